@@ -1,0 +1,1 @@
+"""Bayesian dating of phylogenies under the fossilized birth-death process."""

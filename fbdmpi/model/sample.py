@@ -1,0 +1,15 @@
+"""What a chain reports of its state."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.analysis.plain import TimeTree
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    values: NDArray[np.float64]  # one for each of the chain's columns
+    tree: TimeTree
+    rate: NDArray[np.float64]  # [clock, node]: substitutions a site a unit of time on the branch above the node
