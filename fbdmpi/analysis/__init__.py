@@ -1,0 +1,1 @@
+"""From an analysis file to validated, plain data: `load.load_analysis` gives a `plain.Analysis`."""

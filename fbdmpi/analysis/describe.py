@@ -1,0 +1,124 @@
+"""The model in plain text, with every default filled in."""
+
+import math
+from collections import Counter
+
+from fbdmpi.analysis.durations import format_duration
+from fbdmpi.analysis.plain import Analysis, Clade, Clock, FossilizedBirthDeath, Partition, Settings, Skyline
+from fbdmpi.analysis.prior_text import format_number, format_prior, format_simplex
+from fbdmpi.files.text import some
+
+_MOST_LINES = 60  # of fossils, and of clades without a calibration
+
+
+def describe(analysis: Analysis) -> str:
+    """Without `analysis.notes`, which the caller shows."""
+    sections = {
+        "Taxa": _taxa(analysis),
+        "Partitions": [line for partition in analysis.partitions for line in _partition(partition, analysis)],
+        "Clocks": [_clock(clock) for clock in analysis.clocks],
+        "Tree": _tree(analysis),
+        "Clades": _clades(analysis),
+        "Sampling": _settings(analysis.settings),
+    }
+    blocks = ["\n  ".join([title, *lines]) for title, lines in sections.items() if lines]
+    return "\n\n".join([f"Analysis {analysis.source}", *blocks])
+
+
+def _first(lines: list[str], what: str) -> list[str]:
+    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"and {len(lines) - _MOST_LINES} more {what}"]
+
+
+def _taxa(analysis: Analysis) -> list[str]:
+    fossils = [taxon for taxon in analysis.taxa if not taxon.is_extant]
+    extant = [taxon.name for taxon in analysis.taxa if taxon.is_extant]
+    offset = f", and age 0 is {format_number(analysis.time_offset)}" if analysis.time_offset else ""
+    return [
+        f"{len(analysis.taxa)} taxa: {len(extant)} extant and {len(fossils)} fossil. "
+        f"Ages are in {analysis.time_unit}{offset}.",
+        *([f"extant: {some(extant)}"] if extant else []),
+        *_first([f"{taxon.name}: age {format_prior(taxon.age)}" for taxon in fossils], "fossils"),
+    ]
+
+
+def _partition(partition: Partition, analysis: Analysis) -> list[str]:
+    model = partition.model + (f"+G{partition.categories}" if partition.shape else "")
+    model += "+I" if partition.invariant else ""
+    scored = int(partition.cells.any(axis=1).sum())
+    lines = []
+    if partition.model == "Mk":
+        counts = sorted(Counter(partition.states.tolist()).items())
+        lines.append(f"coding: {partition.coding}; {int(partition.ordered.sum())} ordered")
+        lines.append("states: " + ", ".join(f"{count} with {states}" for states, count in counts))
+    for key in ("exchangeabilities", "frequencies"):
+        if simplex := getattr(partition, key):
+            lines.append(f"{key}: {format_simplex(simplex)}")
+    for key, ceiling in (("kappa", math.inf), ("shape", math.inf), ("invariant", 1.0)):
+        if prior := getattr(partition, key):
+            lines.append(f"{key}: {format_prior(prior, ceiling)}")
+    is_relative = analysis.relative_rates and sum(other.clock == partition.clock for other in analysis.partitions) > 1
+    rate = "relative to {}, with a flat Dirichlet prior on its share of change" if is_relative else "that of {}"
+    lines.append("rate: " + rate.format(f"the clock {partition.clock}".strip()))
+    heading = f"{partition.name}: {model}, {len(partition.states)} sites, {scored} taxa with data"
+    return [heading, *(f"  {line}" for line in lines)]
+
+
+def _clock(clock: Clock) -> str:
+    variance = f", {clock.variance_scale} {format_prior(clock.variance)}" if clock.variance else ""
+    return f"{clock.name or 'clock'}: {clock.model}, rate {format_prior(clock.rate)}{variance}"
+
+
+def _tree(analysis: Analysis) -> list[str]:
+    lines = [f"prior: {'fossilized birth-death' if analysis.fbd else 'uniform'}"]
+    lines += [f"{key}: {format_prior(age)}" for key in ("root_age", "origin_age") if (age := getattr(analysis, key))]
+    lines += _fbd(analysis.fbd) if analysis.fbd else []
+    fixed = sum(not constraint.label.startswith("clade ") for constraint in analysis.constraints)
+    lines += [f"topology: {fixed} nodes are fixed"] if fixed else []
+    return [*lines, f"start: {analysis.start.source if analysis.start else 'a constructed tree'}"]
+
+
+def _fbd(fbd: FossilizedBirthDeath) -> list[str]:
+    cutoff = format_number(fbd.cutoff) if fbd.cutoff else "0.95 times the youngest node, fossil, shift or horizon"
+    return [
+        *(line for rate in fbd.rates for line in _skyline(rate)),
+        f"extant_fraction: {format_number(fbd.extant_fraction)}",
+        f"sampling: diversified, with the cutoff at {cutoff}" if fbd.diversified else "sampling: random",
+        f"sampled_ancestors: {str(fbd.sampled_ancestors).lower()}",
+        *(f"horizon at {format_number(age)}: probability {format_number(chance)}" for age, chance in fbd.horizons),
+    ]
+
+
+def _skyline(rate: Skyline) -> list[str]:
+    ceiling = 1.0 if rate.name in ("turnover", "fossil_proportion") else math.inf
+    priors = [format_prior(prior, ceiling) for prior in rate.priors]
+    if not rate.shifts:
+        return [f"{rate.name}: {priors[0]}"]
+    ends = [*map(format_number, rate.shifts), "0"]
+    spans = [f"before {ends[0]}", *(f"{top} to {bottom}" for top, bottom in zip(ends, ends[1:], strict=False))]
+    return [f"{rate.name}_{n} ({span}): {prior}" for n, (span, prior) in enumerate(zip(spans, priors, strict=True), 1)]
+
+
+def _clades(analysis: Analysis) -> list[str]:
+    kept_out = {constraint.label: len(constraint.outside) for constraint in analysis.constraints}
+
+    def line(clade: Clade) -> str:
+        parts = [f"{len(clade.taxa)} taxa ({some((analysis.taxa[taxon].name for taxon in clade.taxa), 4)})"]
+        outside = kept_out.get(f"clade {clade.name}")
+        parts.append(f"keeps {outside} out" if outside else "no constraint of its own")
+        parts += [f"{key} {format_prior(age)}" for key in ("age", "stem_age") if (age := getattr(clade, key))]
+        return f"{clade.name}: {'; '.join(parts)}"
+
+    calibrated = [line(clade) for clade in analysis.clades if clade.age or clade.stem_age]
+    return calibrated + _first([line(c) for c in analysis.clades if not (c.age or c.stem_age)], "clades")
+
+
+def _settings(settings: Settings) -> list[str]:
+    rule = f"ESS {settings.until_ess:g}, ASDSF {settings.until_asdsf:g} and R-hat under 1.01"
+    return [
+        f"runs: {settings.runs}; chains a run: {settings.chains}",
+        f"until: {settings.samples} samples a run" if settings.samples else f"until: {rule}",
+        f"seed: {'drawn at random' if settings.seed is None else settings.seed}",
+        f"max_time: {format_duration(settings.max_time) if settings.max_time else 'none'}",
+        f"checkpoint_every: {format_duration(settings.checkpoint_every)}",
+        f"prior_only: {str(settings.prior_only).lower()}",
+    ]

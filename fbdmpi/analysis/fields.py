@@ -1,0 +1,191 @@
+"""The kinds of value in the analysis file, the base of its sections, and pydantic's errors in plain words."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from fbdmpi.analysis import domains
+from fbdmpi.analysis.durations import seconds
+from fbdmpi.analysis.plain import Prior, SimplexPrior
+from fbdmpi.analysis.prior_text import parse_number, parse_simplex
+from fbdmpi.analysis.refusal import Refusal
+from fbdmpi.errors import InputError
+from fbdmpi.files.matrix import MOST_STATES
+from fbdmpi.files.text import NOT_SUPPORTED, suggestion, underscored
+
+MOST_CATEGORIES = 16
+
+ModelName = Literal["JC", "K80", "F81", "HKY", "SYM", "GTR", "Mk"]
+_MODELS: dict[str, ModelName] = {
+    **{"jc": "JC", "k80": "K80", "f81": "F81", "hky": "HKY", "sym": "SYM", "gtr": "GTR", "mk": "Mk"},
+    **{"jc69": "JC", "k2p": "K80", "hky85": "HKY"},
+}
+_PROTEIN_MODELS = ("lg", "wag", "jtt", "dayhoff", "poisson", "blosum62", "mtrev", "cprev")
+
+
+class _BadKey(ValueError):
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Section(BaseModel):
+    """A mapping with known keys. A key without a value counts as not given."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
+    unsupported: ClassVar[tuple[str, ...]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        for key in given:
+            if key in cls.unsupported:
+                raise _BadKey(key, f"{key} is {NOT_SUPPORTED}. Remove it.")
+            if key not in cls.model_fields:
+                hint = suggestion(key, cls.model_fields) or f" The keys here are {', '.join(cls.model_fields)}."
+                raise _BadKey(key, "unknown key." + (" Put a space after the colon." if ":" in key else hint))
+        for key, field in cls.model_fields.items():
+            if field.is_required() and given.get(key) is None:
+                raise _BadKey(key, f"this key is required. {field.description}")
+        return {key: value for key, value in given.items() if value is not None}
+
+    @classmethod
+    def read(cls, given: object) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise min(map(_refusal, error.errors()), key=lambda refusal: NOT_SUPPORTED not in str(refusal)) from None
+
+    @classmethod
+    def help(cls, key: str) -> str:
+        return str(cls.model_fields[key].description)
+
+    def given(self, *keys: str) -> list[str]:
+        return [key for key in keys if key in self.model_fields_set]
+
+
+def _refusal(error: ErrorDetails) -> Refusal:
+    keys = tuple(key for key in error["loc"] if not re.fullmatch(r"<\w+>|\[key\]", str(key)))  # without union tags
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, ValueError):
+        return Refusal((*keys, cause.key) if isinstance(cause, _BadKey) else keys, str(cause))
+    value = error["input"]
+    found = {dict: "a mapping", list: "a list", type(None): "empty"}.get(type(value)) or repr(value)[:80]
+    if error["type"] in ("model_type", "dict_type"):
+        return Refusal(keys, f"this must be a mapping of `key: value` lines, not {found}.")
+    wanted = re.sub(r", unable to .*|, got .*", "", error["msg"]).replace("Input should", "this must")
+    hint = suggestion(str(value), re.findall(r"'(\w+)'", wanted)) if error["type"] == "literal_error" else ""
+    return Refusal(keys, f"{wanted}, not {found}.{hint}")
+
+
+def choice(*unsupported: str) -> BeforeValidator:
+    """For a Literal: any letter case is accepted."""
+
+    def normalise(given: object) -> object:
+        word = underscored(given).lower().replace("-", "_") if isinstance(given, str) else given
+        if word in unsupported:
+            raise ValueError(f"{word} is {NOT_SUPPORTED}.")
+        return word
+
+    return BeforeValidator(normalise)
+
+
+def _listed(given: object) -> object:
+    return given if isinstance(given, list) else [given]
+
+
+def _each(parse: Callable[[object], Prior]) -> PlainValidator:
+    return PlainValidator(lambda given: list(map(parse, given)) if isinstance(given, list) else parse(given))
+
+
+def _site_text(given: object) -> object:
+    return " ".join(given) if isinstance(given, list) and all(isinstance(item, str) for item in given) else given
+
+
+def _duration(given: object) -> object:
+    """Text needs a unit. The command line passes seconds."""
+    try:
+        return seconds(given) if isinstance(given, str) else given
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
+def _frequencies(given: object) -> SimplexPrior | str:
+    if str(given).lower() == "empirical":
+        return "empirical"
+    prior = parse_simplex(given, 4)
+    if isinstance(given, list) and abs(sum(map(parse_number, given)) - 1) > 0.02:
+        raise ValueError("the frequencies of A, C, G and T must sum to 1.")
+    return prior
+
+
+def _states(given: object) -> int | str:
+    if str(given).lower() == "observed":
+        return "observed"
+    if given not in [str(count) for count in range(2, MOST_STATES + 1)]:
+        raise ValueError(f"give observed, or a number of states from 2 to {MOST_STATES}.")
+    return int(str(given))
+
+
+@dataclass(frozen=True)
+class SiteModel:
+    name: ModelName
+    categories: int
+    has_invariant: bool
+
+
+def _site_model(given: object) -> SiteModel:
+    name, *extras = "".join(str(given).lower().split()).split("+")
+    if name in _PROTEIN_MODELS:
+        raise ValueError(f"models of proteins are {NOT_SUPPORTED}.")
+    parts = re.fullmatch(r"(?:g(\d{0,4}))?(i)?", "".join(sorted(extras)))
+    if name not in _MODELS or parts is None or "" in extras:
+        raise ValueError(
+            f"there is no model {given}. Choose JC, K80, F81, HKY, SYM, GTR or Mk, with +G (or +G8) and +I if wanted. "
+            "For Mkv, use Mk with `coding: variable`."
+        )
+    categories = 1 if parts[1] is None else int(parts[1] or 4)
+    if parts[1] is not None and not 2 <= categories <= MOST_CATEGORIES:
+        raise ValueError(f"+G takes from 2 to {MOST_CATEGORIES} categories.")
+    return SiteModel(_MODELS[name], categories, parts[2] is not None)
+
+
+def option(text: str, default: Any = None, **limits: Any) -> Any:
+    """A key with its help text. A default of ... makes it required."""
+    return Field(default, description=text, **limits)
+
+
+Number = Annotated[float, BeforeValidator(parse_number)]
+Age = Annotated[Number, Field(gt=0)]
+Ages = Annotated[list[Age], BeforeValidator(_listed)]
+Name = Annotated[str, AfterValidator(underscored)]
+Names = Annotated[list[Name], BeforeValidator(_listed)]
+Paths = Annotated[list[str], BeforeValidator(_listed)]
+Sites = Annotated[str, BeforeValidator(_site_text)]
+Duration = Annotated[float, Field(gt=0), BeforeValidator(_duration)]
+NodeAge = Annotated[Prior, PlainValidator(domains.NODE_AGE.parse)]
+TipAge = Annotated[Prior, PlainValidator(domains.TIP_AGE.parse)]
+Positive = Annotated[Prior, PlainValidator(domains.POSITIVE.parse)]
+Proportion = Annotated[Prior, PlainValidator(domains.PROPORTION.parse)]
+PositiveRates = Annotated[Prior | list[Prior], _each(domains.POSITIVE.parse)]
+Rates = Annotated[Prior | list[Prior], _each(domains.NOT_NEGATIVE.parse)]
+Proportions = Annotated[Prior | list[Prior], _each(domains.PROPORTION.parse)]
+Exchangeabilities = Annotated[SimplexPrior, PlainValidator(lambda given: parse_simplex(given, 6))]
+Frequencies = Annotated[SimplexPrior | Literal["empirical"], PlainValidator(_frequencies)]
+States = Annotated[int | Literal["observed"], PlainValidator(_states)]
+Model = Annotated[SiteModel, PlainValidator(_site_model)]

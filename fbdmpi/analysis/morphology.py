@@ -1,0 +1,128 @@
+"""The Mk model's rules: each character's number of states, its order, and whether its coding allows it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.analysis.refusal import Refusal
+from fbdmpi.analysis.selection import Selection, site_mask
+from fbdmpi.files.matrix import MOST_STATES
+from fbdmpi.files.sites import Mask, format_sites
+from fbdmpi.files.text import NOT_SUPPORTED
+
+Cells = NDArray[np.uint32]  # [taxon, site]
+Counts = NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False)
+class Characters:
+    cells: Cells
+    states: Counts
+    ordered: Mask
+
+
+def mk_characters(selection: Selection, cells: Cells, notes: list[str]) -> Characters:
+    """`cells` holds the selected sites of the taxa that are not dropped."""
+    numbers = np.flatnonzero(selection.sites)
+    section = selection.section
+    if section.states == "observed":
+        cells = _without_unused_codes(cells)
+    states = _state_counts(selection, cells, numbers)
+    ordered = _ordered_sites(selection, notes)[numbers] & (states > 2)
+    kept, fault = np.ones(len(numbers), dtype=bool), ""
+    if section.coding.startswith("variable"):
+        kept, fault = ~_is_constant(cells), "constant"
+    elif section.coding.startswith("informative"):
+        kept, fault = _is_informative(cells, states, ordered), "not parsimony-informative"
+    if not kept.any():
+        raise Refusal(
+            (*selection.keys, "coding"),
+            f"every character of {selection.name} is {fault}, which coding {section.coding} rules out. "
+            "Use `coding: all`, or leave these data out.",
+        )
+    if not kept.all():
+        notes.append(
+            f"Partition {selection.name}: coding {section.coding} leaves out the characters that are {fault}: "
+            f"{format_sites(numbers[~kept], 1000)}."
+        )
+    has_unused = kept & (states > 2) & (np.bitwise_count(_present(cells)) < states)
+    if section.states is None and has_unused.any():
+        notes.append(
+            f"Partition {selection.name}: these characters have unused state codes, which count as states unless "
+            f"`states: observed` is given: {format_sites(numbers[has_unused], 1000)}."
+        )
+    return Characters(cells[:, kept], states[kept], ordered[kept])
+
+
+def _present(cells: Cells) -> NDArray[np.uint32]:
+    present: NDArray[np.uint32] = np.bitwise_or.reduce(cells, axis=0)
+    return present
+
+
+def _highest_code_plus_one(cells: Cells) -> Counts:
+    counts: Counts = np.frexp(_present(cells))[1].astype(np.int32)
+    return counts
+
+
+def _without_unused_codes(cells: Cells) -> Cells:
+    present, recoded = _present(cells), np.zeros_like(cells)
+    for state in range(int(present.max()).bit_length()):
+        recoded |= (cells >> state & 1) << np.bitwise_count(present & ((1 << state) - 1))
+    return recoded
+
+
+def _state_counts(selection: Selection, cells: Cells, numbers: NDArray[np.intp]) -> Counts:
+    given = selection.section.states
+    needed = np.maximum(_highest_code_plus_one(selection.matrix.cells[:, numbers] if given is None else cells), 2)
+    if not isinstance(given, int):
+        return needed
+    if (needed > given).any():
+        raise Refusal(
+            (*selection.keys, "states"),
+            f"characters {format_sites(numbers[needed > given], 8)} have a state code above {given - 1}. "
+            f"Raise states to at least {needed.max()}; the limit is {MOST_STATES}.",
+        )
+    return np.full(len(numbers), given, dtype=np.int32)
+
+
+def _ordered_sites(selection: Selection, notes: list[str]) -> Mask:
+    matrix, given, keys = selection.matrix, selection.section.ordered, (*selection.keys, "ordered")
+    if given is not None:
+        ordered = site_mask(given, matrix, keys)
+        if not ordered.all() and (stray := np.flatnonzero(ordered & ~selection.named)).size:
+            notes.append(f"Partition {selection.name}: these ordered sites are not in it: {format_sites(stray)}.")
+        return ordered
+    choices = [_typeset_order(selection, typeset) for typeset in matrix.typesets] or [np.zeros_like(matrix.is_dna)]
+    if any((choice != choices[0])[selection.sites].any() for choice in choices):
+        raise Refusal(keys, f"{matrix.source} has several TYPESETs. Mark one with *, or give the partition `ordered`.")
+    return choices[0]
+
+
+def _typeset_order(selection: Selection, typeset: tuple[tuple[str, str], ...]) -> Mask:
+    keys = (*selection.keys, "ordered")
+    kinds = np.full(len(selection.sites), "unord", dtype=object)
+    for kind, sites in typeset:
+        kinds[site_mask(sites, selection.matrix, keys)] = kind
+    for kind in sorted(set(kinds[selection.sites]) - {"ord", "ordered", "unord", "unordered"}):
+        raise Refusal(
+            keys,
+            f"{selection.matrix.source} has characters of type {kind}, which is {NOT_SUPPORTED}. "
+            "Give the partition `ordered`, which replaces the file's TYPESET.",
+        )
+    return np.isin(kinds, ["ord", "ordered"])
+
+
+def _is_constant(cells: Cells) -> Mask:
+    """One state fits every cell."""
+    fitting = np.bitwise_and.reduce(cells, axis=0, where=cells != 0, initial=(1 << MOST_STATES) - 1)
+    return np.asarray(fitting != 0)
+
+
+def _is_informative(cells: Cells, states: Counts, ordered: Mask) -> Mask:
+    """Two states each occur twice without ambiguity; once is enough for an inner state of an ordered character."""
+    frequent = np.zeros(len(states), dtype=int)
+    for state in range(states.max()):
+        is_inner = ordered & (0 < state) & (state < states - 1)
+        frequent += (cells == 1 << state).sum(axis=0) >= np.where(is_inner, 1, 2)
+    return frequent >= 2

@@ -1,0 +1,28 @@
+"""The `mcmc` section joined with the command line's overrides."""
+
+from dataclasses import replace
+
+from fbdmpi.analysis.plain import Settings
+from fbdmpi.analysis.refusal import Refusal
+from fbdmpi.analysis.schema import McmcSection
+from fbdmpi.errors import InputError
+
+
+def resolve_settings(section: McmcSection, overrides: dict[str, object]) -> Settings:
+    settings = _settings(section)
+    if overrides.get("until_ess") is not None:
+        settings = replace(settings, samples=None)
+    for name, value in overrides.items():
+        if value is not None:
+            given = {"until": {name.removeprefix("until_"): value}} if name.startswith("until_") else {name: value}
+            try:
+                settings = replace(settings, **{name: getattr(_settings(McmcSection.read(given)), name)})
+            except Refusal as refusal:
+                raise InputError(f"--{name.replace('_', '-')}: {refusal}") from None
+    return settings
+
+
+def _settings(section: McmcSection) -> Settings:
+    return Settings(
+        until_ess=section.until.ess, until_asdsf=section.until.asdsf, **section.model_dump(exclude={"until"})
+    )

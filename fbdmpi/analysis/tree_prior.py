@@ -1,0 +1,149 @@
+"""The tree prior, and the models that cannot have produced the taxa."""
+
+import math
+from bisect import bisect_left
+
+from fbdmpi.analysis.domains import support
+from fbdmpi.analysis.plain import FossilizedBirthDeath, Prior, Skyline, Taxon
+from fbdmpi.analysis.prior_text import parse_number
+from fbdmpi.analysis.refusal import Refusal
+from fbdmpi.analysis.schema import TreeSection
+from fbdmpi.files.text import some
+
+MOST_SHIFTS = 1000
+_TRIPLES = (("diversification", "turnover", "fossil_proportion"), ("speciation", "extinction", "fossil_rate"))
+_SHARED_KEYS = ("prior", "topology", "start", "root_age")
+
+
+def resolve_tree_prior(tree: TreeSection, taxa: tuple[Taxon, ...]) -> FossilizedBirthDeath | None:
+    """None for the uniform prior."""
+    if tree.prior == "uniform":
+        for key in tree.given(*(key for key in TreeSection.model_fields if key not in _SHARED_KEYS)):
+            raise Refusal(("tree", key), "the uniform prior takes only root_age. Remove this, or use `prior: fbd`.")
+    _check_oldest_age(tree)
+    if tree.prior == "uniform":
+        return None
+    first, second, third = (_skyline(tree, name) for name in _triple(tree))
+    if tree.extant_fraction is None:
+        raise Refusal(("tree", "extant_fraction"), f"this key is required. {tree.help('extant_fraction')}")
+    fbd = FossilizedBirthDeath(
+        rates=(first, second, third),
+        extant_fraction=tree.extant_fraction,
+        diversified=tree.sampling == "diversified",
+        cutoff=tree.cutoff,
+        sampled_ancestors=tree.sampled_ancestors,
+        horizons=_horizons(tree),
+    )
+    _check_extant_sampling(fbd, taxa)
+    _check_cutoff(fbd, taxa)
+    _check_fossil_sampling(fbd, taxa)
+    return fbd
+
+
+def _check_oldest_age(tree: TreeSection) -> None:
+    given = tree.given("root_age", "origin_age")
+    if len(given) != 1:
+        wanted = "exactly one of root_age and origin_age" if tree.prior == "fbd" else "root_age"
+        raise Refusal(("tree", *given[1:]), f"give {wanted}, as a number or a prior such as uniform(50, 100).")
+    if getattr(tree, given[0]).family == "soft_minimum":
+        raise Refusal(("tree", given[0]), "soft_minimum() cannot bound the tree's age from above. Use soft_uniform().")
+
+
+def _triple(tree: TreeSection) -> tuple[str, str, str]:
+    used = [triple for triple in _TRIPLES if tree.given(*triple)]
+    choices = "either " + " or ".join(f"{a}, {b} and {c}" for a, b, c in _TRIPLES)
+    if len(used) != 1:
+        raise Refusal(("tree",), f"give {choices}" + (", not some of each." if used else "."))
+    for name in used[0]:
+        if not tree.given(name):
+            raise Refusal(("tree", name), f"this key is required: give {choices}.")
+    for name in tree.shifts if isinstance(tree.shifts, dict) else ():
+        if name not in used[0]:
+            raise Refusal(("tree", "shifts", name), f"only these rates can shift: {', '.join(used[0])}.")
+    return used[0]
+
+
+def _skyline(tree: TreeSection, name: str) -> Skyline:
+    given = tree.shifts.get(name, []) if isinstance(tree.shifts, dict) else tree.shifts
+    shifts = sorted(set(given), reverse=True)
+    if len(shifts) != len(given) or len(shifts) > MOST_SHIFTS:
+        raise Refusal(("tree", "shifts"), f"give each age once, and at most {MOST_SHIFTS} of them.")
+    priors: Prior | list[Prior] = getattr(tree, name)
+    if isinstance(priors, Prior):
+        return Skyline(name, tuple(shifts), (priors,) * (len(shifts) + 1))
+    if len(priors) != len(shifts) + 1:
+        raise Refusal(
+            ("tree", name),
+            f"the list has {len(priors)} values, but the shifts make {len(shifts) + 1} intervals. "
+            "Give one for each interval, oldest first, or one prior without brackets.",
+        )
+    if shifts != given:
+        raise Refusal(("tree", "shifts"), f"list the shifts oldest first, as the values of {name} must be.")
+    return Skyline(name, tuple(shifts), tuple(priors))
+
+
+def _horizons(tree: TreeSection) -> tuple[tuple[float, float], ...]:
+    horizons: dict[float, float] = {}
+    for key, probability in tree.horizons.items():
+        try:
+            age = parse_number(key)
+        except ValueError as error:
+            raise Refusal(("tree", "horizons", key), f"write horizons as age: probability. {error}") from None
+        if age <= 0 or age in horizons:
+            raise Refusal(("tree", "horizons", key), "each horizon needs an age of its own, above 0.")
+        horizons[age] = probability
+    if len(horizons) > MOST_SHIFTS:
+        raise Refusal(("tree", "horizons"), f"give at most {MOST_SHIFTS} horizons.")
+    return tuple(sorted(horizons.items(), reverse=True))
+
+
+def _check_extant_sampling(fbd: FossilizedBirthDeath, taxa: tuple[Taxon, ...]) -> None:
+    extant = [taxon.name for taxon in taxa if taxon.is_extant]
+    if extant and fbd.extant_fraction == 0:
+        raise Refusal(
+            ("tree", "extant_fraction"),
+            f"0 says that no living species is sampled, but these taxa are extant: {some(extant)}. Raise it above 0.",
+        )
+    if fbd.diversified and not extant:
+        raise Refusal(("tree", "sampling"), "diversified sampling chooses extant taxa, but there are none. Use random.")
+
+
+def _check_cutoff(fbd: FossilizedBirthDeath, taxa: tuple[Taxon, ...]) -> None:
+    if fbd.cutoff is None:
+        return
+    if not fbd.diversified:
+        raise Refusal(("tree", "cutoff"), "a cutoff belongs to `sampling: diversified`. Add that, or remove this.")
+    events = [(support(taxon.age)[1], f"the oldest age of {taxon.name}") for taxon in taxa if not taxon.is_extant]
+    events += [(shift, "a shift") for rate in fbd.rates for shift in rate.shifts]
+    events += [(age, "a horizon") for age, _ in fbd.horizons]
+    age, what = min(events, default=(math.inf, ""))
+    if age <= fbd.cutoff:
+        raise Refusal(
+            ("tree", "cutoff"),
+            f"the cutoff must be younger than every fossil, shift and horizon, but {what} is {age:g}. Lower it.",
+        )
+
+
+def _check_fossil_sampling(fbd: FossilizedBirthDeath, taxa: tuple[Taxon, ...]) -> None:
+    """Each fossil needs a horizon, or a time when the fossil rate can be above 0."""
+    # In the first triple the fossil rate is proportional to the turnover too.
+    factors = fbd.rates[1:] if fbd.rates[1].name == "turnover" else fbd.rates[2:]
+    shifts = sorted({shift for rate in factors for shift in rate.shifts})
+    zeros = [[rate.name for rate in factors if _is_zero(rate, top)] for top in (*shifts, math.inf)]  # youngest first
+    horizons = {age for age, _ in fbd.horizons}
+    for taxon in taxa:
+        low, high = support(taxon.age)
+        if taxon.is_extant or (low == high and low in horizons):
+            continue
+        first = bisect_left(shifts, low if low == high else math.nextafter(low, math.inf))
+        if all(zeros[first : bisect_left(shifts, high) + 1]):
+            raise Refusal(
+                ("tree", zeros[first][-1]),
+                f"fixed at 0, this allows no fossils at the age of {taxon.name}. "
+                "Raise it, or fix that fossil's age at a horizon.",
+            )
+
+
+def _is_zero(rate: Skyline, age: float) -> bool:
+    prior = rate.priors[sum(shift >= age for shift in rate.shifts)]
+    return prior.is_fixed and prior.arguments[0] == 0

@@ -1,0 +1,56 @@
+r"""Sets of sites in NEXUS notation, such as `1-10 20-.\3 cytb`, as masks over a file's sites."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.files.text import QUOTED, some, suggestion, underscored, unquote
+
+Mask = NDArray[np.bool_]
+
+_ITEM = re.compile(
+    r"(?P<first>\d{1,18}|\.)(?:\s*[-\u2013]\s*(?P<last>\d{1,18}|\.))?(?:\s*\\\s*(?P<step>\d{1,18}))?(?![^\s,])"
+    rf"|{QUOTED}|[^\s,]+"
+)
+
+
+def parse_sites(text: str, count: int, charsets: Mapping[str, str]) -> Mask:
+    """Raises ValueError, to which the caller adds the place."""
+    mask = np.zeros(count, dtype=bool)
+    unread = {name.lower(): members for name, members in charsets.items()}
+    known = {*unread, "none"}
+    pending = [text]
+    while pending:
+        for item in _ITEM.finditer(pending.pop()):
+            name = underscored(unquote(item[0])).lower()
+            if item["first"]:
+                mask[_range(item, count)] = True
+            elif name in unread:
+                pending.append(unread.pop(name))
+            elif name == "all":
+                mask[:] = True
+            elif name not in known:
+                offer = f"its CHARSETs are {some(charsets)}" if charsets else "it has none in a SETS block"
+                raise ValueError(
+                    f"{item[0]} is neither a range such as 1-300\\3 nor a CHARSET of the file ({offer})."
+                    + suggestion(name, charsets)
+                )
+    return mask
+
+
+def _range(item: re.Match[str], count: int) -> slice:
+    first, last = (count if end == "." else int(end) for end in (item["first"], item["last"] or item["first"]))
+    step = int(item["step"] or 1)
+    if first > last or step == 0 or (item["step"] and not item["last"]):
+        raise ValueError(f"{item[0]} is not a range. Write first-last or first-last\\step.")
+    if first < 1 or last > count:
+        raise ValueError(f"{item[0]} lies outside the file's sites, which are numbered from 1 to {count}.")
+    return slice(first - 1, last, step)
+
+
+def format_sites(indices: NDArray[np.intp], most: int = 40) -> str:
+    """Sorted indices from 0, as ranges that count from 1."""
+    runs = np.split(indices + 1, np.flatnonzero(np.diff(indices) != 1) + 1)
+    return some((f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs if len(run)), most)

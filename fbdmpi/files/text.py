@@ -1,0 +1,61 @@
+"""What every reader needs: a file's text, and one spelling for each name."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+from fbdmpi.errors import InputError
+
+LARGEST_FILE_MB = 200
+NOT_SUPPORTED = "not supported by this version of fbdmpi"
+QUOTED = r"'(?:[^']|'')*'" + r'|"[^"]*"'
+
+
+def read_text(path: Path, largest_mb: int = LARGEST_FILE_MB) -> str:
+    """Bytes that are not UTF-8 do no harm in comments; `taxon_name` refuses them in names."""
+    try:
+        if path.stat().st_size > largest_mb * 10**6:
+            raise InputError(f"{path}: the file is larger than the limit of {largest_mb} MB.")
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the file ({error.strerror}). Check its path.") from None
+    if "\0" in text:
+        raise InputError(f"{path}: this is not UTF-8 text (UTF-16, or compressed?). Save it as plain text in UTF-8.")
+    if not text.strip():
+        raise InputError(f"{path}: the file is empty.")
+    return text
+
+
+def unquote(word: str) -> str:
+    return word[1:-1].replace("''", "'") if re.fullmatch(QUOTED, word) else word
+
+
+def underscored(name: str) -> str:
+    """As in NEXUS, a space and an underscore are the same."""
+    return "_".join(unicodedata.normalize("NFC", name).split())
+
+
+def taxon_name(word: str, place: str) -> str:
+    name = underscored(unquote(word.strip()))
+    if not name:
+        raise InputError(f"{place}: a taxon has no name. Give it one.")
+    if "\ufffd" in name:
+        raise InputError(f"{place}: the name {name} is not in UTF-8. Save the file as UTF-8.")
+    if not name.isprintable():
+        raise InputError(f"{place}: the name {name!r} holds an invisible character. Type it again.")
+    return name
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A question that offers the nearest choice, or nothing."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7)
+    return f" Did you mean {by_lower_case[nearest[0]]}?" if nearest else ""
+
+
+def some(names: Iterable[str], most: int = 6) -> str:
+    """A list that is short enough for a message."""
+    listed = list(names)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")

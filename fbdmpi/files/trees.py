@@ -1,0 +1,93 @@
+"""Newick trees, plain or in a NEXUS TREES block. The parser has no recursion, so any depth is read."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fbdmpi.errors import InputError
+from fbdmpi.files.nexus import commands, is_nexus, statements
+from fbdmpi.files.text import QUOTED, read_text, taxon_name
+
+_TOKEN = re.compile(rf"{QUOTED}|[(),:]|[^\s(),:](?:[^(),:\n]*[^\s(),:])?")
+
+
+@dataclass
+class NewickTree:
+    """Parents come before their children."""
+
+    source: str
+    trees_in_file: int  # this is the last of them
+    parent: list[int] = field(default_factory=list)  # -1 for the root
+    label: list[str] = field(default_factory=list)  # "" where there is none
+    length: list[float] = field(default_factory=list)  # NaN where there is none
+
+    def add(self, parent: int, label: str = "", length: float = math.nan) -> int:
+        self.parent.append(parent)
+        self.label.append(label)
+        self.length.append(length)
+        return len(self.parent) - 1
+
+    def tips(self) -> list[int]:
+        parents = set(self.parent)
+        return [node for node in range(len(self.parent)) if node not in parents]
+
+
+def read_tree(path: Path) -> NewickTree:
+    """The file's last tree."""
+    text, source = read_text(path), str(path)
+    translation: dict[str, str] = {}
+    if is_nexus(text):
+        newicks = []
+        for command in commands(text, source):
+            if command.block == "trees" and command.name == "translate":
+                translation = dict(re.findall(rf"([^\s,]+)\s+({QUOTED}|[^\s,]+)", command.text))
+            elif command.block == "trees" and command.name in ("tree", "utree"):
+                newicks.append(re.sub(rf"^(?:{QUOTED}|[^='\"])*=", "", command.text))
+    else:
+        newicks = [statement for statement in statements(text, source) if statement.strip()]
+    if not newicks or not newicks[-1].lstrip().startswith("("):
+        raise InputError(f"{source}: no tree was found. Give one in Newick, as ((A,B),C); or in a NEXUS TREES block.")
+    tree = NewickTree(source, len(newicks))
+    _parse(newicks[-1], tree)
+    _name_tips(tree, translation)
+    return tree
+
+
+def _parse(newick: str, tree: NewickTree) -> None:
+    node, previous = tree.add(-1), "("
+    for match in _TOKEN.finditer(newick):
+        token = match[0]
+        if previous == ":" and math.isnan(tree.length[node]) and math.isfinite(_number(token)):
+            tree.length[node] = float(token)
+        elif token == "(" and previous in ("(", ","):
+            node = tree.add(node)
+        elif token in (",", ")") and previous != ":" and node != 0:
+            node = tree.add(tree.parent[node]) if token == "," else tree.parent[node]
+        elif token not in ("(", ")", ",", ":") and previous in ("(", ",", ")"):
+            tree.label[node] = token
+        elif token != ":" or previous == ":":
+            near = " ".join(newick[max(0, match.start() - 30) : match.end()].split())
+            raise InputError(f"{tree.source}: the tree is not valid Newick at the end of `{near}`. Correct it there.")
+        previous = token
+    if node != 0 or previous == ":":
+        raise InputError(f"{tree.source}: the tree ends before all its brackets are closed. Is the file cut short?")
+
+
+def _number(token: str) -> float:
+    try:
+        return float(token)
+    except ValueError:
+        return math.nan
+
+
+def _name_tips(tree: NewickTree, translation: dict[str, str]) -> None:
+    """A node with one child may be a sampled ancestor, so its label is translated as well."""
+    children = Counter(tree.parent)
+    for node, label in enumerate(tree.label):
+        if label or not children[node]:
+            tree.label[node] = taxon_name(translation.get(label, label) if children[node] < 2 else label, tree.source)
+    name, count = Counter(tree.label[tip] for tip in tree.tips()).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{tree.source}: {name} is in the tree {count} times. Remove or rename all but one.")
