@@ -1,0 +1,1 @@
+"""Independent runs of Metropolis-coupled chains, on any number of ranks."""

@@ -1,0 +1,3 @@
+from fbdmpi.cli import main
+
+main()

@@ -1,0 +1,57 @@
+"""Whether an analysis is the one that a run was started with."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fbdmpi.analysis.plain import Analysis, Prior
+
+# Wording for messages, and when to stop: neither changes a sample.
+IGNORED = {"source", "label", "notes", "until_ess", "until_asdsf", "samples", "max_time", "checkpoint_every"}
+WORDS = {"cells": "data", "fbd": "tree", "settings": "mcmc"}  # in the terms of the analysis file
+
+
+def difference(stored: Analysis, given: Analysis) -> str | None:
+    """The first that matters, in words."""
+    return next(_differences(stored, given, ()), None)
+
+
+def _differences(old: Any, new: Any, path: tuple[str, ...]) -> Iterator[str]:
+    where = " > ".join(path)
+    if isinstance(old, np.ndarray):
+        if not np.array_equal(old, new, equal_nan=True):
+            yield f"{where} changed"
+    elif dataclasses.is_dataclass(old) and type(old) is type(new) and not isinstance(old, Prior):
+        for name in (field.name for field in dataclasses.fields(old) if field.name not in IGNORED):
+            yield from _differences(getattr(old, name), getattr(new, name), (*path, WORDS.get(name, name)))
+    elif isinstance(old, tuple) and any(map(dataclasses.is_dataclass, old + new)):
+        yield from _list_differences(old, new, path)
+    elif old != new:
+        yield f"{where} was {_shown(old)} and is now {_shown(new)}"
+
+
+def _list_differences(old: tuple[Any, ...], new: tuple[Any, ...], path: tuple[str, ...]) -> Iterator[str]:
+    before, after = (
+        [getattr(item, "name", "") or f"number {number}" for number, item in enumerate(items, 1)]
+        for items in (old, new)
+    )
+    where = " > ".join(path)
+    yield from (f"{where} > {name} is gone" for name in sorted(set(before) - set(after)))
+    yield from (f"{where} > {name} is new" for name in sorted(set(after) - set(before)))
+    if before != after:
+        yield f"the order of {where} changed"
+    for name, one, other in zip(before, old, new, strict=False):
+        yield from _differences(one, other, (*path, name))
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, Prior):
+        limits = {"offset": value.offset, "lower": value.lower, "upper": value.upper}
+        extra = [f"{name}={limit:.15g}" for name, limit in limits.items() if limit and math.isfinite(limit)]
+        return f"{value.family}({', '.join([*(f'{argument:.15g}' for argument in value.arguments), *extra])})"
+    if value is None or dataclasses.is_dataclass(value):
+        return "not given" if value is None else "given"
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,68 @@
+"""How this process was started, and starting local ranks. It imports nothing heavy."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from fbdmpi.errors import InputError
+from fbdmpi.runs.stop import Stop
+
+FINISHED, FAILED, BAD_INPUT, STOPPED = 0, 1, 2, 75
+INSTALL_MPI = "Load your site's MPI, or install one with `pip install 'fbdmpi[mpich]'`. One rank needs no MPI."
+
+# What `start_ranks` tells its ranks.
+RANKS, STARTED, TERMINAL_WIDTH = "FBDMPI_RANKS", "FBDMPI_STARTED", "FBDMPI_TERMINAL_WIDTH"
+
+# Open MPI would refuse more ranks than cores, and would pin two jobs to the same cores.
+OPEN_MPI_DEFAULTS = {
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+}
+
+
+def launcher_size() -> int:
+    return _first_set(RANKS, "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS") or 1
+
+
+def launcher_rank() -> int:
+    return _first_set("OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID") if launcher_size() > 1 else 0
+
+
+def _first_set(*names: str) -> int:
+    return next((int(os.environ[name]) for name in names if os.environ.get(name, "").isdecimal()), 0)
+
+
+def stop_for_this_process() -> Stop:
+    """Its clock runs from the start of the command, which until now has done nothing but compute."""
+    started = float(os.environ.get(STARTED, time.time() - time.process_time()))
+    stop = Stop(elapsed=time.time() - started)
+    stop.on_signals()
+    if RANKS in os.environ and launcher_rank() == 0:
+        stop.at_end_of_input()
+    return stop
+
+
+def start_ranks(ranks: int, arguments: Sequence[str], stop: Stop) -> int:
+    """Runs `fbdmpi ARGUMENTS` on local ranks and returns its exit status.
+
+    Launchers differ in what they do with a signal, and a rank that is still starting would die of one. So the request
+    to stop is the end of rank 0's input, which also comes if this process is killed.
+    """
+    mpiexec = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
+    if not mpiexec:
+        raise InputError(f"--ranks {ranks} needs mpiexec, which was not found. {INSTALL_MPI}")
+    environment = OPEN_MPI_DEFAULTS | dict(os.environ) | {RANKS: str(ranks), STARTED: str(time.time() - stop.elapsed)}
+    if sys.stdout.isatty():
+        environment[TERMINAL_WIDTH] = str(shutil.get_terminal_size().columns)
+    command = [mpiexec, "-n", str(ranks), sys.executable, "-P", "-m", "fbdmpi", *arguments]
+    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, start_new_session=True) as job:
+        while job.poll() is None and not stop.reason:
+            time.sleep(0.05)
+    # Leaving the block has closed the job's input and waited for it.
+    return job.returncode if job.returncode in (FINISHED, BAD_INPUT, STOPPED) else FAILED

@@ -1,0 +1,40 @@
+"""Requests to stop early. They only set a flag, which the sampler reads between samples."""
+
+import math
+import os
+import signal
+import threading
+import time
+
+SIGNALS = {signal.SIGUSR1: "SIGUSR1", signal.SIGTERM: "SIGTERM", signal.SIGINT: "Ctrl-C"}
+
+
+class Stop:
+    def __init__(self, elapsed: float = 0.0) -> None:
+        self.max_time = math.inf  # seconds
+        self._started = time.monotonic() - elapsed
+        self._request = ""
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def reason(self) -> str:
+        """Empty while there is none."""
+        return self._request or ("the time limit" if self.elapsed >= self.max_time else "")
+
+    def request(self, reason: str) -> None:
+        self._request = self._request or reason
+
+    def on_signals(self) -> None:
+        """A repeated signal changes nothing, since schedulers do repeat them."""
+        for number in SIGNALS:
+            signal.signal(number, lambda number, _: self.request(SIGNALS[signal.Signals(number)]))
+
+    def at_end_of_input(self) -> None:
+        def watch() -> None:
+            os.read(0, 1)
+            self.request("a signal")
+
+        threading.Thread(target=watch, daemon=True).start()

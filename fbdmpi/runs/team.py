@@ -1,0 +1,140 @@
+"""The ranks of a job: the only module that talks to MPI. A team of one never loads it."""
+
+from __future__ import annotations
+
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from fbdmpi.errors import InputError
+from fbdmpi.runs.launch import FAILED, INSTALL_MPI, launcher_size
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+T = TypeVar("T")
+MEETING, SWAP, HALT = range(3)  # message tags
+SHORTEST_SLEEP, LONGEST_SLEEP = 50e-6, 5e-3
+
+
+class SharedInputError(InputError):
+    """Raised on every rank at once, so that all can leave in good order."""
+
+
+class Team:
+    def __init__(self, world: MPI.Intracomm | None = None) -> None:
+        self._world: Any = world
+        self.rank: int = world.Get_rank() if world else 0
+        self.size: int = world.Get_size() if world else 1
+        self._halt_sent = False
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def gather(self, item: T) -> list[T]:
+        """Every rank's item on the leader, and nothing on the others."""
+        if self.leads:
+            return [item, *(self._receive(rank, MEETING) for rank in range(1, self.size))]
+        self._finish([self._world.isend(item, 0, MEETING)])
+        return []
+
+    def broadcast(self, item: T | None) -> T:
+        """The leader's item."""
+        if self.leads:
+            self._finish([self._world.isend(item, rank, MEETING) for rank in range(1, self.size)])
+        shared: T = item if self.leads else self._receive(0, MEETING)  # type: ignore[assignment]
+        return shared
+
+    def largest(self, number: int) -> int:
+        return self.broadcast(max(self.gather(number), default=0))
+
+    def exchange(self, items: dict[int, T]) -> dict[int, T]:
+        """Trades one item with each of some ranks."""
+        sent = [self._world.isend(item, rank, SWAP) for rank, item in items.items()]
+        received = {rank: self._receive(rank, SWAP) for rank in items}
+        self._finish(sent)
+        return received
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """A step, with no messages of its own, in which bad input on any rank is bad input on all."""
+        message = ""
+        try:
+            yield
+        except InputError as error:
+            message = str(error)
+        if message := self.broadcast(next(filter(None, self.gather(message)), "")):
+            raise SharedInputError(message)
+
+    def halt(self) -> None:
+        """The leader tells the others, once in a job, not to sample further than they must."""
+        if self.leads and not self._halt_sent:
+            self._halt_sent = True
+            self._finish([self._world.isend(None, rank, HALT) for rank in range(1, self.size)])
+
+    def is_halted(self) -> bool:
+        return not self.leads and bool(self._world.iprobe(0, HALT))
+
+    def disband(self) -> None:
+        """Waits asleep for the leader, since the end of MPI would wait by spinning."""
+        self.halt()
+        if not self.leads:
+            self._receive(0, HALT)
+        self.broadcast(None)
+
+    def _receive(self, rank: int, tag: int) -> Any:
+        return _poll(lambda: self._world.improbe(rank, tag)).recv()
+
+    def _finish(self, requests: Sequence[MPI.Request]) -> None:
+        for request in requests:
+            _poll(request.Test)
+
+
+def _poll(ask: Callable[[], T]) -> T:
+    """Blocking calls spin. Sleeps grow with the wait, which they lengthen by a twentieth at most."""
+    started = time.monotonic()
+    while not (answer := ask()):
+        time.sleep(min(max(SHORTEST_SLEEP, (time.monotonic() - started) / 20), LONGEST_SLEEP))
+    return answer
+
+
+@contextmanager
+def launched_team() -> Iterator[Team]:
+    """The ranks that the launcher started. A failure on one of them ends them all."""
+    if launcher_size() == 1:
+        yield Team()
+        return
+    world = _world_of(launcher_size())
+    team = Team(world)
+    try:
+        yield team
+    except SharedInputError:
+        team.disband()
+        raise
+    except BaseException as error:
+        expected = isinstance(error, InputError | OSError)
+        print(f"error: {error}" if expected else traceback.format_exc(), file=sys.__stderr__, flush=True)
+        time.sleep(0.2)  # lets the launcher pass the message on
+        world.Abort(FAILED)
+    team.disband()
+
+
+def _world_of(size: int) -> MPI.Intracomm:
+    try:
+        import mpi4py
+
+        mpi4py.rc.thread_level = "funneled"
+        from mpi4py import MPI
+    except (ImportError, RuntimeError):
+        raise InputError(f"{size} ranks were started, but no MPI library could be loaded. {INSTALL_MPI}") from None
+    if MPI.COMM_WORLD.Get_size() != size:
+        raise InputError(
+            f"The launcher started {size} ranks, but {MPI.get_vendor()[0]} sees {MPI.COMM_WORLD.Get_size()}: "
+            "each would run the whole job. Use the mpiexec of that MPI, `srun --mpi=pmi2` for MPICH, or "
+            "`srun --mpi=pmix` for Open MPI."
+        )
+    return MPI.COMM_WORLD

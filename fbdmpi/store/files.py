@@ -1,0 +1,84 @@
+"""HDF5 files that are written once, whole, and carry their checksum in their name."""
+
+import hashlib
+import io
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import h5py
+from numpy.typing import NDArray
+
+from fbdmpi.errors import InputError
+
+FORMAT_VERSION = 1
+LOCK = "fbdmpi.lock"
+UNFINISHED = "fbdmpi.tmp"
+NAME = re.compile(r"(?P<kind>analysis|checkpoint|samples)-(?:(?P<number>\d+)-)?(?P<checksum>[0-9a-f]{16})\.h5")
+
+
+class DamagedFile(InputError):
+    def __init__(self, path: Path, fault: str = "is damaged: its checksum does not match") -> None:
+        super().__init__(f"{path} {fault}. Restore it from a backup, or start again in another folder.")
+
+
+def listing(folder: Path, kind: str) -> list[str]:
+    """The files of one kind, highest number first."""
+    found = [match for path in folder.iterdir() if (match := NAME.fullmatch(path.name)) and match["kind"] == kind]
+    return [match[0] for match in sorted(found, key=lambda match: int(match["number"] or 0), reverse=True)]
+
+
+def name_part(name: str, part: str) -> str:
+    match = NAME.fullmatch(name)
+    if not match:
+        raise InputError(f"{name!r} is not the name of a file of a run.")
+    return match[part]
+
+
+def write(folder: Path, stem: str, datasets: dict[str, NDArray[Any]], compress: bool = False) -> str:
+    """Returns the file's name. It is built in memory, since HDF5 crashes the process on a full disk."""
+    image = io.BytesIO()
+    with h5py.File(image, "w") as file:
+        file.attrs["format_version"] = FORMAT_VERSION
+        for name, array in datasets.items():
+            file.create_dataset(name, data=array, compression="gzip" if compress else None)
+    content = image.getbuffer()
+    name = f"{stem}-{_checksum(content)}.h5"
+    unfinished = folder / UNFINISHED
+    try:
+        with unfinished.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        unfinished.replace(folder / name)
+        _sync(folder)
+    except OSError as error:
+        unfinished.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(folder / name)) from None
+    return name
+
+
+def read(path: Path) -> dict[str, NDArray[Any]]:
+    content = path.read_bytes()
+    if _checksum(content) != name_part(path.name, "checksum"):
+        raise DamagedFile(path)
+    with h5py.File(io.BytesIO(content), "r") as file:
+        if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {version}, and this fbdmpi reads up to {FORMAT_VERSION}. Upgrade fbdmpi."
+            )
+        return {name: dataset[()] for name, dataset in file.items()}
+
+
+def _checksum(content: bytes | memoryview) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _sync(folder: Path) -> None:
+    """Makes a rename last through a power cut, before anything that relies on it is written."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,112 @@
+"""What a store holds. The names here are part of the format: a new field needs a default, and none is renamed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.analysis.plain import Analysis, Settings
+
+Snapshot = dict[str, NDArray[np.generic]]
+
+
+@dataclass(frozen=True, eq=False)
+class Header:
+    """What never changes during a run."""
+
+    analysis: Analysis  # with the seed filled in
+    columns: tuple[str, ...]
+    may_be_constant: tuple[str, ...]
+    warmup_samples: int
+    cycles_per_sample: int
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class ChainState:
+    snapshot: Snapshot
+    proposals: int
+    acceptance: dict[str, tuple[int, int]]  # proposals made and accepted, by move
+
+
+@dataclass(frozen=True, eq=False)
+class Ladder:
+    """Each run's heats, and the swaps between neighbours since they were last set."""
+
+    heats: NDArray[np.float64]  # [run, chain]; chain 0 is cold
+    tried: NDArray[np.int64]  # [run, pair]
+    accepted: NDArray[np.int64]  # [run, pair]
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """The sampler just after its latest sample."""
+
+    settings: Settings  # of the latest launch
+    ladder: Ladder
+    chains: tuple[ChainState, ...]  # run by run, cold first; none before the first sample
+    vector_path: str
+    versions: dict[str, str]  # of the latest launch
+
+
+@dataclass(frozen=True)
+class Segment:
+    file: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    header_file: str
+    segments: tuple[Segment, ...]  # in order, with no gaps
+    state: State
+
+    @property
+    def samples(self) -> int:
+        return self.segments[-1].stop if self.segments else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Consecutive samples of the cold chains."""
+
+    start: int
+    values: NDArray[np.float64]  # [run, sample, column]
+    parent: NDArray[np.int32]  # [run, sample, node]
+    age: NDArray[np.float64]  # [run, sample, node]
+    rate: NDArray[np.float64]  # [run, sample, clock, node]
+
+    @property
+    def stop(self) -> int:
+        return self.start + int(self.values.shape[1])
+
+    @property
+    def arrays(self) -> dict[str, NDArray[np.generic]]:
+        return {"values": self.values, "parent": self.parent, "age": self.age, "rate": self.rate}
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays.values())
+
+    def between(self, start: int, stop: int) -> Block:
+        """Those of its samples that are numbered from `start` to before `stop`."""
+        start = max(start, self.start)
+        rows = slice(start - self.start, stop - self.start)
+        return Block(start, self.values[:, rows], self.parent[:, rows], self.age[:, rows], self.rate[:, rows])
+
+
+def join(blocks: Sequence[Block], axis: int) -> Block:
+    """Blocks of successive runs (axis 0) or of successive samples (axis 1) as one."""
+    if len(blocks) == 1:
+        return blocks[0]
+    return Block(
+        blocks[0].start,
+        np.concatenate([block.values for block in blocks], axis),
+        np.concatenate([block.parent for block in blocks], axis),
+        np.concatenate([block.age for block in blocks], axis),
+        np.concatenate([block.rate for block in blocks], axis),
+    )

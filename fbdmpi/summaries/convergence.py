@@ -1,0 +1,121 @@
+"""ESS, R-hat and the stopping rule."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from arviz_stats.base.array import array_stats
+from numpy.typing import NDArray
+
+from fbdmpi.summaries.traces import BURN_IN_PARTS, Traces
+
+RHAT_LIMIT = 1.01
+FEWEST_SAMPLES = 8  # a run's, after the burn-in, for any estimate
+ROUNDING = 1e-12  # a trace that varies by a smaller share of its value has not moved
+
+
+@dataclass(frozen=True)
+class Mixing:
+    """Of one column. ESS 0 stands for a frozen or too short trace."""
+
+    column: str
+    ess: float
+    rhat: float
+
+    def passes(self, wanted_ess: float) -> bool:
+        return self.ess >= wanted_ess and self.rhat < RHAT_LIMIT
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    samples: int  # a run's, when it was made
+    mixing: dict[str, Mixing]  # without the columns that are rightly constant
+    asdsf: float | None
+    faults: tuple[str, ...]  # the parts of the rule that do not hold
+
+    @property
+    def slowest(self) -> Mixing | None:
+        return min(self.mixing.values(), key=lambda mixing: mixing.ess, default=None)
+
+    @property
+    def largest_rhat(self) -> float:
+        return max((mixing.rhat for mixing in self.mixing.values()), default=1.0)
+
+
+def mixing_of(column: str, trace: NDArray[np.float64], may_be_constant: bool) -> Mixing | None:
+    """From [run, sample]; None if the column is rightly constant."""
+    unknown = Mixing(column, 0.0, math.inf)
+    if trace.shape[1] < FEWEST_SAMPLES or not np.isfinite(trace).all():
+        return unknown
+    noise = ROUNDING * np.abs(trace).max()
+    if may_be_constant and np.ptp(trace) <= noise:
+        return None
+    if np.ptp(trace, axis=1).min() <= noise:
+        return unknown
+    trace = trace / np.ptp(trace)  # arviz takes a small range for a constant
+    half = trace.shape[1] // 2
+    compared = trace if len(trace) > 1 else trace[0, -2 * half :].reshape(2, half)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ess = min(float(array_stats.ess(trace, method=method)) for method in ("mean", "bulk"))  # type: ignore[no-untyped-call]
+        rhat = float(array_stats.rhat(compared, method="rank"))  # type: ignore[no-untyped-call]
+    return unknown if math.isnan(ess + rhat) else Mixing(column, ess, rhat)
+
+
+def diagnose(traces: Traces) -> Diagnosis:
+    settings, needed = traces.settings, BURN_IN_PARTS * traces.header.warmup_samples
+    mixing, asdsf = list(_mixing(traces, traces.header.columns)), traces.asdsf()
+    faults = []
+    if traces.samples < needed:
+        faults.append(f"the burn-in covers the warm-up only from {needed:,} samples on")
+    if traces.samples - traces.burn_in < FEWEST_SAMPLES:
+        faults.append("there are too few samples to judge")
+    elif frozen := [each.column for each in mixing if each.ess == 0]:
+        faults.append(f"{frozen[0]}{_and_others(len(frozen))} has not moved in some run")
+    if slow := sorted((each.ess, each.column) for each in mixing if 0 < each.ess < settings.until_ess):
+        ess, column = slow[0]
+        faults.append(f"ESS is under {settings.until_ess:g} for {column} ({int(ess)}){_and_others(len(slow))}")
+    if apart := sorted((each.rhat, each.column) for each in mixing if each.ess > 0 and each.rhat >= RHAT_LIMIT):
+        rhat, column = apart[-1]
+        faults.append(f"R-hat is {RHAT_LIMIT} or more for {column} ({rhat:.3f}){_and_others(len(apart))}")
+    if asdsf is not None and asdsf > settings.until_asdsf:
+        faults.append(f"ASDSF is over {settings.until_asdsf:g} ({asdsf:.4f})")
+    return Diagnosis(traces.samples, {each.column: each for each in mixing}, asdsf, tuple(faults))
+
+
+class Rule:
+    """Says what `diagnose` would, but stops at the first fault, and looks first where the last ones were."""
+
+    def __init__(self, traces: Traces) -> None:
+        self._traces = traces
+        self._suspects = traces.header.columns
+        self._trees_disagreed = False
+
+    def holds(self) -> bool:
+        if self._traces.samples < BURN_IN_PARTS * self._traces.header.warmup_samples:
+            return False
+        if self._trees_disagreed:
+            return self._trees_agree() and self._columns_pass()
+        return self._columns_pass() and self._trees_agree()
+
+    def _columns_pass(self) -> bool:
+        for mixing in _mixing(self._traces, self._suspects):
+            if not mixing.passes(self._traces.settings.until_ess):
+                self._suspects = (mixing.column, *(column for column in self._suspects if column != mixing.column))
+                return False
+        return True
+
+    def _trees_agree(self) -> bool:
+        self._trees_disagreed = (self._traces.asdsf() or 0.0) > self._traces.settings.until_asdsf
+        return not self._trees_disagreed
+
+
+def _mixing(traces: Traces, columns: tuple[str, ...]) -> Iterator[Mixing]:
+    by_name = dict(zip(traces.header.columns, traces.columns(), strict=True))
+    for column in columns:
+        if mixing := mixing_of(column, by_name[column], column in traces.header.may_be_constant):
+            yield mixing
+
+
+def _and_others(count: int) -> str:
+    return "" if count == 1 else f" and {count - 1} more"

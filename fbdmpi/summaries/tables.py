@@ -1,0 +1,76 @@
+"""The closing summary of a run, as text. Every name goes in as `Text`, so none is read as markup."""
+
+import math
+from collections.abc import Iterator
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fbdmpi.summaries.summary import Summary
+
+ROOTS = {"origin_age": "origin", "root_age": "root", "extant_root_age": "extant root"}
+
+
+def print_summary(summary: Summary, console: Console) -> None:
+    analysis, columns = summary.header.analysis, summary.estimates
+    ages = {column: label for column, label in ROOTS.items() if column in columns}
+    ages |= {column: column[4:-1] for column in columns if column.startswith("age(") and column.endswith(")")}
+    minor = ("log_", *(f"{partition.name}." for partition in analysis.partitions))
+    parameters = {column: column for column in columns if column not in ages and not column.startswith(minor)}
+    offset = f"; 0 is {analysis.time_offset:g} {analysis.time_unit} ago" if analysis.time_offset else ""
+    unit = f" ({analysis.time_unit}{offset})" if analysis.time_unit else ""
+    for heading, labels in (("Parameter", parameters), (f"Age{unit}", ages)):
+        if labels:
+            console.print()
+            console.print(_table(summary, heading, labels))
+    console.print()
+    for line in _facts(summary):
+        console.print(Text(line), soft_wrap=True)
+    console.print(Text(verdict(summary), "bold green" if summary.converged else "bold red"), soft_wrap=True)
+
+
+def verdict(summary: Summary) -> str:
+    diagnosis = summary.diagnosis
+    if not summary.converged:
+        return f"NOT CONVERGED: {'; '.join(diagnosis.faults)}. Do not rely on these estimates yet."
+    found = []
+    if slowest := diagnosis.slowest:
+        found += [f"least ESS {int(slowest.ess)} ({slowest.column})", f"largest R-hat {diagnosis.largest_rhat:.4f}"]
+    found.append("no second run to compare with" if diagnosis.asdsf is None else f"ASDSF {diagnosis.asdsf:.4f}")
+    return f"Converged: {', '.join(found)}."
+
+
+def _facts(summary: Summary) -> Iterator[str]:
+    state, ladder = summary.state, summary.state.ladder
+    yield (
+        f"Runs: {state.settings.runs}. Samples a run: {summary.samples:,}, the first {summary.burn_in:,} dropped as "
+        f"burn-in. Proposals: {sum(chain.proposals for chain in state.chains):,}. Seed: {state.settings.seed}. "
+        f"Kernels: {state.vector_path}."
+    )
+    if state.settings.chains > 1:
+        for run, (heats, tried, accepted) in enumerate(zip(ladder.heats, ladder.tried, ladder.accepted, strict=True)):
+            rates = " ".join(
+                f"{made / count:.0%}" if count else "-" for made, count in zip(accepted, tried, strict=True)
+            )
+            yield f"Run {run + 1}: heats {' '.join(f'{heat:.3g}' for heat in heats)}; swaps accepted {rates}."
+
+
+def _table(summary: Summary, heading: str, labels: dict[str, str]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, safe_box=True)
+    table.add_column(Text(heading), overflow="fold")
+    for name in ("median", "mean", "95% HPD", "ESS", "R-hat"):
+        table.add_column(name, justify="right", overflow="fold")
+    for column, label in labels.items():
+        estimate, mixing = summary.estimates[column], summary.diagnosis.mixing.get(column)
+        low, high = estimate.hpd
+        cells = [label, _number(estimate.median), _number(estimate.mean), f"{_number(low)} to {_number(high)}"]
+        cells += [str(int(mixing.ess)), f"{mixing.rhat:.3f}"] if mixing and mixing.ess else ["-", "-"]
+        unsure = mixing and not mixing.passes(summary.state.settings.until_ess)
+        table.add_row(*map(Text, cells), style="yellow" if unsure else None)
+    return table
+
+
+def _number(value: float) -> str:
+    return f"{value:.0f}" if math.isfinite(value) and 1e3 <= abs(value) < 1e9 else f"{value:.4g}"

@@ -1,0 +1,79 @@
+"""The samples that diagnostics and tables rest on: those after the burn-in, thinned so that memory stays bounded."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.analysis.plain import Settings
+from fbdmpi.store.reader import Store
+from fbdmpi.store.records import Block
+from fbdmpi.summaries.clades import asdsf, clade_hashes, taxon_keys
+
+BURN_IN_PARTS = 4  # the first of this many parts is dropped
+LEAST_CAPACITY = 20_000
+
+
+class Traces:
+    """Which samples are held depends on their number and the rule alone, not on how they arrived."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.header, self.settings = store.header, settings
+        self.samples = store.checkpoint.samples
+        # With this many, thinning adds little noise next to what the rule allows.
+        self._capacity = max(LEAST_CAPACITY, 8 * settings.until_ess, 2 / max(settings.until_asdsf, 1e-4) ** 2)
+        self._keys = taxon_keys(self.header.analysis) if settings.runs > 1 else None
+        self._parts: list[tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.uint64]]] = []
+        for block in store.blocks():
+            self.add(block)
+
+    @property
+    def burn_in(self) -> int:
+        return self.samples // BURN_IN_PARTS
+
+    @property
+    def stride(self) -> int:
+        return 1 << max(0, math.ceil(math.log2(max(self.samples, 1) / self._capacity)))
+
+    def add(self, block: Block) -> None:
+        stride = self.stride
+        self.samples = max(self.samples, block.stop)
+        if self.stride != stride:
+            self._prune()
+        numbers = np.arange(block.start, block.stop)
+        if (wanted := self._wanted(numbers)).any():
+            self._parts.append((numbers[wanted], block.values[:, wanted], self._hashes(block.parent[:, wanted])))
+
+    def columns(self) -> NDArray[np.float64]:
+        """[column, run, sample]"""
+        self._prune()
+        parts = [values for _, values, _ in self._parts] or [
+            np.empty((self.settings.runs, 0, len(self.header.columns)))
+        ]
+        return np.concatenate(parts, axis=1).transpose(2, 0, 1)
+
+    def asdsf(self) -> float | None:
+        """None if there is only one run."""
+        self._prune()
+        if self._keys is None or not self._parts:
+            return None
+        return asdsf(np.concatenate([hashes for _, _, hashes in self._parts], axis=1))
+
+    def _hashes(self, parent: NDArray[np.int32]) -> NDArray[np.uint64]:
+        if self._keys is None:
+            return np.empty((*parent.shape[:2], 0), np.uint64)
+        return np.stack([clade_hashes(run, self._keys) for run in parent])
+
+    def _wanted(self, numbers: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return (numbers >= self.burn_in) & np.equal(numbers % self.stride, 0)
+
+    def _prune(self) -> None:
+        parts, self._parts = self._parts[::-1], []
+        while parts:
+            numbers, values, hashes = part = parts.pop()
+            if (wanted := self._wanted(numbers)).all():
+                self._parts.append(part)
+            elif wanted.any():
+                self._parts.append((numbers[wanted], values[:, wanted], hashes[:, wanted]))
