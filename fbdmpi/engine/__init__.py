@@ -1,0 +1,1 @@
+"""The compiled sampler. Its Cython sources are under cext/."""

@@ -1,46 +1,150 @@
 """One Markov chain. It knows nothing of MPI, HDF5 or YAML."""
 
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis, TimeTree
+from fbdmpi.engine.likelihood import kernels
+from fbdmpi.engine.moves.move import Move
+from fbdmpi.engine.moves.schedule import Sequence
+from fbdmpi.engine.state import FAULTS
+from fbdmpi.errors import InputError
+from fbdmpi.model import patterns, schedule
+from fbdmpi.model.columns import Columns
+from fbdmpi.model.model import Model, build_model
 from fbdmpi.model.sample import Sample
 
 
 class Chain:
-    columns: list[str]  # of the log, without `state`
-    may_be_constant: frozenset[str]  # columns that a correct sampler can leave at one value in every run
-    warmup_samples: int  # the first this many calls of `advance` should tune
-    cycles_per_sample: int  # the spacing of the log's `state` column
-    heat: float  # the power on the likelihood; 1 is cold. May be set between calls.
-    log_likelihood: float  # not heated; 0 without data or with prior_only
-    proposals: int  # made so far
+    warmup_samples = 300  # the first this many calls of `advance` should tune
+    cycles_per_sample = 4  # the spacing of the log's `state` column
 
-    def __init__(self, analysis: Analysis, start: TimeTree, seed: np.random.SeedSequence) -> None:
-        """Raises InputError if the start has no posterior density."""
+    def __init__(
+        self,
+        analysis: Analysis,
+        start: TimeTree,
+        seed: np.random.SeedSequence,
+        cycle: Callable[[Analysis, Model], Sequence] = schedule.cycle,
+    ) -> None:
+        self._bits = np.random.SFC64(seed)
+        self.model = build_model(analysis, start, np.random.Generator(self._bits), kernels.available()[0])
+        self._state = self.model.state
+        if not (self._state.is_allowed and math.isfinite(self._state.log_prior + self._state.log_likelihood)):
+            raise InputError(
+                f"{analysis.source}: the starting tree has no probability under this model. "
+                "Check that the fixed rates and ages allow every fossil, or give a tree that fits as `tree.start`."
+            )
+        self._cycle = cycle(analysis, self.model)
+        self._moves = [move for move in dict.fromkeys(_moves_in(self._cycle)) if move.name]
+        self._is_tuning = False
+        self._columns = Columns(analysis, self.model)
+        self.columns = self._columns.names  # of the log, without `state`
+        self.may_be_constant = self._columns.may_be_constant  # a correct sampler can leave these at one value
+        self._continuous = [
+            np.asarray(array)
+            for array in (
+                self._state.tree.age,
+                *(parameter.coordinate for parameter in self.model.parameters.free),
+                *(group.clock.variable for group in self.model.groups if group.clock.is_relaxed),
+            )
+        ]
+
+    @property
+    def heat(self) -> float:
+        """The power on the likelihood; 1 is cold."""
+        return float(self._state.heat)
+
+    @heat.setter
+    def heat(self, heat: float) -> None:
+        self._state.heat = heat
+
+    @property
+    def log_likelihood(self) -> float:
+        """Not heated; 0 without data or with `prior_only`."""
+        return float(self._state.log_likelihood)
+
+    @property
+    def proposals(self) -> int:
+        return sum(made for made, _ in self.acceptance().values())
 
     def advance(self, tune: bool) -> None:
-        """Run to the next sample, then recompute everything from scratch; RuntimeError on a mismatch."""
+        """Run to the next sample, then recompute everything from scratch and stop on a mismatch."""
+        if tune != self._is_tuning:
+            self._is_tuning = tune
+            for move in self._moves:
+                move.is_tuning = tune
+        self._cycle.advance(self.cycles_per_sample)
+        if self._state.fault:
+            raise RuntimeError(f"The sampler failed its own check: {FAULTS[self._state.fault]}.")
 
-    def sample(self) -> Sample: ...
+    def sample(self) -> Sample:
+        tree = self._state.tree
+        rates = np.array([group.clock.rates() for group in self.model.groups]).reshape(-1, tree.size)
+        return Sample(self._columns.values(), TimeTree(np.array(tree.parent), np.array(tree.age)), rates)
 
     def position(self) -> NDArray[np.float64]:
         """The state, without heat, tuning or random stream: what two chains exchange in a swap."""
+        return np.concatenate([*self._continuous, self._state.tree.children()])
 
-    def move_to(self, position: NDArray[np.float64]) -> None: ...
+    def move_to(self, position: NDArray[np.float64]) -> None:
+        self._state.tree.set_children(_spread(position, self._continuous))
+        self._state.refresh()
 
-    def snapshot(self) -> dict[str, NDArray[np.generic]]:
+    def snapshot(self) -> dict[str, NDArray[Any]]:
         """Everything but the heat that an exact resume needs."""
+        return {
+            "position": self.position(),
+            "random": np.array(self._bits.state["state"]["state"]),
+            "tuning": np.concatenate([move.tuning for move in self._moves]),
+            "counts": np.concatenate([move.counts for move in self._moves]),
+        }
 
-    def restore(self, snapshot: dict[str, NDArray[np.generic]]) -> None: ...
+    def restore(self, snapshot: dict[str, NDArray[Any]]) -> None:
+        self.move_to(snapshot["position"])
+        self._bits.state = {**self._bits.state, "state": {"state": snapshot["random"]}}
+        _spread(snapshot["tuning"], [np.asarray(move.tuning) for move in self._moves])
+        _spread(snapshot["counts"], [np.asarray(move.counts) for move in self._moves])
 
     def acceptance(self) -> dict[str, tuple[int, int]]:
         """Proposals made and accepted, by move."""
+        totals: dict[str, tuple[int, int]] = {}
+        for move in self._moves:
+            made, accepted = totals.get(move.name, (0, 0))
+            totals[move.name] = made + move.counts[0], accepted + move.counts[1]
+        return totals
+
+
+def _moves_in(move: Move) -> Iterator[Move]:
+    yield move
+    for part in move.parts():
+        yield from _moves_in(part)
+
+
+def _spread(values: NDArray[Any], arrays: list[NDArray[Any]]) -> NDArray[Any]:
+    """Fills the arrays in turn, and returns the values left over."""
+    for array in arrays:
+        array[:], values = values[: len(array)], values[len(array) :]
+    return values
 
 
 def memory_need(analysis: Analysis) -> int:
     """Bytes that one chain's arrays take, found without allocating them."""
+    per_taxon = 1000 + 200 * (len(analysis.clocks) + len(analysis.partitions))
+    total = per_taxon * len(analysis.taxa)
+    if analysis.settings.prior_only:
+        return total
+    for partition, data in zip(analysis.partitions, patterns.compress(analysis), strict=True):
+        per_category = sum((group.states + 1) * (len(group.counts) + 15) * 4 for group in data.groups)
+        per_category += sum(c.layers.diagonal.size * (len(c.counts) + 7) * 8 for c in data.corrections.values())
+        per_category += sum(2 * 12 * group.states**2 for group in data.groups)
+        total += len(analysis.taxa) * (per_category * partition.categories + 6 * len(partition.states))
+    return total
 
 
 def vector_path() -> str:
     """The kernels in use on this processor: avx512, avx2 or portable."""
+    return str(kernels.available()[0].name)

@@ -1,0 +1,70 @@
+"""The autocorrelated clock of Thorne and Kishino (2002)."""
+
+from libc.math cimport exp, log, sqrt
+
+from fbdmpi.engine.clocks.clock cimport Clock, log_normal
+from fbdmpi.engine.containers cimport add
+from fbdmpi.engine.tree cimport duration
+
+
+cdef struct Normal:
+    double mean, variance
+
+
+cdef class Autocorrelated(Clock):
+    """The variable is the logarithm of the rate at the branch's younger end. The root has the clock's own rate."""
+
+    def __cinit__(self):
+        self.is_relaxed = True
+
+    def start_strict(self):
+        self.variable[:] = log(self.rate.value[0])
+
+    cdef double parent_variable(self, int node) noexcept nogil:
+        cdef int parent = self.tree.parent[node]
+        return self.log_rate if parent == self.tree.root else self.variable[parent]
+
+    cdef void widen_touched(self) noexcept nogil:
+        cdef int i
+        for i in range(self.touched.count):
+            add(self.touched, self.tree.child[2 * self.touched.nodes[i]])
+            add(self.touched, self.tree.child[2 * self.touched.nodes[i] + 1])
+
+    cdef void update_length(self, int node) noexcept nogil:
+        cdef double rate = (exp(self.parent_variable(node)) + exp(self.variable[node])) / 2
+        self.set_length(node, rate * duration(self.tree, node))
+
+    cdef Normal given_parent(self, int node) noexcept nogil:
+        cdef double variance = self.dispersion * self.expected_now(node)
+        return Normal(self.parent_variable(node) - variance / 2, variance)
+
+    cdef Normal given_both_ends(self, int lower, int upper) noexcept nogil:
+        """A Brownian bridge, for the rate at the node between two branches."""
+        cdef double below = self.expected_now(lower), above = self.expected_now(upper), share = above / (below + above)
+        cdef double mean = share * self.variable[lower] + (1 - share) * self.parent_variable(upper)
+        return Normal(mean, self.dispersion * below * share)
+
+    cdef double log_at(self, Normal law, int node) noexcept nogil:
+        return log_normal(self.variable[node] - law.mean, law.variance)
+
+    cdef double draw_from(self, Normal law) noexcept nogil:
+        return law.mean + sqrt(law.variance) * self.random.normal()
+
+    cdef double log_term(self, int node) noexcept nogil:
+        return self.log_at(self.given_parent(node), node)
+
+    cdef double draw(self, int node) noexcept nogil:
+        return self.draw_from(self.given_parent(node))
+
+    cdef double centre(self, double expected, double log_rate, double dispersion) noexcept nogil:
+        return log_rate
+
+    cdef double spread(self, double expected, double dispersion) noexcept nogil:
+        return sqrt(dispersion)
+
+    cdef double merge(self, int lower, int upper) noexcept nogil:
+        return self.log_at(self.given_both_ends(lower, upper), upper)
+
+    cdef double split(self, int lower, int upper) noexcept nogil:
+        self.set_variable(upper, self.draw_from(self.given_both_ends(lower, upper)))
+        return self.merge(lower, upper)

@@ -1,0 +1,59 @@
+from fbdmpi.engine.containers cimport NodeSet
+from fbdmpi.engine.journal cimport Journal
+from fbdmpi.engine.parameters cimport Parameter
+from fbdmpi.engine.random cimport Random
+from fbdmpi.engine.reduction cimport Reduction
+
+
+cpdef enum Hold:
+    # What stays as it is when a proposal changes a branch's duration or the clock's parameters.
+    HOLD_LENGTH  # its variable, and so with independent branches its length: the likelihood is not needed
+    HOLD_QUANTILE  # roughly, its quantile under the clock: better where the data say little about it
+
+
+cdef class Clock:
+    # Gives each branch of the character tree a length in substitutions. This base class is the strict clock.
+    # A relaxed clock has one variable, a logarithm, for each branch of positive duration.
+    cdef Reduction tree
+    cdef Journal journal
+    cdef Random random
+    cdef readonly Parameter rate, variance
+    cdef readonly bint is_relaxed, frees_ages  # the latter if the variables alone fix the lengths
+    cdef readonly double[::1] variable, length
+    cdef double[::1] term
+    cdef double[::1] expected  # the clock rate times the duration, as last seen; 0 where there is no branch
+    cdef double log_rate, dispersion  # as last seen; `dispersion` is the variance in the form that the model uses
+    cdef readonly double log_density
+    cdef NodeSet touched  # branches that the open proposal may have changed
+    cdef NodeSet stretched  # those whose length it did change
+
+    # Catches up with `touched` and the parameters. Returns the log Jacobian of what `hold` did to the variables.
+    cdef double follow(self, Hold hold) noexcept nogil
+    cdef void rebuild(self) noexcept nogil
+    cdef void set_variable(self, int node, double value) noexcept nogil
+    cdef void set_length(self, int node, double length) noexcept nogil
+    cdef double expected_now(self, int node) noexcept nogil
+    cdef void read_parameters(self) noexcept nogil
+
+    # A subtree moves between `lift`, on the old tree, and `place`, on the new. Their sum is the log Hastings ratio.
+    cdef double lift(self, int node) noexcept nogil
+    cdef double place(self, int node, bint redraw) noexcept nogil
+    # Draws a variable from its prior, and returns its log density.
+    cdef double redraw(self, int node) noexcept nogil
+
+    # Each model defines the rest, on the tree as it is now.
+    cdef double dispersion_now(self) noexcept nogil
+    cdef void widen_touched(self) noexcept nogil
+    cdef void update_length(self, int node) noexcept nogil
+    cdef double log_term(self, int node) noexcept nogil
+    cdef double draw(self, int node) noexcept nogil
+    # About the mean and the standard deviation of a variable under the prior.
+    cdef double centre(self, double expected, double log_rate, double dispersion) noexcept nogil
+    cdef double spread(self, double expected, double dispersion) noexcept nogil
+    # `merge` gives `lower` the variable of the two branches joined; `split` undoes it at random.
+    # Both return the log density of the split.
+    cdef double merge(self, int lower, int upper) noexcept nogil
+    cdef double split(self, int lower, int upper) noexcept nogil
+
+
+cdef double log_normal(double deviation, double variance) noexcept nogil

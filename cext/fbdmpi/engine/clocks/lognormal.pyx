@@ -1,0 +1,42 @@
+"""The uncorrelated lognormal clock."""
+
+from libc.math cimport log, log1p, sqrt
+
+from fbdmpi.engine.clocks.clock cimport log_normal
+from fbdmpi.engine.clocks.independent cimport Independent
+
+
+cdef class Lognormal(Independent):
+    """Relative rates of mean 1. The parameter is their variance; `dispersion` is that of their logarithms."""
+
+    cdef double dispersion_now(self) noexcept nogil:
+        return log1p(self.variance.value[0])
+
+    cdef double deviation(self, int node) noexcept nogil:
+        return self.variable[node] - self.centre(self.expected_now(node), self.log_rate, self.dispersion)
+
+    cdef double log_term(self, int node) noexcept nogil:
+        return log_normal(self.deviation(node), self.dispersion)
+
+    cdef double draw(self, int node) noexcept nogil:
+        cdef double centre = self.centre(self.expected_now(node), self.log_rate, self.dispersion)
+        return centre + sqrt(self.dispersion) * self.random.normal()
+
+    cdef double centre(self, double expected, double log_rate, double dispersion) noexcept nogil:
+        return log(expected) - dispersion / 2
+
+    cdef double spread(self, double expected, double dispersion) noexcept nogil:
+        return sqrt(dispersion)
+
+    cdef double log_ratio_density(self, int first, int second) noexcept nogil:
+        return log_normal(self.deviation(first) - self.deviation(second), 2 * self.dispersion)
+
+
+cdef class LognormalByLogVariance(Lognormal):
+    cdef double dispersion_now(self) noexcept nogil:
+        return self.variance.value[0]
+
+
+cdef class LognormalByLogSd(Lognormal):
+    cdef double dispersion_now(self) noexcept nogil:
+        return self.variance.value[0] ** 2

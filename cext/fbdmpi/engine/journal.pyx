@@ -1,0 +1,28 @@
+"""The record that takes a rejected proposal back."""
+
+from libc.stdlib cimport abort, free, realloc
+
+
+cdef class Journal:
+    def __dealloc__(self):
+        free(self.entries)
+
+    cdef void grow(self) noexcept nogil:
+        self.capacity = 2 * self.capacity + 1024
+        self.entries = <Entry *>realloc(self.entries, self.capacity * sizeof(Entry))
+        if self.entries == NULL:
+            abort()
+
+    cdef void undo(self) noexcept nogil:
+        cdef Entry *entry = self.entries + self.count
+        while entry != self.entries:
+            entry -= 1
+            if entry.size == 8:
+                memcpy(entry.address, &entry.old, 8)
+            else:
+                memcpy(entry.address, &entry.old, 4)
+
+    cdef void close(self) noexcept nogil:
+        self.count = 0
+        self.proposal += 1
+        self.parameters_changed = False

@@ -1,0 +1,52 @@
+"""The choice of vector kernels, made at run time."""
+
+import numpy as np
+
+
+cdef extern from "kernels.h" nogil:
+    const Table *fbd_kernels_at(int rank)
+    unsigned fbd_flush_subnormals()
+    void fbd_restore_float_mode(unsigned mode)
+
+
+cdef unsigned flush_subnormals() noexcept nogil:
+    return fbd_flush_subnormals()
+
+
+cdef void restore_float_mode(unsigned mode) noexcept nogil:
+    fbd_restore_float_mode(mode)
+
+
+cdef class Kernels:
+    @property
+    def name(self):
+        return self.table.name.decode()
+
+    def lanes(self, dtype):
+        return self.table.bytes // np.dtype(dtype).itemsize
+
+    def zeros(self, shape, dtype):
+        """An array that starts on a vector's boundary. Its memory is not touched until it is used."""
+        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        raw = np.zeros(size + self.table.bytes, np.uint8)
+        start = -raw.ctypes.data % self.table.bytes
+        return raw[start:start + size].view(dtype).reshape(shape)
+
+    def padded(self, array, dtype, fill=0):
+        """A copy whose last axis is filled up to whole vectors."""
+        *rows, width = np.shape(array)
+        copy = self.zeros((*rows, width + -width % self.lanes(dtype)), dtype)
+        copy[...] = fill
+        copy[..., :width] = array
+        return copy
+
+
+def available():
+    """The kernels that this processor can run, fastest first."""
+    cdef Kernels kernels
+    found = []
+    while fbd_kernels_at(len(found)) != NULL:
+        kernels = Kernels()
+        kernels.table = fbd_kernels_at(len(found))
+        found.append(kernels)
+    return found

@@ -1,0 +1,78 @@
+"""Parsimony scores for every place where a subtree could be attached."""
+
+from fbdmpi.engine.likelihood.kernels cimport Kernels
+from fbdmpi.engine.tree cimport sibling
+
+import numpy as np
+
+
+cdef class Pruned:
+    def __init__(self, TimeTree tree):
+        self.tree = tree
+        self.order = np.zeros(tree.size, np.intc)
+
+    cdef void cut(self, int node) noexcept nogil:
+        self.node = node
+        self.joint = self.tree.parent[node]
+        self.left_behind = sibling(self.tree, node)
+        self.root = self.left_behind if self.joint == self.tree.root else self.tree.root
+
+    cdef void list_nodes(self) noexcept nogil:
+        cdef int done = 0, count = 1
+        self.order[0] = self.root
+        while done < count:
+            if self.order[done] >= self.tree.tips:
+                self.order[count] = child_in(self, self.order[done], 0)
+                self.order[count + 1] = child_in(self, self.order[done], 1)
+                count += 2
+            done += 1
+        self.count = count
+        self.subtree_count = self.tree.descend(self.node, &self.order[count])
+
+
+cdef class Parsimony:
+    def __init__(self, Kernels kernels, cells, double weight):
+        """`cells` is [taxon, site]: bit s is set if state s fits, and 0 means missing."""
+        tips, sites = cells.shape
+        self.table = kernels.table
+        self.weight = weight
+        self.states = int(cells.max()).bit_length()
+        self.blocks = -(-sites // (8 * self.table.bytes))
+        below = kernels.zeros((2 * tips - 1, self.blocks, self.states, self.table.bytes), np.uint8)
+        fits = np.ones((tips, 8 * self.blocks * self.table.bytes), bool)
+        for state in range(self.states):
+            fits[:, :sites] = (cells == 0) | (cells >> state & 1 == 1)
+            below[:tips, :, state] = np.packbits(fits, axis=1).reshape(tips, self.blocks, -1)
+        self.below = below.reshape(2 * tips - 1, -1).view(np.uint64)
+        self.above = kernels.zeros(np.shape(self.below), np.uint64)
+        self.has_data = np.pad(cells.any(axis=1), (0, tips - 1)).view(np.uint8)
+
+    cdef void join(self, uint64_t *first, uint64_t *second, uint64_t *out) noexcept nogil:
+        self.table.fitch_join(self.states, self.blocks, first, second, out)
+
+    cdef void add_steps(self, Pruned pruned, double *steps) noexcept nogil:
+        cdef int total = pruned.count + pruned.subtree_count, i, node, side
+        for i in range(pruned.count, total):
+            if self.has_data[pruned.order[i]]:
+                break
+        else:
+            return
+        for i in range(total - 1, -1, -1):
+            node = pruned.order[i]
+            if node >= pruned.tree.tips:
+                self.join(
+                    &self.below[child_in(pruned, node, 0), 0], &self.below[child_in(pruned, node, 1), 0],
+                    &self.below[node, 0],
+                )
+        for i in range(self.above.shape[1]):
+            self.above[pruned.root, i] = ~<uint64_t>0
+        for i in range(pruned.count):
+            node = pruned.order[i]
+            steps[node] += self.weight * self.table.fitch_misses(
+                self.states, self.blocks, &self.above[node, 0], &self.below[node, 0], &self.below[pruned.node, 0]
+            )
+            for side in range(2 if node >= pruned.tree.tips else 0):
+                self.join(
+                    &self.above[node, 0], &self.below[child_in(pruned, node, 1 - side), 0],
+                    &self.above[child_in(pruned, node, side), 0],
+                )

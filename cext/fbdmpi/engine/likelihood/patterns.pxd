@@ -1,0 +1,26 @@
+from fbdmpi.engine.likelihood.kernels cimport Shape, Source, Table
+from fbdmpi.engine.likelihood.process cimport Process
+
+
+cdef struct Link:
+    # A neighbour, and the branch that leads to it. The root's missing parent is node -1, which fits any state.
+    int node, branch
+
+
+cdef class Patterns:
+    # Site patterns that share a process, with one vector of partial likelihoods for each internal node.
+    cdef Process process
+    cdef const Table *table
+    cdef Shape shape
+    cdef int tips
+    cdef int[::1] row_of  # of each tip in `cells`, whose last row is for a tip without data
+    cdef unsigned char[:, ::1] cells, partials  # as the kernels lay them out
+    cdef readonly double cost  # of one node, in vector multiplications
+
+    cdef Source source(self, Link link) noexcept nogil
+    cdef const void *matrices(self, int branch) noexcept nogil
+    # After the process changed.
+    cdef void update(self) noexcept nogil
+    cdef void combine(self, int node, Link first, Link second) noexcept nogil
+    # The log-likelihood, from the partials at the two ends of a branch.
+    cdef double evaluate(self, int near, Link far) noexcept nogil

@@ -1,0 +1,131 @@
+"""The two kinds of site pattern: those observed, and those that a coding rules out."""
+
+from libc.math cimport INFINITY, log, log1p
+from libc.stdint cimport int32_t, uint32_t
+
+from fbdmpi.engine.likelihood.kernels cimport Algebra
+
+import numpy as np
+
+
+cdef class Patterns:
+    def __init__(self, Process process, int tips, taxa, cells, missing, int rows):
+        """`cells` has a row for each of `taxa`. A node has `rows` vectors for each category and block of patterns."""
+        kernels = process.kernels
+        padded = kernels.padded(np.vstack([cells, np.full_like(cells[:1], missing)]), cells.dtype, missing)
+        self.process = process
+        self.table = kernels.table
+        self.shape = Shape(process.states, process.site_rates.count, padded.shape[1] // kernels.lanes(cells.dtype))
+        self.tips = tips
+        row_of = np.full(tips, len(taxa), np.intc)
+        row_of[taxa] = np.arange(len(taxa))
+        self.row_of = row_of
+        self.cells = padded.view(np.uint8)
+        vectors = self.shape.categories * self.shape.blocks * rows
+        self.partials = kernels.zeros((tips - 1, vectors * self.table.bytes), np.uint8)
+        self.cost = process.states * process.site_rates.count * rows * padded.shape[1] * cells.itemsize / 64
+
+    cdef Source source(self, Link link) noexcept nogil:
+        if link.node >= self.tips:
+            return Source(NULL, &self.partials[link.node - self.tips, 0], self.matrices(link.branch))
+        cdef int row = self.row_of[link.node] if link.node >= 0 else self.cells.shape[0] - 1
+        return Source(&self.cells[row, 0], NULL, self.matrices(link.branch))
+
+    cdef const void *matrices(self, int branch) noexcept nogil:
+        return &self.process.single[branch, 0]
+
+    cdef void update(self) noexcept nogil:
+        pass
+
+    cdef void combine(self, int node, Link first, Link second) noexcept nogil:
+        pass
+
+    cdef double evaluate(self, int near, Link far) noexcept nogil:
+        return 0
+
+
+cdef class Observed(Patterns):
+    cdef float[::1] weights, frequencies, invariant
+    cdef uint32_t[::1] constant_in  # for each pattern, the states that fit all its cells
+    cdef bint has_invariant
+
+    def __init__(self, Process process, int tips, taxa, cells, weights):
+        """In `cells`, bit s is set if state s fits."""
+        super().__init__(process, tips, taxa, cells, 2**process.states - 1, process.states + 1)
+        self.weights = process.kernels.padded(weights, np.float32)
+        self.frequencies = np.zeros(process.states, np.float32)
+        self.invariant = process.kernels.zeros(len(self.weights), np.float32)
+        self.constant_in = np.bitwise_and.reduce(cells, axis=0)
+
+    cdef void update(self) noexcept nogil:
+        cdef double invariant = self.process.site_rates.invariant.value[0], total
+        cdef int state, pattern
+        for state in range(self.shape.states):
+            self.frequencies[state] = self.process.frequencies[state] * (1 - invariant) / self.shape.categories
+        self.has_invariant = invariant > 0
+        for pattern in range(self.constant_in.shape[0] if self.has_invariant else 0):
+            total = 0
+            for state in range(self.shape.states):
+                total += self.process.frequencies[state] * (self.constant_in[pattern] >> state & 1)
+            self.invariant[pattern] = invariant * total
+
+    cdef void combine(self, int node, Link first, Link second) noexcept nogil:
+        cdef Source a = self.source(first), b = self.source(second)
+        self.table.combine(self.shape, &a, &b, <float *>&self.partials[node - self.tips, 0])
+
+    cdef double evaluate(self, int near, Link far) noexcept nogil:
+        cdef Source a = self.source(Link(near, far.branch)), b = self.source(far)
+        return self.table.evaluate(
+            self.shape, &a, &b, &self.frequencies[0], &self.invariant[0] if self.has_invariant else NULL,
+            &self.weights[0],
+        )
+
+
+cdef class RuledOut(Patterns):
+    """Divides the likelihood of characters by the probability that the coding would have kept them."""
+
+    cdef Algebra algebra
+    cdef double[::1] counts, probabilities, diagonal, coefficients
+    cdef double[:, ::1] layer_weights
+    cdef double[:, :, ::1] tip_layers
+    cdef int32_t[:, ::1] rows
+
+    def __init__(self, Process process, int tips, taxa, scored, counts, layers):
+        """A pattern is a set of scored taxa, which `counts` characters have. `layers` is a `codings.Layers`."""
+        super().__init__(process, tips, taxa, scored.astype(float), 0, layers.diagonal.size)
+        self.counts = np.array(counts, float)
+        self.layer_weights = process.kernels.padded(layers.weights, float)
+        self.probabilities = process.kernels.zeros(self.layer_weights.shape[1], float)
+        self.diagonal = layers.diagonal
+        self.tip_layers = layers.tips
+        self.coefficients = np.append(layers.coefficients, 0.0)  # never empty, so that they have an address
+        self.rows = np.vstack([layers.rows, np.zeros(3)]).astype(np.int32)
+        self.algebra = Algebra(
+            len(layers.weights), len(layers.rows), &self.diagonal[0], &self.rows[0, 0], &self.coefficients[0],
+            &self.tip_layers[0, 0, 0],
+        )
+
+    cdef const void *matrices(self, int branch) noexcept nogil:
+        return &self.process.precise[branch, 0]
+
+    cdef void combine(self, int node, Link first, Link second) noexcept nogil:
+        cdef Source a = self.source(first), b = self.source(second)
+        self.table.combine_layers(self.shape, &self.algebra, &a, &b, <double *>&self.partials[node - self.tips, 0])
+
+    cdef double evaluate(self, int near, Link far) noexcept nogil:
+        cdef Source a = self.source(Link(near, far.branch)), b = self.source(far)
+        cdef double total = 0, product = 1, kept
+        cdef int pattern
+        self.table.evaluate_layers(self.shape, &self.algebra, &a, &b, &self.layer_weights[0, 0], &self.probabilities[0])
+        for pattern in range(self.counts.shape[0]):
+            kept = 1 - self.probabilities[pattern]
+            if not kept > 1e-12:  # lost to rounding
+                return -INFINITY
+            if self.counts[pattern] > 1:
+                total += self.counts[pattern] * log1p(-self.probabilities[pattern])
+                continue
+            product *= kept  # one logarithm serves many characters
+            if product < 1e-200:
+                total += log(product)
+                product = 1
+        return -total - log(product)

@@ -1,0 +1,118 @@
+"""Substitution processes, and rates across sites."""
+
+from libc.math cimport INFINITY, sqrt
+from scipy.linalg.cython_lapack cimport dsyev
+from scipy.special.cython_special cimport gammainc, gammaincinv
+
+from fbdmpi.engine.likelihood.kernels cimport stride_of
+from fbdmpi.engine.parameters cimport changed
+
+import numpy as np
+
+
+cdef class SiteRates:
+    def __init__(
+        self, int count, Parameter shape, Parameter invariant, Parameter shares, int share_index, double share_to_rate
+    ):
+        self.count = count
+        self.shape = shape
+        self.invariant = invariant
+        self.shares = shares
+        self.share_index = share_index
+        self.share_to_rate = share_to_rate
+        self.rates = np.ones(count)
+
+    cdef double multiplier(self) noexcept nogil:
+        return self.shares.value[self.share_index] * self.share_to_rate
+
+    cdef bint changed(self) noexcept nogil:
+        return changed(self.shape) or changed(self.invariant) or changed(self.shares)
+
+    cdef void update(self) noexcept nogil:
+        """Each category has the mean rate of its slice of the gamma distribution."""
+        cdef double shape = self.shape.value[0], before = 0, so_far, cut
+        cdef double mean = self.multiplier() / (1 - self.invariant.value[0])
+        cdef int i
+        for i in range(self.count):
+            cut = gammaincinv(shape, (i + 1.0) / self.count) if i + 1 < self.count else INFINITY
+            so_far = gammainc(shape + 1, cut)
+            self.rates[i] = (so_far - before) * self.count * mean
+            before = so_far
+
+
+cdef class Process:
+    def __init__(self, Kernels kernels, SiteRates site_rates, int branches, eigenvalues, projectors, bint is_precise):
+        self.kernels = kernels
+        self.site_rates = site_rates
+        self.modes, self.states = np.shape(projectors)[:2]
+        self.eigenvalues = np.array(eigenvalues, float)
+        self.frequencies = np.full(self.states, 1.0 / self.states)
+        flat = kernels.zeros((self.modes + 1, stride_of(self.states)), float)
+        flat[:, :self.states * self.states] = np.reshape([*projectors, np.eye(self.states)], (self.modes + 1, -1))
+        self.projectors = flat
+        self.is_precise = is_precise
+        self.single = kernels.zeros((branches, site_rates.count * stride_of(self.states)), np.float32)
+        self.precise = kernels.zeros((branches if is_precise else 1, self.single.shape[1]), float)
+
+    cdef bint changed(self) noexcept nogil:
+        return False
+
+    cdef void update(self) noexcept nogil:
+        pass
+
+    cdef void set_branch(self, int branch, double length) noexcept nogil:
+        self.kernels.table.transitions(
+            self.states, self.site_rates.count, self.modes, &self.eigenvalues[0], &self.projectors[0, 0],
+            &self.site_rates.rates[0], length,
+            &self.precise[branch, 0] if self.is_precise else NULL, &self.single[branch, 0],
+        )
+
+
+cdef class Nucleotides(Process):
+    """GTR and its special cases. Kappa multiplies the exchangeabilities of the two transitions."""
+
+    cdef Parameter exchangeabilities, kappa, composition
+
+    def __init__(
+        self, Kernels kernels, SiteRates site_rates, int branches,
+        Parameter exchangeabilities, Parameter kappa, Parameter composition,
+    ):
+        super().__init__(kernels, site_rates, branches, np.zeros(3), np.zeros((3, 4, 4)), False)
+        self.exchangeabilities = exchangeabilities
+        self.kappa = kappa
+        self.composition = composition
+
+    cdef bint changed(self) noexcept nogil:
+        return changed(self.exchangeabilities) or changed(self.kappa) or changed(self.composition)
+
+    cdef double fill_symmetric(self, double *matrix) noexcept nogil:
+        """Writes the rate matrix in its symmetric form, and returns its mean rate."""
+        cdef double exchange, mean_rate = 0
+        cdef int i, j, pair = 0
+        for i in range(4):
+            self.frequencies[i] = self.composition.value[i]
+            matrix[5 * i] = 0
+        for i in range(4):
+            for j in range(i + 1, 4):
+                exchange = self.exchangeabilities.value[pair] * (self.kappa.value[0] if j - i == 2 else 1)
+                pair += 1
+                matrix[4 * i + j] = matrix[4 * j + i] = exchange * sqrt(self.frequencies[i] * self.frequencies[j])
+                matrix[5 * i] -= exchange * self.frequencies[j]
+                matrix[5 * j] -= exchange * self.frequencies[i]
+                mean_rate += 2 * exchange * self.frequencies[i] * self.frequencies[j]
+        return mean_rate
+
+    cdef void update(self) noexcept nogil:
+        cdef double vectors[16]
+        cdef double values[4]
+        cdef double work[32]
+        cdef double mean_rate = self.fill_symmetric(vectors)
+        cdef int states = 4, work_size = 32, status, mode, i, j
+        dsyev(b"V", b"U", &states, vectors, &states, values, work, &work_size, &status)
+        for mode in range(3):  # in rising order, so the zero comes last
+            self.eigenvalues[mode] = min(values[mode], 0) / mean_rate
+            for i in range(4):
+                for j in range(4):
+                    self.projectors[mode, 4 * i + j] = (
+                        vectors[4 * mode + i] * vectors[4 * mode + j] * sqrt(self.frequencies[j] / self.frequencies[i])
+                    )

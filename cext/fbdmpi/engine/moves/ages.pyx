@@ -1,0 +1,65 @@
+"""Moves of one age."""
+
+from libc.math cimport INFINITY, exp, fmod, sqrt
+
+from fbdmpi.engine.clocks.clock cimport Hold
+from fbdmpi.engine.moves.move cimport Move
+from fbdmpi.engine.random cimport uniform
+from fbdmpi.engine.state cimport State
+from fbdmpi.engine.tree cimport is_ancestor, is_split, oldest_child, sibling
+
+
+cdef class Age(Move):
+    """Slides a split, a fossil or a sampled ancestor between the nodes next to it."""
+
+    cdef Hold hold
+
+    def __init__(self, str name, State state, Hold hold):
+        scale = sqrt(state.tree.age[state.tree.root]) / 10
+        super().__init__(name, state, [scale, 0, scale, 0, 0.1, 0])
+        self.hold = hold
+
+    cdef void run(self, int node) noexcept nogil:
+        if node == self.tree.root:
+            self.scale_root(node)
+        elif is_split(self.tree, node):
+            self.slide(node, -1, oldest_child(self.tree, node), self.parent_age(node), 0)
+        elif self.tree.is_fossil[node]:
+            self.slide_fossil(node)
+
+    cdef double parent_age(self, int node) noexcept nogil:
+        return self.tree.age[self.tree.parent[node]] if node != self.tree.root else INFINITY
+
+    cdef void slide_fossil(self, int tip) noexcept nogil:
+        cdef double low = self.state.calibrations.youngest[tip], high = self.state.calibrations.oldest[tip]
+        cdef int joint = self.tree.parent[tip]
+        if is_ancestor(self.tree, tip):
+            low = max(low, self.tree.age[sibling(self.tree, tip)])
+            self.slide(tip, joint, low, min(high, self.parent_age(joint)), 2)
+        else:
+            self.slide(tip, -1, low, min(high, self.tree.age[joint]), 2)
+
+    cdef void slide(self, int node, int partner, double low, double high, int slot) noexcept nogil:
+        cdef double room = high - low, age
+        if not room > 0:
+            return
+        if room == INFINITY:
+            age = self.tree.age[node] + self.tuning[slot] * self.tuning[slot] * self.random.bactrian()
+        else:
+            # A branch's length is known to about its square root. Nodes differ, so the step varies too.
+            age = self.tuning[slot] * sqrt(room) * (0.2 + 2 * uniform(self.random) ** 2)
+            age = self.tree.age[node] + min(age, room / 2) * self.random.bactrian()
+            age = high - abs(fmod(abs(age - low), 2 * room) - room)
+        if not low < age < high:
+            return
+        self.tree.set_age(node, age)
+        if partner >= 0:
+            self.tree.set_age(partner, age)
+        self.tune(slot, self.decide(0, self.hold), 0.35)
+
+    cdef void scale_root(self, int root) noexcept nogil:
+        cdef double low = oldest_child(self.tree, root), step = self.tuning[4] * self.random.bactrian()
+        cdef double age = low + (self.tree.age[root] - low) * exp(step)
+        if low < age < INFINITY:
+            self.tree.set_age(root, age)
+            self.tune(4, self.decide(step, self.hold), 0.35)

@@ -1,0 +1,121 @@
+"""Moves of several quantities together, shaped by their covariance as learnt in warm-up."""
+
+from libc.math cimport INFINITY, sqrt
+
+from fbdmpi.engine.clocks.clock cimport Hold
+from fbdmpi.engine.containers cimport Objects
+from fbdmpi.engine.moves.axes cimport Axis
+from fbdmpi.engine.moves.move cimport Move
+from fbdmpi.engine.random cimport below, uniform
+from fbdmpi.engine.state cimport State
+
+import numpy as np
+
+
+cdef enum:
+    # Slots of `tuning`. After them come each axis's own scale, then the mean, the covariance and its factor.
+    WALK = 0
+    PULL = 2
+    SEEN = 4
+    FACTORED = 5
+    AXIS_SCALES = 6
+
+
+cdef class Block(Move):
+    """One of three steps: along a single axis; a walk with the learnt covariance; or a pull towards a fresh draw
+    from the learnt normal distribution (preconditioned Crank-Nicolson), which on a nearly normal posterior is worth
+    dozens of walks. The first two keep the chain mobile where that normal is a poor fit.
+    """
+
+    cdef Objects axes
+    cdef Hold hold
+    cdef int size
+    cdef double[::1] mean, position, whitened
+    cdef double[:, ::1] covariance, factor
+
+    def __init__(self, str name, State state, axes, Hold hold):
+        size = self.size = len(axes)
+        start = [1 / sqrt(size), 0, 0.3, 0, 0, 0, *[0.3, 0] * size]
+        super().__init__(name, state, np.concatenate([start, np.zeros(size + 2 * size * size)]))
+        learnt = np.asarray(self.tuning)[len(start):].reshape(-1, size)
+        self.mean = learnt[0]
+        self.covariance = learnt[1:size + 1]
+        self.factor = learnt[size + 1:]
+        self.axes = Objects(axes)
+        self.hold = hold
+        self.position = np.zeros(size)
+        self.whitened = np.zeros(size)
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef double choice = uniform(self.random)
+        if self.is_tuning:
+            self.learn()
+        if choice < 0.3 or not self.tuning[FACTORED] or self.size == 1:
+            self.step_along(below(self.random, self.size))
+        elif choice < 0.55:
+            self.walk()
+        else:
+            self.pull()
+
+    cdef void step_along(self, int axis) noexcept nogil:
+        cdef int slot = AXIS_SCALES + 2 * axis
+        cdef double step = self.tuning[slot] * self.random.bactrian()
+        self.tune(slot, self.decide((<Axis>self.axes.items[axis]).shift(step), self.hold), 0.3)
+
+    cdef void walk(self) noexcept nogil:
+        cdef int i
+        for i in range(self.size):
+            self.whitened[i] = self.tuning[WALK] * self.random.normal()
+        self.tune(WALK, self.decide(self.shift_whitened(), self.hold), 0.25)
+
+    cdef void pull(self) noexcept nogil:
+        cdef double fresh = min(self.tuning[PULL], 1), kept = sqrt(1 - fresh * fresh), log_hastings = 0, old, new
+        cdef int i, j
+        for i in range(self.size):
+            old = (<Axis>self.axes.items[i]).position() - self.mean[i]
+            for j in range(i):
+                old -= self.factor[i, j] * self.position[j]
+            old = self.position[i] = old / self.factor[i, i]
+            new = kept * old + fresh * self.random.normal()
+            self.whitened[i] = new - old
+            log_hastings += (new * new - old * old) / 2
+        self.tune(PULL, self.decide(log_hastings + self.shift_whitened(), self.hold), 0.3)
+        self.tuning[PULL] = min(self.tuning[PULL], 1)
+
+    cdef double shift_whitened(self) noexcept nogil:
+        cdef double log_jacobian = 0, step
+        cdef int i, j
+        for i in range(self.size):
+            step = 0
+            for j in range(i + 1):
+                step += self.factor[i, j] * self.whitened[j]
+            log_jacobian += (<Axis>self.axes.items[i]).shift(step)
+        return log_jacobian
+
+    cdef void learn(self) noexcept nogil:
+        """Running moments whose weights grow with time, so that the burn-in is forgotten."""
+        cdef double weight = 4 / (self.tuning[SEEN] + 4)
+        cdef int i, j
+        self.tuning[SEEN] += 1
+        for i in range(self.size):
+            self.position[i] = (<Axis>self.axes.items[i]).position() - self.mean[i]
+            self.mean[i] += weight * self.position[i]
+            for j in range(i + 1):
+                self.covariance[i, j] += weight * self.position[i] * self.position[j]
+                self.covariance[i, j] *= 1 - weight
+        if self.tuning[SEEN] >= 30 * self.size and <long long>self.tuning[SEEN] % (2 * self.size) == 0:
+            self.tuning[FACTORED] = self.factorise()
+
+    cdef bint factorise(self) noexcept nogil:
+        """Cholesky's factor, of the covariance with its correlations shrunk while samples are few."""
+        cdef double kept = self.tuning[SEEN] / (self.tuning[SEEN] + 10 * self.size), value
+        cdef int i, j, k
+        for i in range(self.size):
+            for j in range(i + 1):
+                value = self.covariance[i, j] * (kept if j < i else 1)
+                for k in range(j):
+                    value -= self.factor[i, k] * self.factor[j, k]
+                if j == i and not 1e-24 < value < INFINITY:
+                    return False
+                self.factor[i, j] = value / self.factor[j, j] if j < i else sqrt(value)
+        return True

@@ -1,0 +1,90 @@
+"""Moves of a relaxed clock's variables."""
+
+from libc.math cimport exp, log, sqrt
+
+from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH, Clock
+from fbdmpi.engine.clocks.independent cimport Independent
+from fbdmpi.engine.likelihood.partition cimport Partition
+from fbdmpi.engine.moves.move cimport Move
+from fbdmpi.engine.random cimport below, uniform
+from fbdmpi.engine.reduction cimport Reduction
+from fbdmpi.engine.state cimport State
+
+
+cdef class BranchMove(Move):
+    cdef Clock clock
+
+    def __init__(self, str name, State state, Clock clock):
+        super().__init__(name, state, [2, 0])
+        self.clock = clock
+
+    cdef double data_precision(self, int node, double length) noexcept nogil:
+        cdef double total = 0
+        cdef int i
+        for i in range(self.state.partitions.count):
+            if (<Partition>self.state.partitions.items[i]).clock is self.clock:
+                total += (<Partition>self.state.partitions.items[i]).information(node, length)
+        return self.state.heat * total
+
+    cdef double prior_precision(self, int node) noexcept nogil:
+        cdef double spread = self.clock.spread(self.clock.expected[node], self.clock.dispersion)
+        return 1 / (spread * spread * (1 if self.clock.frees_ages else self.clock.expected[node]))
+
+
+cdef class BranchStep(BranchMove):
+    """A normal step whose size follows what the data and the clock know of the branch."""
+
+    cdef double precision(self, int node, double variable) noexcept nogil:
+        cdef double length = exp(variable) if self.clock.frees_ages else self.clock.expected[node]
+        return self.prior_precision(node) + self.data_precision(node, length)
+
+    cdef void run(self, int node) noexcept nogil:
+        if self.clock.expected[node] == 0:
+            return
+        cdef double forward = self.precision(node, self.clock.variable[node]), step = self.random.normal()
+        cdef double variable = self.clock.variable[node] + self.tuning[0] * step / sqrt(forward)
+        cdef double ratio = self.precision(node, variable) / forward
+        self.clock.set_variable(node, variable)
+        self.tune(0, self.decide(0.5 * (log(ratio) + step * step * (1 - ratio)), HOLD_LENGTH), 0.44)
+
+
+cdef class BranchRedraw(BranchMove):
+    """A draw from the clock, which alone reaches the lengths far below what the data can tell from zero."""
+
+    cdef void run(self, int node) noexcept nogil:
+        if self.clock.expected[node] > 0:
+            self.decide(self.clock.term[node] - self.clock.redraw(node), HOLD_LENGTH)
+
+
+cdef class ShareLength(BranchMove):
+    """Moves length between two branches whose sum alone matters to one partition, at best the largest."""
+
+    cdef Reduction largest
+
+    def __init__(self, str name, State state, Independent clock, Reduction largest):
+        super().__init__(name, state, clock)
+        self.largest = largest
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef int first = self.clock.tree.child[2 * node], second = self.clock.tree.child[2 * node + 1]
+        if first < 0:
+            return
+        if self.largest.top[first] >= 0 and self.largest.top[second] >= 0:
+            if node == self.largest.root:
+                self.share(first, second)
+        elif self.largest.top[node] >= 0:
+            self.share(node, first if self.largest.top[first] >= 0 else second)
+        else:
+            self.share(node, first if below(self.random, 2) else second)
+
+    cdef void share(self, int first, int second) noexcept nogil:
+        if self.clock.expected[first] == 0 or self.clock.expected[second] == 0:
+            return
+        cdef double log_sum = (<Independent>self.clock).log_sum(first, second), change
+        if uniform(self.random) < 0.5:
+            change = (<Independent>self.clock).log_ratio_density(first, second)
+            self.decide(change - (<Independent>self.clock).share_at_random(first, second, log_sum), HOLD_LENGTH)
+        else:
+            change = self.clock.variable[first] - self.clock.variable[second] + self.tuning[0] * self.random.bactrian()
+            (<Independent>self.clock).share(first, second, log_sum, change)
+            self.tune(0, self.decide(0, HOLD_LENGTH), 0.35)

@@ -1,0 +1,190 @@
+"""Pruning and regrafting. A fossil may land on a branch as a sampled ancestor, or leave one."""
+
+from libc.math cimport INFINITY, exp, log
+
+from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH
+from fbdmpi.engine.containers cimport Objects
+from fbdmpi.engine.likelihood.parsimony cimport Parsimony, child_in, parent_in
+from fbdmpi.engine.moves.topology cimport TopologyMove
+from fbdmpi.engine.random cimport below, uniform
+from fbdmpi.engine.state cimport State
+from fbdmpi.engine.tree cimport duration, is_ancestor, sibling
+
+import numpy as np
+
+
+cdef enum:
+    # Running means of where subtrees have been found: their count, branch duration, and share of ancestors.
+    SEEN, DURATION, FOSSILS_SEEN, ANCESTOR_SHARE
+
+
+cdef struct Window:
+    # Where a subtree may join a branch, with the proposal's weights.
+    double low, high
+    double near, far  # the weight of all ages beyond `low`, and beyond `high`
+    double ancestor
+
+
+cdef class Regraft(TopologyMove):
+    """Weighs a joint at distance x above the subtree by 1 / (1 + x / m)^2, for a learnt scale m."""
+
+    cdef double redraw_share
+
+    def __init__(self, str name, State state, double redraw_share):
+        """So often, the subtree's own branch gets a new length from the clock."""
+        super().__init__(name, state, [1, state.tree.age[state.tree.root] / 10, 1, 0.3])
+        self.redraw_share = redraw_share
+
+    cdef bint cut(self, int node) noexcept nogil:
+        if node == self.tree.root or is_ancestor(self.tree, sibling(self.tree, node)):
+            return False
+        self.pruned.cut(node)
+        if self.is_tuning:
+            if self.tree.is_fossil[node]:
+                self.average(FOSSILS_SEEN, is_ancestor(self.tree, node))
+            if not is_ancestor(self.tree, node):
+                self.average(SEEN, duration(self.tree, node))
+        return True
+
+    cdef void average(self, int slot, double value) noexcept nogil:
+        self.tuning[slot] += 1
+        self.tuning[slot + 1] += (value - self.tuning[slot + 1]) * 2 / (self.tuning[slot] + 10)
+
+    cdef double beyond(self, double age) noexcept nogil:
+        return 1 / (1 + (age - self.tree.age[self.pruned.node]) / (2 * self.tuning[DURATION]))
+
+    cdef double ancestor_weight(self) noexcept nogil:
+        return (self.tuning[ANCESTOR_SHARE] + 0.01) / (1.01 - self.tuning[ANCESTOR_SHARE]) / 2
+
+    cdef Window window(self, int target) noexcept nogil:
+        cdef int node = self.pruned.node, parent = parent_in(self.pruned, target)
+        cdef double low = max(self.tree.age[node], self.tree.age[target])
+        cdef Window window = Window(low, self.tree.age[parent] if parent >= 0 else INFINITY, 0, 0, 0)
+        if window.low < window.high:
+            window.near, window.far = self.beyond(window.low), self.beyond(window.high)
+            if self.tree.allows_ancestors and self.tree.is_fossil[node] and self.tree.age[target] < window.low:
+                window.ancestor = self.ancestor_weight()
+        return window
+
+    cdef double log_weight(self, double age) noexcept nogil:
+        if age == self.tree.age[self.pruned.node]:
+            return log(self.ancestor_weight())
+        return log(self.beyond(age) * self.beyond(age) / (2 * self.tuning[DURATION]))
+
+    cdef bint regraft_within(self, int target, Window window, double log_hastings) noexcept nogil:
+        """Draws the joint's age in proportion to its weight; `log_hastings` holds all but those two weights."""
+        cdef double own_age = self.tree.age[self.pruned.node], age = own_age
+        cdef double beyond = window.far + uniform(self.random) * mass(window)
+        if beyond < window.near or window.ancestor == 0:
+            age += 2 * self.tuning[DURATION] * (1 / beyond - 1)
+            if not window.low < age < window.high:
+                return False
+        log_hastings += self.log_weight(self.tree.age[self.pruned.joint]) - self.log_weight(age)
+        return self.regraft(target, age, log_hastings)
+
+    cdef bint regraft(self, int target, double age, double log_hastings) noexcept nogil:
+        log_hastings += self.lift(self.pruned.node)
+        self.tree.regraft(self.pruned.node, target, age)
+        log_hastings += self.place(self.pruned.node, uniform(self.random) < self.redraw_share)
+        return self.decide(log_hastings, HOLD_LENGTH)
+
+
+cdef inline double mass(Window window) noexcept nogil:
+    return window.near - window.far + window.ancestor
+
+
+cdef class NearRegraft(Regraft):
+    """To its own branch or one a few steps away, at a new age. This also adds and removes a fossil's branch."""
+
+    cdef void run(self, int node) noexcept nogil:
+        if not self.cut(node):
+            return
+        cdef bint rising = below(self.random, 2)
+        cdef int target = self.walk(self.pruned.left_behind, self.walk_length(0.7), &rising)
+        if target < 0:
+            return
+        cdef Window window = self.window(target)
+        if mass(window) > 0:
+            self.regraft_within(target, window, log(mass(window) / mass(self.window(self.pruned.left_behind))))
+
+
+cdef class LevelRegraft(Regraft):
+    """To a nearby branch at the same age, which leaves the tree prior as it is."""
+
+    cdef void run(self, int node) noexcept nogil:
+        if not self.cut(node):
+            return
+        cdef double age = self.tree.age[self.pruned.joint]
+        cdef int target = self.pruned.left_behind, parent
+        # Up to a common ancestor and down its other side. Each step up ends it with probability 1/2, and each
+        # step down takes one of two branches, so the way back is as likely as the way there.
+        while True:
+            parent = parent_in(self.pruned, target)
+            if parent < 0:
+                return
+            if below(self.random, 2):
+                break
+            target = parent
+        target = child_in(self.pruned, parent, child_in(self.pruned, parent, 0) == target)
+        while self.tree.age[target] > age and target >= self.tree.tips:
+            target = child_in(self.pruned, target, below(self.random, 2))
+        if self.tree.age[target] < age:
+            self.regraft(target, age, 0)
+
+
+cdef class GuidedRegraft(Regraft):
+    """To any branch, weighed by the changes that it adds under parsimony. One scoring serves several tries."""
+
+    cdef Objects guides
+    cdef int tries
+    cdef double[::1] steps, cumulative
+
+    def __init__(self, str name, State state, double redraw_share, guides, int tries):
+        super().__init__(name, state, redraw_share)
+        self.guides = Objects(guides)
+        self.tries = tries
+        self.steps = np.zeros(state.tree.size)
+        self.cumulative = np.zeros(state.tree.size)
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef int target
+        if not self.cut(node):
+            return
+        cdef double total = self.weigh_branches(), log_hastings
+        for _ in range(self.tries):
+            target = self.branch_at(uniform(self.random) * total)
+            log_hastings = self.steps[target] - self.steps[self.pruned.left_behind]
+            if self.regraft_within(target, self.window(target), log_hastings):
+                self.pruned.cut(node)
+
+    cdef double weigh_branches(self) noexcept nogil:
+        """Leaves minus the log weight of each branch in `steps`. It depends on the pruned tree alone."""
+        cdef double sharpness = self.state.heat * (0.5 + 1.5 * uniform(self.random)), least = INFINITY, total = 0
+        cdef int i, node
+        self.pruned.list_nodes()
+        for i in range(self.tree.size):
+            self.steps[i] = 0
+        for i in range(self.guides.count):
+            (<Parsimony>self.guides.items[i]).add_steps(self.pruned, &self.steps[0])
+        for i in range(self.pruned.count):
+            self.cumulative[i] = mass(self.window(self.pruned.order[i]))
+            if self.cumulative[i] > 0:
+                least = min(least, self.steps[self.pruned.order[i]])
+        for i in range(self.pruned.count):
+            node = self.pruned.order[i]
+            if self.cumulative[i] > 0:
+                # Bounded, so that a subtree can leave a place that parsimony alone finds hopeless.
+                self.steps[node] = min(sharpness * (self.steps[node] - least), 12)
+                total += self.cumulative[i] * exp(-self.steps[node])
+            self.cumulative[i] = total
+        return total
+
+    cdef int branch_at(self, double weight) noexcept nogil:
+        cdef int low = 0, high = self.pruned.count - 1, middle
+        while low < high:
+            middle = (low + high) // 2
+            if self.cumulative[middle] <= weight:
+                low = middle + 1
+            else:
+                high = middle
+        return self.pruned.order[low]

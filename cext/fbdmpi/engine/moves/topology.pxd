@@ -1,0 +1,16 @@
+from fbdmpi.engine.likelihood.parsimony cimport Pruned
+from fbdmpi.engine.moves.move cimport Move
+
+
+cdef class TopologyMove(Move):
+    cdef Pruned pruned
+
+    # Between these two, the subtree of `node` may be moved, and subtrees without characters too.
+    # The clocks' branches are joined where it was and cut where it is. Both return their log Hastings ratio;
+    # `place` returns minus infinity if a constraint is broken.
+    cdef double lift(self, int node) noexcept nogil
+    cdef double place(self, int node, bint redraw) noexcept nogil
+    # Takes so many steps from branch to branch of `pruned`, never back. Returns -1 on leaving the tree.
+    # `rising` says which way the first step goes, and then which way a further one would.
+    cdef int walk(self, int start, int steps, bint *rising) noexcept nogil
+    cdef int walk_length(self, double going_on) noexcept nogil

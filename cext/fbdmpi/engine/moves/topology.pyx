@@ -1,0 +1,51 @@
+"""What the moves of the topology share."""
+
+from libc.math cimport INFINITY
+
+from fbdmpi.engine.clocks.clock cimport Clock
+from fbdmpi.engine.likelihood.parsimony cimport child_in, parent_in
+from fbdmpi.engine.random cimport below, uniform
+from fbdmpi.engine.state cimport State
+
+
+cdef class TopologyMove(Move):
+    def __init__(self, str name, State state, tuning=()):
+        super().__init__(name, state, tuning)
+        self.pruned = Pruned(state.tree)
+
+    cdef double lift(self, int node) noexcept nogil:
+        cdef int top = self.state.characters.top[node], i
+        cdef double log_hastings = 0
+        for i in range(self.state.clocks.count if top >= 0 else 0):
+            log_hastings += (<Clock>self.state.clocks.items[i]).lift(top)
+        return log_hastings
+
+    cdef double place(self, int node, bint redraw) noexcept nogil:
+        cdef int top = self.state.characters.top[node], i
+        cdef double log_hastings = 0
+        if not self.state.follow_topology():
+            return -INFINITY
+        for i in range(self.state.clocks.count if top >= 0 else 0):
+            log_hastings += (<Clock>self.state.clocks.items[i]).place(top, redraw)
+        return log_hastings
+
+    cdef int walk(self, int start, int steps, bint *rising) noexcept nogil:
+        cdef int node = start, parent
+        for _ in range(steps):
+            if not rising[0]:
+                if node < self.tree.tips:
+                    return -1
+                node = child_in(self.pruned, node, below(self.random, 2))
+                continue
+            parent = parent_in(self.pruned, node)
+            if parent < 0:
+                return -1
+            rising[0] = below(self.random, 2)
+            node = parent if rising[0] else child_in(self.pruned, parent, child_in(self.pruned, parent, 0) == node)
+        return node
+
+    cdef int walk_length(self, double going_on) noexcept nogil:
+        cdef int steps = 0
+        while uniform(self.random) < going_on:
+            steps += 1
+        return steps

@@ -1,0 +1,26 @@
+from fbdmpi.engine.clades cimport Clades
+from fbdmpi.engine.containers cimport Objects
+from fbdmpi.engine.density cimport Density
+from fbdmpi.engine.priors.tree_prior cimport TreePrior
+from fbdmpi.engine.tree cimport TimeTree
+
+
+cdef class Calibration:
+    cdef Density density
+    cdef Clades clades  # None for the root
+    cdef int group
+    cdef bint on_stem
+    cdef double age, term  # as last seen
+
+    cdef int node(self, TimeTree tree) noexcept nogil
+
+
+cdef class Calibrations(TreePrior):
+    # The priors on the ages of tips, clades and the root.
+    cdef Objects tip_priors, calibrations
+    cdef double[::1] youngest, oldest  # the support of each tip's age
+
+    # Raises each calibrated node's entry to the least age that it may have.
+    cdef void raise_floors(self, double *floor) noexcept nogil
+    cdef void update_tip(self, int tip) noexcept nogil
+    cdef void update(self, Calibration calibration) noexcept nogil

@@ -1,0 +1,15 @@
+from fbdmpi.engine.journal cimport Journal
+from fbdmpi.engine.tree cimport TimeTree
+
+
+cdef class TreePrior:
+    # A density of the time tree, cached as one term a node.
+    cdef TimeTree tree
+    cdef Journal journal
+    cdef double[::1] term
+    cdef readonly double log_density
+
+    # Catches up with the tree's moved and rewired nodes and with changed parameters.
+    cdef void follow(self) noexcept nogil
+    # Starts from nothing. Only a proposal that will not be taken back may call it.
+    cdef void rebuild(self) noexcept nogil

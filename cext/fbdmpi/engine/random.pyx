@@ -1,0 +1,25 @@
+"""Random numbers from one of NumPy's bit generators."""
+
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.math cimport log
+from numpy.random.c_distributions cimport random_standard_exponential, random_standard_gamma, random_standard_normal
+
+
+cdef class Random:
+    def __init__(self, generator):
+        self.generator = generator
+        self.bits = <bitgen_t *>PyCapsule_GetPointer(generator.capsule, "BitGenerator")
+
+    cdef double normal(self) noexcept nogil:
+        return random_standard_normal(self.bits)
+
+    cdef double exponential(self) noexcept nogil:
+        return random_standard_exponential(self.bits)
+
+    cdef double log_gamma(self, double shape) noexcept nogil:
+        cdef double boosted = log(random_standard_gamma(self.bits, shape + 1))
+        return boosted - self.exponential() / shape
+
+    cdef double bactrian(self) noexcept nogil:
+        cdef double hump = 0.95 if uniform(self) < 0.5 else -0.95
+        return hump + 0.3122499 * self.normal()

@@ -1,0 +1,44 @@
+from libc.stdint cimport int64_t
+
+from fbdmpi.engine.clocks.clock cimport Hold
+from fbdmpi.engine.containers cimport Objects
+from fbdmpi.engine.journal cimport Journal
+from fbdmpi.engine.priors.calibrations cimport Calibrations
+from fbdmpi.engine.priors.tree_prior cimport TreePrior
+from fbdmpi.engine.random cimport Random
+from fbdmpi.engine.reduction cimport Reduction
+from fbdmpi.engine.tree cimport TimeTree
+
+
+cdef class State:
+    # Everything that a chain samples, with its cached densities.
+    #
+    # One protocol serves every move: edit the tree, a clock's variables or a parameter, and call `decide`.
+    # Each part of the model catches up with what was edited, and a rejection undoes the journal.
+    cdef Journal journal
+    cdef Random random
+    cdef readonly TimeTree tree
+    cdef readonly Reduction characters  # the tree of the taxa that have any
+    cdef readonly TreePrior tree_prior
+    cdef readonly Calibrations calibrations
+    cdef readonly Objects constraints, clocks, partitions, parameters
+    cdef public double heat  # the power on the likelihood
+    cdef public int64_t audit_every  # if not 0, checks the caches after every so many proposals
+    cdef readonly int fault  # the first that an audit found; see FAULTS
+    cdef double audited_prior
+    cdef bint likelihood_followed
+
+    # Accepts or rejects the open proposal. A move that finds its own edits impossible passes minus infinity.
+    cdef bint decide(self, double log_hastings, Hold hold) noexcept nogil
+    # Call after changing the topology. Returns whether the constraints hold.
+    cdef bint follow_topology(self) noexcept nogil
+    cdef void close(self, bint accepted) noexcept nogil
+    # Recomputes everything from the state alone, and records a fault if that changes a density.
+    cdef void audit(self) noexcept nogil
+
+    cdef double follow_priors(self, Hold hold) noexcept nogil
+    cdef double follow_likelihood(self) noexcept nogil
+    cdef double cached_prior(self) noexcept nogil
+    cdef double cached_likelihood(self) noexcept nogil
+    cdef bint constraints_hold(self) noexcept nogil
+    cdef void recompute(self) noexcept nogil

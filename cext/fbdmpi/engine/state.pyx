@@ -1,0 +1,190 @@
+"""The state of a chain, and the Metropolis-Hastings decision."""
+
+from libc.math cimport fabs, isfinite
+
+from fbdmpi.engine.clades cimport Clades
+from fbdmpi.engine.clocks.clock cimport Clock
+from fbdmpi.engine.containers cimport add, clear
+from fbdmpi.engine.likelihood.kernels cimport flush_subnormals, restore_float_mode
+from fbdmpi.engine.likelihood.partition cimport Partition
+from fbdmpi.engine.parameters cimport Parameter
+from fbdmpi.engine.tree cimport holds
+
+FAULTS = (
+    "",
+    "the tree is not a valid time tree",
+    "the tree breaks a constraint",
+    "the cached prior differs from a fresh one",
+    "the cached likelihood differs from a fresh one",
+)
+
+
+cdef class State:
+    def __init__(
+        self, Random random, Reduction characters, TreePrior tree_prior, Calibrations calibrations,
+        constraints, clocks, partitions, parameters,
+    ):
+        self.journal = characters.journal
+        self.random = random
+        self.tree = tree_prior.tree
+        self.characters = characters
+        self.tree_prior = tree_prior
+        self.calibrations = calibrations
+        self.constraints = Objects(constraints)
+        self.clocks = Objects(clocks)
+        self.partitions = Objects(partitions)
+        self.parameters = Objects(parameters)
+        self.heat = 1
+        characters.rebuild()
+        for clock in clocks:
+            clock.start_strict()
+        self.refresh()
+
+    def refresh(self):
+        """Call after writing to the state's arrays."""
+        cdef unsigned mode = flush_subnormals()
+        self.recompute()
+        restore_float_mode(mode)
+
+    @property
+    def is_allowed(self):
+        return self.tree.is_valid() and self.constraints_hold()
+
+    @property
+    def log_likelihood(self):
+        return self.cached_likelihood()
+
+    @property
+    def log_prior(self):
+        return self.cached_prior() + sum([parameter.log_prior for parameter in self.parameters.members])
+
+    cdef bint follow_topology(self) noexcept nogil:
+        cdef int i
+        for i in range(self.constraints.count):
+            (<Clades>self.constraints.items[i]).follow()
+        if not self.constraints_hold():
+            return False
+        self.characters.follow()
+        return True
+
+    cdef bint decide(self, double log_hastings, Hold hold) noexcept nogil:
+        cdef double gain = log_hastings
+        if isfinite(gain):
+            gain += self.follow_priors(hold)
+        if isfinite(gain):
+            gain += self.heat * self.follow_likelihood()
+        cdef bint accepted = isfinite(gain) and (gain >= 0 or -gain < self.random.exponential())
+        self.close(accepted)
+        if self.audit_every and self.journal.proposal % self.audit_every == 0:
+            self.audit()
+        return accepted
+
+    cdef double follow_priors(self, Hold hold) noexcept nogil:
+        """Returns the gain in log prior, with the Jacobian of `hold`."""
+        cdef double gain = -self.cached_prior()
+        cdef int i
+        self.calibrations.follow()
+        if isfinite(self.calibrations.log_density):
+            self.tree_prior.follow()
+            for i in range(self.clocks.count):
+                touch_edited(<Clock>self.clocks.items[i], self.tree)
+                gain += (<Clock>self.clocks.items[i]).follow(hold)
+        return gain + self.cached_prior()
+
+    cdef double follow_likelihood(self) noexcept nogil:
+        cdef bint needed = self.journal.parameters_changed or self.characters.rewired.count
+        cdef double before
+        cdef int i
+        for i in range(self.clocks.count):
+            needed |= (<Clock>self.clocks.items[i]).stretched.count > 0
+        if not needed:
+            return 0
+        self.likelihood_followed = True
+        before = self.cached_likelihood()
+        for i in range(self.partitions.count):
+            (<Partition>self.partitions.items[i]).follow()
+        return self.cached_likelihood() - before
+
+    cdef void close(self, bint accepted) noexcept nogil:
+        cdef int i
+        if not accepted:
+            self.journal.undo()
+        self.journal.close()
+        for i in range(self.partitions.count if self.likelihood_followed else 0):
+            (<Partition>self.partitions.items[i]).close(accepted)
+        self.likelihood_followed = False
+        for i in range(self.clocks.count):
+            clear((<Clock>self.clocks.items[i]).touched)
+            clear((<Clock>self.clocks.items[i]).stretched)
+        for i in range(self.constraints.count):
+            clear((<Clades>self.constraints.items[i]).rewired)
+        clear(self.characters.rewired)
+        clear(self.tree.rewired)
+        clear(self.tree.moved)
+
+    cdef double cached_prior(self) noexcept nogil:
+        cdef double total = self.tree_prior.log_density + self.calibrations.log_density
+        cdef int i
+        for i in range(self.clocks.count):
+            total += (<Clock>self.clocks.items[i]).log_density
+        return total
+
+    cdef double cached_likelihood(self) noexcept nogil:
+        cdef double total = 0
+        cdef int i
+        for i in range(self.partitions.count):
+            total += (<Partition>self.partitions.items[i]).log_likelihood
+        return total
+
+    cdef bint constraints_hold(self) noexcept nogil:
+        cdef int i
+        for i in range(self.constraints.count):
+            if (<Clades>self.constraints.items[i]).missing:
+                return False
+        return True
+
+    cdef void recompute(self) noexcept nogil:
+        cdef int i
+        for i in range(self.parameters.count):
+            (<Parameter>self.parameters.items[i]).follow()
+        for i in range(self.constraints.count):
+            (<Clades>self.constraints.items[i]).rebuild()
+        self.characters.rebuild()
+        self.calibrations.rebuild()
+        self.tree_prior.rebuild()
+        for i in range(self.clocks.count):
+            (<Clock>self.clocks.items[i]).rebuild()
+        for i in range(self.partitions.count):
+            (<Partition>self.partitions.items[i]).rebuild()
+        self.likelihood_followed = True
+        self.close(True)
+        self.audited_prior = self.cached_prior()
+
+    cdef void audit(self) noexcept nogil:
+        cdef double prior = self.cached_prior(), likelihood = self.cached_likelihood()
+        cdef double prior_slack = 1e-5 + 1e-9 * (fabs(self.audited_prior) + fabs(prior))
+        if self.fault:
+            return
+        if not self.tree.is_valid():
+            self.fault = 1
+            return
+        self.recompute()
+        if not self.constraints_hold():
+            self.fault = 2
+        elif not fabs(prior - self.cached_prior()) < prior_slack:
+            self.fault = 3
+        # Single precision makes the likelihood depend a little on the branch where it is evaluated.
+        elif not fabs(likelihood - self.cached_likelihood()) < 1e-3 + 2e-6 * fabs(likelihood):
+            self.fault = 4
+
+
+cdef inline void touch_edited(Clock clock, TimeTree tree) noexcept nogil:
+    cdef int i, node
+    for i in range(tree.moved.count):
+        node = tree.moved.nodes[i]
+        if holds(clock.tree, node):
+            add(clock.touched, node)
+            add(clock.touched, clock.tree.child[2 * node])
+            add(clock.touched, clock.tree.child[2 * node + 1])
+    for i in range(clock.tree.rewired.count):
+        add(clock.touched, clock.tree.rewired.nodes[i])

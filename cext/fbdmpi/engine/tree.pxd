@@ -1,0 +1,57 @@
+from fbdmpi.engine.containers cimport NodeSet
+from fbdmpi.engine.journal cimport Journal
+
+
+cdef class Topology:
+    # A rooted binary tree. Nodes below `tips` are taxa. All the trees of a chain share node numbers and ages;
+    # a node that is not in this one has neither parent nor children. -1 stands for no node.
+    cdef Journal journal
+    cdef readonly int tips, size, root
+    cdef readonly int[::1] parent, child  # the children of node v are child[2v] and child[2v + 1]
+    cdef readonly double[::1] age
+    cdef NodeSet rewired  # nodes whose parent or children the open proposal changed
+
+    cdef void set_parent(self, int node, int parent) noexcept nogil
+    cdef void set_child(self, int node, int side, int child) noexcept nogil
+    # Writes the subtree's nodes, each before its children, and returns their number.
+    cdef int descend(self, int top, int *order) noexcept nogil
+
+
+cdef class TimeTree(Topology):
+    # Every sample. A parent is older than its children, but a sampled ancestor is a tip of its parent's very age.
+    cdef NodeSet moved  # nodes whose age, or role as a sampled ancestor, the open proposal changed
+    cdef readonly unsigned char[::1] is_fossil
+    cdef readonly bint allows_ancestors
+    cdef int[::1] order
+
+    cdef void set_age(self, int node, double age) noexcept nogil
+    # Moves a node's parent, with the node, onto the branch above `target`.
+    cdef void regraft(self, int node, int target, double age) noexcept nogil
+    cdef void exchange(self, int first, int second) noexcept nogil
+    cdef void hang(self, int node, int parent, int side) noexcept nogil
+    cdef bint is_valid(self) noexcept nogil
+
+
+cdef inline bint holds(Topology tree, int node) noexcept nogil:
+    return tree.parent[node] >= 0 or node == tree.root
+
+
+cdef inline int sibling(Topology tree, int node) noexcept nogil:
+    return tree.child[2 * tree.parent[node]] + tree.child[2 * tree.parent[node] + 1] - node
+
+
+cdef inline double duration(Topology tree, int node) noexcept nogil:
+    # 0 where there is no branch: above the root, a sampled ancestor or a node that is not in the tree.
+    return tree.age[tree.parent[node]] - tree.age[node] if tree.parent[node] >= 0 else 0
+
+
+cdef inline bint is_ancestor(Topology tree, int node) noexcept nogil:
+    return tree.parent[node] >= 0 and tree.age[tree.parent[node]] == tree.age[node]
+
+
+cdef inline double oldest_child(Topology tree, int node) noexcept nogil:
+    return max(tree.age[tree.child[2 * node]], tree.age[tree.child[2 * node + 1]])
+
+
+cdef inline bint is_split(Topology tree, int node) noexcept nogil:
+    return node >= tree.tips and oldest_child(tree, node) < tree.age[node]

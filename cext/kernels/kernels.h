@@ -1,0 +1,50 @@
+/* Vector kernels across sites. One table of them is built for each instruction set; see kernels.pxd. */
+#ifndef FBDMPI_KERNELS_H
+#define FBDMPI_KERNELS_H
+#include <stdint.h>
+
+#define FBD_MOST_STATES 24
+#define FBD_MOST_CATEGORIES 16
+/* Elements from one category's transition matrix to the next. */
+#define FBD_STRIDE(states) (((states) * (states) + 7) / 8 * 8)
+
+typedef struct {
+    int states, categories, blocks; /* a block is one vector of patterns */
+} fbd_shape;
+
+/* What a neighbour sends along a branch: a tip's cells if `tip` is set, or else a node's partials. */
+typedef struct {
+    const void *tip, *partials, *matrices;
+} fbd_source;
+
+typedef struct {
+    int layers, terms;
+    const double *diagonal;     /* [row]: the coefficient of that same row of both sources */
+    const int32_t *rows;        /* [term][3]: any other row written, and the rows read from the two sources */
+    const double *coefficients; /* [term] */
+    const double *tips;         /* [scored, unscored][layer][state] */
+} fbd_algebra;
+
+typedef struct {
+    const char *name;
+    int bytes;
+    void (*transitions)(int states, int categories, int modes, const double *eigenvalues, const double *projectors,
+                        const double *rates, double length, double *precise, float *single);
+    void (*combine)(fbd_shape, const fbd_source *a, const fbd_source *b, float *out);
+    double (*evaluate)(fbd_shape, const fbd_source *near, const fbd_source *far, const float *frequencies,
+                       const float *invariant, const float *weights);
+    void (*combine_layers)(fbd_shape, const fbd_algebra *, const fbd_source *a, const fbd_source *b, double *out);
+    void (*evaluate_layers)(fbd_shape, const fbd_algebra *, const fbd_source *near, const fbd_source *far,
+                            const double *weights, double *probabilities);
+    void (*fitch_join)(int states, int blocks, const uint64_t *a, const uint64_t *b, uint64_t *out);
+    int (*fitch_misses)(int states, int blocks, const uint64_t *a, const uint64_t *b, const uint64_t *subtree);
+} fbd_kernels;
+
+/* The tables that this processor can run, fastest first; NULL after the last. */
+const fbd_kernels *fbd_kernels_at(int rank);
+
+/* Subnormal numbers are a hundred times slower on some processors. Returns what fbd_restore_float_mode takes. */
+unsigned fbd_flush_subnormals(void);
+void fbd_restore_float_mode(unsigned mode);
+
+#endif

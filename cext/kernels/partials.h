@@ -1,0 +1,111 @@
+/* Partial likelihoods in single precision, laid out [category][block][state, then a power of two].
+ * Every site and category has its own power, so no size of tree can make them underflow. */
+
+INLINE ints NAME(load)(int states, int is_tip, const fbd_source *source, size_t block, size_t row, floats *x) {
+    if (is_tip) {
+        const ints cells = ((const ints *)source->tip)[block], one = (ints)((floats){0} + 1);
+        UNROLLED for (int s = 0; s < states; s++) x[s] = (floats)(((cells & (1 << s)) != 0) & one);
+        return (ints){0};
+    }
+    const floats *partials = (const floats *)source->partials + row * (states + 1);
+    UNROLLED for (int s = 0; s < states; s++) x[s] = partials[s];
+    return (ints)partials[states];
+}
+
+INLINE floats NAME(dot)(int states, const float *row, const floats *x) {
+    floats sum = row[0] * x[0];
+    UNROLLED for (int s = 1; s < states; s++) sum += row[s] * x[s];
+    return sum;
+}
+
+INLINE ints NAME(power_of)(floats x) { return ((ints)x >> 23) - 127; }
+
+INLINE floats NAME(two_to)(ints power) { return (floats)((power + 127) << 23); }
+
+INLINE ints NAME(larger)(ints a, ints b) { return (a & (a > b)) | (b & ~(a > b)); }
+
+INLINE void NAME(combine_as)(int states, int a_is_tip, int b_is_tip, fbd_shape shape, const fbd_source a,
+                             const fbd_source b, floats *restrict out) {
+    for (size_t c = 0, row = 0; c < (size_t)shape.categories; c++) {
+        const float *restrict to_a = (const float *)a.matrices + c * FBD_STRIDE(states);
+        const float *restrict to_b = (const float *)b.matrices + c * FBD_STRIDE(states);
+        for (int block = 0; block < shape.blocks; block++, row++, out += states + 1) {
+            floats x[FBD_MOST_STATES], y[FBD_MOST_STATES], product[FBD_MOST_STATES], total = {0};
+            ints power = NAME(load)(states, a_is_tip, &a, block, row, x) + NAME(load)(states, b_is_tip, &b, block, row, y);
+            UNROLLED for (int s = 0; s < states; s++) {
+                product[s] = NAME(dot)(states, to_a + s * states, x) * NAME(dot)(states, to_b + s * states, y);
+                total += product[s];
+            }
+            ints gained = NAME(power_of)(total);
+            floats scale = NAME(two_to)(-gained);
+            UNROLLED for (int s = 0; s < states; s++) out[s] = product[s] * scale;
+            out[states] = (floats)(power + gained);
+        }
+    }
+}
+
+static TARGET void NAME(combine)(fbd_shape shape, const fbd_source *a, const fbd_source *b, float *out) {
+    if (a->tip && b->tip)
+        FOR_STATES(shape.states, NAME(combine_as), 1, 1, shape, *a, *b, (floats *)out);
+    else if (a->tip || b->tip)
+        FOR_STATES(shape.states, NAME(combine_as), 1, 0, shape, a->tip ? *a : *b, a->tip ? *b : *a, (floats *)out);
+    else
+        FOR_STATES(shape.states, NAME(combine_as), 0, 0, shape, *a, *b, (floats *)out);
+}
+
+/* Scales x into [1, 2) and returns its whole power. A zero gets a power that loses to every other. */
+INLINE ints NAME(normalise)(floats *x, ints power) {
+    ints gained = NAME(power_of)(*x), is_zero = gained == -127;
+    *x *= NAME(two_to)(-gained);
+    return ((power + gained) & ~is_zero) | (is_zero & -(1 << 29));
+}
+
+/* The logarithm of x, less that of the power of two that it adds to `power`. */
+INLINE floats NAME(log_mantissa)(floats x, ints *power) {
+    ints gained = NAME(power_of)(x * 1.41421356f);
+    x *= NAME(two_to)(-gained);
+    *power += gained;
+    floats s = (x - 1) / (x + 1), square = s * s;
+    return s * (2 + square * (2.f / 3 + square * (2.f / 5 + square * (2.f / 7 + square * (2.f / 9)))));
+}
+
+INLINE double NAME(evaluate_as)(int states, int far_is_tip, fbd_shape shape, const fbd_source near, const fbd_source far,
+                                const float *frequencies, const floats *invariant, const floats *weights) {
+    typedef double wide __attribute__((vector_size(2 * BYTES)));
+    wide total = {0};
+    for (int block = 0; block < shape.blocks; block++) {
+        floats parts[FBD_MOST_CATEGORIES + 1], sum = {0};
+        ints powers[FBD_MOST_CATEGORIES + 1], top = (ints){0} - (1 << 29);
+        int count = shape.categories;
+        for (int c = 0; c < count; c++) {
+            const float *matrix = (const float *)far.matrices + c * FBD_STRIDE(states);
+            size_t row = (size_t)c * shape.blocks + block;
+            floats x[FBD_MOST_STATES], y[FBD_MOST_STATES], part = {0};
+            ints power = NAME(load)(states, 0, &near, block, row, x) + NAME(load)(states, far_is_tip, &far, block, row, y);
+            UNROLLED for (int s = 0; s < states; s++)
+                part += frequencies[s] * x[s] * NAME(dot)(states, matrix + s * states, y);
+            powers[c] = NAME(normalise)(&part, power);
+            parts[c] = part;
+            top = NAME(larger)(top, powers[c]);
+        }
+        if (invariant) {
+            parts[count] = invariant[block];
+            powers[count] = NAME(normalise)(parts + count, (ints){0});
+            top = NAME(larger)(top, powers[count++]);
+        }
+        for (int c = 0; c < count; c++) sum += parts[c] * NAME(two_to)(NAME(larger)(powers[c] - top, (ints){0} - 127));
+        floats logarithm = NAME(log_mantissa)(sum, &top);
+        total += __builtin_convertvector(weights[block], wide) *
+                 (__builtin_convertvector(logarithm, wide) + 0.6931471805599453 * __builtin_convertvector(top, wide));
+    }
+    double result = 0;
+    for (int lane = 0; lane < BYTES / 4; lane++) result += total[lane];
+    return result;
+}
+
+static TARGET double NAME(evaluate)(fbd_shape shape, const fbd_source *near, const fbd_source *far,
+                                    const float *frequencies, const float *invariant, const float *weights) {
+    const floats *constant = (const floats *)invariant, *counts = (const floats *)weights;
+    if (far->tip) return FOR_STATES(shape.states, NAME(evaluate_as), 1, shape, *near, *far, frequencies, constant, counts);
+    return FOR_STATES(shape.states, NAME(evaluate_as), 0, shape, *near, *far, frequencies, constant, counts);
+}

@@ -1,0 +1,33 @@
+/* One instruction set's table, from NAME, LABEL, BYTES and TARGET. */
+#define floats NAME(floats)
+#define ints NAME(ints)
+#define doubles NAME(doubles)
+#define words NAME(words)
+typedef float floats __attribute__((vector_size(BYTES), aligned(4), may_alias));
+typedef int32_t ints __attribute__((vector_size(BYTES), aligned(4), may_alias));
+typedef double doubles __attribute__((vector_size(BYTES), aligned(8), may_alias));
+typedef int64_t words __attribute__((vector_size(BYTES), aligned(8), may_alias));
+
+#define INLINE static inline __attribute__((always_inline)) TARGET
+#define UNROLLED _Pragma("GCC unroll 4")
+/* Calls an inlined body with a constant number of states where that is common, so that its loops unroll. */
+#define FOR_STATES(states, body, ...)         \
+    ((states) == 4   ? body(4, __VA_ARGS__)   \
+     : (states) == 2 ? body(2, __VA_ARGS__)   \
+     : (states) == 3 ? body(3, __VA_ARGS__)   \
+                     : body(states, __VA_ARGS__))
+
+#include "fitch.h"
+#include "layers.h"
+#include "partials.h"
+#include "transitions.h"
+
+static const fbd_kernels NAME(table) = {
+    LABEL,           BYTES,           NAME(transitions),  NAME(combine),     NAME(evaluate),
+    NAME(combine_layers), NAME(evaluate_layers), NAME(fitch_join), NAME(fitch_misses),
+};
+
+#undef NAME
+#undef LABEL
+#undef BYTES
+#undef TARGET

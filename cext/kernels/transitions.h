@@ -1,0 +1,33 @@
+/* Transition matrices, as I + sum of expm1(eigenvalue x time) x projector: exact for the shortest branches too. */
+
+INLINE doubles NAME(expm1_negative)(doubles x) {
+    const doubles zero = {0}, floor = zero - 700, rounder = zero + 0x1.8p52;
+    words low = x < floor;
+    x = (doubles)(((words)x & ~low) | ((words)floor & low));
+    doubles shifted = x * 1.4426950408889634 + rounder;
+    doubles r = x - (shifted - rounder) * 0.6931471805599453, series = zero + 1;
+    _Pragma("GCC unroll 12") for (int order = 13; order > 1; order--) series = series * (r * (1.0 / order)) + 1;
+    doubles power = (doubles)(((words)shifted - (words)rounder + 1023) << 52);
+    return power * (series * r) + (power - 1);
+}
+
+static TARGET void NAME(transitions)(int states, int categories, int modes, const double *eigenvalues,
+                                     const double *projectors, const double *rates, double length, double *precise,
+                                     float *single) {
+    typedef float halves __attribute__((vector_size(BYTES / 2), aligned(4), may_alias));
+    const int lanes = BYTES / 8, stride = FBD_STRIDE(states), count = categories * modes;
+    double decay[FBD_MOST_CATEGORIES * FBD_MOST_STATES + 8];
+    *(doubles *)(decay + count / lanes * lanes) = (doubles){0};
+    for (int c = 0; c < categories; c++)
+        for (int m = 0; m < modes; m++) decay[c * modes + m] = eigenvalues[m] * rates[c] * length;
+    for (int i = 0; i < count; i += lanes) *(doubles *)(decay + i) = NAME(expm1_negative)(*(doubles *)(decay + i));
+    const double *identity = projectors + modes * stride;
+    for (int c = 0; c < categories; c++)
+        for (int i = 0; i < stride; i += lanes) {
+            doubles sum = *(const doubles *)(identity + i);
+            for (int m = 0; m < modes; m++) sum += decay[c * modes + m] * *(const doubles *)(projectors + m * stride + i);
+            sum = (doubles)((words)sum & (sum > 0)); /* rounding can leave -1e-17 */
+            if (precise) *(doubles *)(precise + c * stride + i) = sum;
+            *(halves *)(single + c * stride + i) = __builtin_convertvector(sum, halves);
+        }
+}

@@ -1,0 +1,1 @@
+"""Clocks: one length for each branch of the character tree."""

@@ -1,0 +1,1 @@
+"""Pruning on the tree of each partition."""

@@ -1,0 +1,1 @@
+"""Proposals, and the schedules that order them."""

@@ -1,0 +1,90 @@
+"""The patterns that a coding rules out, in a form that pruning can sum all at once.
+
+A layer stands for all patterns in which the scored taxa have one major state, except that each of a set of other
+states occurs exactly once. Constant patterns need only layers with the empty set. At a node, a layer is the sum,
+over the ways to share its set between the two sides, of the products of their layers. So its cost does not grow
+with the number of patterns in it.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+from math import comb
+
+import numpy as np
+from numpy.typing import NDArray
+
+Layer = tuple[int, frozenset[int]]  # the major state, and those that occur once
+Row = tuple[int, int]  # a layer's index and a state
+Terms = dict[tuple[Row, Row, Row], float]  # the row written, the two rows read, and their coefficient
+
+
+@dataclass(frozen=True, eq=False)
+class Layers:
+    tips: NDArray[np.float64]  # [scored, unscored][layer][state]
+    diagonal: NDArray[np.float64]  # [layer x state]: the coefficient of a row's product with the same row
+    rows: NDArray[np.int32]  # [term][3]: the other terms
+    coefficients: NDArray[np.float64]  # [term]
+    weights: NDArray[np.float64]  # [layer][pattern]: how often each layer counts
+
+
+def ruled_out(states: int, ordered: bool, informative: bool, scored: NDArray[np.int64]) -> Layers:
+    """For characters scored in so many taxa each."""
+    layers, terms, weights = (_ordered if ordered else _unordered)(states, informative, scored)
+    tips = np.zeros((2, len(layers), states))
+    for index, (major, once) in enumerate(layers):
+        if len(once) < 2:
+            tips[0, index, min(once, default=major)] = 1
+        tips[1, index] = not once
+    diagonal = np.zeros((len(layers), states))
+    for row in np.ndindex(diagonal.shape):
+        diagonal[row] = terms.pop((row, row, row), 0)  # type: ignore[arg-type]
+    rows = np.array([[layer * states + state for layer, state in term] for term in terms], np.int32).reshape(-1, 3)
+    return Layers(tips, diagonal.ravel(), rows, np.array(list(terms.values()), float), np.array(weights, float))
+
+
+def _unordered(
+    states: int, informative: bool, scored: NDArray[np.int64]
+) -> tuple[list[Layer], Terms, list[NDArray[np.float64]]]:
+    """All states are alike, so layer j, with major state 0 and the set {1..j}, stands for every set of that size."""
+    sizes = range(states if informative else 1)
+    member, outsider = 1, states - 1
+    terms: Terms = {}
+    for size in sizes:
+        for left in range(size + 1):
+            right = size - left
+            for state in range(states):
+                ways = [(state and outsider, state and outsider, comb(size, left))]
+                if size == 0:
+                    ways = [(state, state, 1)]
+                elif 1 <= state <= size:
+                    ways = [(member, outsider, comb(size - 1, right)), (outsider, member, comb(size - 1, left))]
+                for first, second, count in ways:
+                    key = (size, state), (left, first), (right, second)
+                    terms[key] = terms.get(key, 0) + count
+    # Where the major state too occurs only once, any of the states could have been called major.
+    weights = [states * comb(states - 1, size) * (scored > size) / np.where(scored == size + 1, scored, 1) for size in sizes]
+    return [(0, frozenset(range(1, size + 1))) for size in sizes], {k: n for k, n in terms.items() if n}, weights
+
+
+def _ordered(
+    states: int, informative: bool, scored: NDArray[np.int64]
+) -> tuple[list[Layer], Terms, list[NDArray[np.float64]]]:
+    """Only the two end states can occur once and say nothing. The upper half of the states mirrors the lower."""
+    ends = {0, states - 1} if informative else set()
+    layers = [(major, once) for major in range((states + 1) // 2) for once in _subsets(frozenset(ends - {major}))]
+    terms: Terms = {
+        ((index, state), (layers.index((major, left)), state), (layers.index((major, once - left)), state)): 1
+        for index, (major, once) in enumerate(layers)
+        for left in _subsets(once)
+        for state in range(states)
+    }
+    weights = []
+    for major, once in layers:
+        mirrors = 1 if 2 * major == states - 1 else 2
+        is_own_mirror = (scored == 2) & (major == 0 and bool(once))  # one taxon at each end
+        weights.append(np.where(is_own_mirror, 1.0, mirrors) * (scored > len(once)))
+    return layers, terms, weights
+
+
+def _subsets(members: frozenset[int]) -> list[frozenset[int]]:
+    return [frozenset(chosen) for size in range(len(members) + 1) for chosen in combinations(sorted(members), size)]

@@ -1,0 +1,64 @@
+"""The columns of the log."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.analysis.plain import Analysis, Prior
+from fbdmpi.model.model import Model
+
+
+class Columns:
+    """Leaves out what the analysis fixes."""
+
+    def __init__(self, analysis: Analysis, model: Model) -> None:
+        self._state = model.state
+        self._parameters = model.parameters.columns
+        everyone = tuple(range(len(analysis.taxa)))
+        extant = tuple(index for index in everyone if analysis.taxa[index].is_extant)
+        groups = {"root_age": everyone, "extant_root_age": extant}
+        groups |= {f"age({clade.name})": clade.taxa for clade in analysis.clades}
+        fixed = {frozenset(taxa) for taxa, prior in _age_priors(analysis) if prior and prior.is_fixed}
+        groups = {name: taxa for name, taxa in groups.items() if taxa and frozenset(taxa) not in fixed}
+        self._ages = list(groups)
+        self._taxa = np.array([taxon for taxa in groups.values() for taxon in taxa], np.intc)
+        self._starts = np.cumsum([0, *map(len, groups.values())]).astype(np.intc)
+        absent = set()
+        if not any(group.likelihoods for group in model.groups):
+            absent.add("log_likelihood")
+        if not (self._state.tree.allows_ancestors and extant != everyone):
+            absent.add("sampled_ancestors")
+        self.names = [name for name in self._all_values() if name not in absent]
+        # A node that is not fixed by name may still always be one that is.
+        pinned = any(len(taxa) > 1 for taxa in fixed) or any(c.stem_age and c.stem_age.is_fixed for c in analysis.clades)
+        follow_pins = [*self._ages, "tree_length", "log_tree_prior", "log_prior", "log_posterior"] if pinned else []
+        flat = ["log_tree_prior"] if analysis.fbd is None and len(everyone) == 2 else []
+        self.may_be_constant = frozenset(["sampled_ancestors", *follow_pins, *flat])
+
+    def values(self) -> NDArray[np.float64]:
+        values = self._all_values()
+        return np.array([values[name] for name in self.names])
+
+    def _all_values(self) -> dict[str, float]:
+        state, tree = self._state, self._state.tree
+        log_likelihood, log_prior = state.log_likelihood, state.log_prior
+        tree_length, ancestors = tree.length_and_ancestors()
+        ages = {name: tree.age[node] for name, node in zip(self._ages, tree.common_ancestors(self._taxa, self._starts), strict=True)}
+        return {
+            "log_posterior": log_likelihood + log_prior,
+            "log_likelihood": log_likelihood,
+            "log_prior": log_prior,
+            "log_tree_prior": state.tree_prior.log_density,
+            **{name: age for name, age in ages.items() if name.endswith("root_age")},
+            "tree_length": tree_length,
+            "sampled_ancestors": ancestors,
+            **{name: owner.value[index] * factor for name, (owner, index, factor) in self._parameters.items()},
+            **ages,
+        }
+
+
+def _age_priors(analysis: Analysis) -> list[tuple[tuple[int, ...], Prior | None]]:
+    return [
+        (tuple(range(len(analysis.taxa))), analysis.root_age),
+        *(((index,), taxon.age) for index, taxon in enumerate(analysis.taxa)),
+        *((clade.taxa, clade.age) for clade in analysis.clades),
+    ]

@@ -1,0 +1,90 @@
+"""The posterior of an analysis, assembled from the parts of the engine."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbdmpi.analysis import plain
+from fbdmpi.engine.clocks.clock import Clock
+from fbdmpi.engine.journal import Journal
+from fbdmpi.engine.likelihood.kernels import Kernels
+from fbdmpi.engine.likelihood.parsimony import Parsimony
+from fbdmpi.engine.likelihood.partition import Partition
+from fbdmpi.engine.likelihood.process import SiteRates
+from fbdmpi.engine.parameters import Parameter
+from fbdmpi.engine.random import Random
+from fbdmpi.engine.reduction import Reduction
+from fbdmpi.engine.state import State
+from fbdmpi.engine.tree import TimeTree
+from fbdmpi.model import clocks, partitions, patterns, tree_priors
+from fbdmpi.model.parameters import Parameters
+
+
+@dataclass(frozen=True)
+class ClockGroup:
+    """A clock with its partitions. The lists of parameters hold the free ones."""
+
+    clock: Clock
+    parameters: list[Parameter]
+    shares: list[Parameter]
+    substitution: list[list[Parameter]]  # by partition
+    likelihoods: list[Partition]  # none with `prior_only`
+
+
+@dataclass(frozen=True)
+class Model:
+    state: State
+    parameters: Parameters
+    tree_parameters: list[Parameter]
+    groups: list[ClockGroup]
+    guides: list[Parsimony]
+
+
+def build_model(analysis: plain.Analysis, start: plain.TimeTree, rng: np.random.Generator, kernels: Kernels) -> Model:
+    journal, random = Journal(), Random(rng.bit_generator)
+    parameters = Parameters(journal, rng)
+    is_fossil = [not taxon.is_extant for taxon in analysis.taxa]
+    tree = TimeTree(journal, start.parent, start.age, is_fossil, bool(analysis.fbd and analysis.fbd.sampled_ancestors))
+    tree_prior = tree_priors.tree_prior(analysis, tree, parameters)
+    tree_parameters = list(parameters.free)
+    constraints, calibrations = tree_priors.constraints_and_calibrations(analysis, tree)
+    characters = Reduction(tree, patterns.taxa_with_characters(analysis))
+    groups = [_group(analysis, plan, characters, random, parameters, kernels) for plan in analysis.clocks]
+    state = State(
+        random,
+        characters,
+        tree_prior,
+        calibrations,
+        constraints,
+        [group.clock for group in groups],
+        [likelihood for group in groups for likelihood in group.likelihoods],
+        parameters.free,
+    )
+    guides = [] if analysis.settings.prior_only else partitions.guides(analysis.partitions, kernels)
+    return Model(state, parameters, tree_parameters, groups, guides)
+
+
+def _group(
+    analysis: plain.Analysis,
+    plan: plain.Clock,
+    characters: Reduction,
+    random: Random,
+    parameters: Parameters,
+    kernels: Kernels,
+) -> ClockGroup:
+    members = {index: member for index, member in enumerate(analysis.partitions) if member.clock == plan.name}
+    clock = clocks.clock(plan, characters, random, parameters)
+    shares, factors = partitions.shares(list(members.values()), analysis.relative_rates, parameters)
+    group = ClockGroup(clock, _free(clock.rate, clock.variance), _free(shares), [], [])
+    for place, (index, member) in enumerate(members.items()):
+        model = partitions.substitution(member, parameters)
+        group.substitution.append(_free(*vars(model).values()))
+        if not analysis.settings.prior_only:
+            rates = SiteRates(member.categories, model.shape, model.invariant, shares, place, factors[place])
+            data = patterns.compress(analysis)[index]
+            group.likelihoods.append(partitions.likelihood(member, data, model, rates, clock, kernels))
+    return group
+
+
+def _free(*parameters: Parameter) -> list[Parameter]:
+    return [parameter for parameter in parameters if len(parameter.coordinate)]

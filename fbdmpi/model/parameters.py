@@ -1,0 +1,49 @@
+"""The free parameters of a chain, with their starting values and their columns in the log."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from fbdmpi.analysis.plain import Prior, SimplexPrior
+from fbdmpi.engine.journal import Journal
+from fbdmpi.engine.parameters import Parameter, Scalar, Simplex
+from fbdmpi.model import priors
+
+
+class Parameters:
+    def __init__(self, journal: Journal, rng: np.random.Generator) -> None:
+        self.journal = journal
+        self.rng = rng
+        self.free: list[Parameter] = []
+        self.columns: dict[str, tuple[Parameter, int, float]] = {}  # the parameter, its value's index, and a factor
+
+    def fixed(self, *values: float) -> Parameter:
+        return Parameter(self.journal, values)
+
+    def scalar(self, name: str, prior: Prior, typical: float) -> Parameter:
+        """Starts near a typical value, which for a vague prior is far safer than a draw from it."""
+        if prior.is_fixed:
+            return self.fixed(priors.support(prior)[0])
+        start = typical * math.exp(self.rng.normal(0, 0.3))
+        share_below = priors.cdf(prior, start)
+        if not 1e-7 < share_below < 1 - 1e-7:
+            start = priors.quantile(prior, abs(round(share_below) - self.rng.uniform(0.05, 0.3)))
+        return self.starting_at(name, prior, start)
+
+    def starting_at(self, name: str, prior: Prior, start: float) -> Parameter:
+        return self._add(Scalar(self.journal, priors.density(prior), start), [name], [1.0])
+
+    def simplex(
+        self, names: Sequence[str], prior: SimplexPrior, typical: Sequence[float], factors: Sequence[float] = ()
+    ) -> Parameter:
+        if prior.is_fixed:
+            return self.fixed(*prior.values)
+        start = self.rng.dirichlet(np.add(prior.values, 200 * np.divide(typical, sum(typical))) + 1)
+        return self._add(Simplex(self.journal, prior.values, start), names, factors or [1.0] * len(names))
+
+    def _add(self, parameter: Parameter, names: Sequence[str], factors: Sequence[float]) -> Parameter:
+        self.free.append(parameter)
+        for index, (name, factor) in enumerate(zip(names, factors, strict=True)):
+            self.columns[name] = (parameter, index, factor)
+        return parameter

@@ -1,0 +1,52 @@
+"""Builds the Cython sampler. FBDMPI_DEBUG=1 turns bounds checks on."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+DEBUG = os.environ.get("FBDMPI_DEBUG") == "1"
+JOBS = os.cpu_count() or 1
+# Compiling the memoryview support once, not into every module, more than halves the build.
+SHARED = "fbdmpi.engine._cython"
+C_SOURCES = {"fbdmpi.engine.likelihood.kernels": ["cext/kernels/kernels.c"]}
+LIBRARIES = {"fbdmpi.engine.random": ["npyrandom"]}
+
+
+def extension(name: str, sources: list[str]) -> Extension:
+    return Extension(
+        name,
+        sources + C_SOURCES.get(name, []),
+        depends=sorted(map(str, Path("cext/kernels").glob("*.h"))) if name in C_SOURCES else [],
+        include_dirs=["cext/kernels", np.get_include()],
+        library_dirs=[str(Path(np.__file__).parent / "random" / "lib")],
+        libraries=[*LIBRARIES.get(name, []), "m"],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+        extra_compile_args=["-O2", "-g" if DEBUG else "-g0", "-fno-math-errno"],
+    )
+
+
+if __name__ == "__main__":  # Cython's worker processes import this file
+    sources = sorted(Path("cext").rglob("*.pyx"))
+    modules = [extension(".".join(path.with_suffix("").parts[1:]), [str(path)]) for path in sources]
+    setup(
+        ext_modules=cythonize(
+            [*modules, extension(SHARED, ["fbdmpi/engine/_cython.c"])],
+            build_dir="build/debug" if DEBUG else "build/cython",
+            include_path=["cext"],
+            nthreads=JOBS,
+            shared_utility_qualified_name=SHARED,
+            compiler_directives={
+                "language_level": 3,
+                "auto_pickle": False,
+                "binding": False,
+                "boundscheck": DEBUG,
+                "cdivision": True,
+                "initializedcheck": DEBUG,
+                "wraparound": False,
+            },
+        ),
+        options={"build_ext": {"parallel": JOBS}},
+    )
