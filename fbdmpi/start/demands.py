@@ -1,0 +1,154 @@
+"""What a tree must satisfy to have a positive prior density, and the conflicts of one that does not."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fbdmpi.analysis.plain import Analysis, Constraint, Prior
+from fbdmpi.model.priors import support
+from fbdmpi.start.topology import Flags, Indices, Topology
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """The common ancestor of the taxa, or its parent, has an age in [low, high]. Open ends are moved in by one ulp."""
+
+    label: str
+    taxa: Indices
+    low: float
+    high: float
+    prior: Prior | None = None
+    is_stem: bool = False
+
+    def node(self, tree: Topology) -> int:
+        """-1 for the stem of the root."""
+        crown = tree.ancestor(self.taxa)
+        return int(tree.parent[crown]) if self.is_stem else crown
+
+
+Demand = Bound | Constraint
+
+
+class Conflict(Exception):
+    """Demands that did not hold together. It is certain if no other choice could have met them."""
+
+    def __init__(self, demands: list[Demand], is_certain: bool) -> None:
+        self.demands = demands
+        self.is_certain = is_certain
+
+
+@dataclass(frozen=True, eq=False)
+class Demands:
+    constraints: tuple[Constraint, ...]
+    calibrations: tuple[Bound, ...]  # the root's first
+    tips: tuple[Bound, ...]  # by taxon
+    cutoff: Bound  # on every internal node and fossil
+    origin: Prior | None
+    gaps: tuple[tuple[float, float], ...]  # intervals (young, old] without fossils, youngest first
+
+    def among(self, held: Flags) -> Demands:
+        """The nearest equivalent for a tree of some of the taxa."""
+        constraints = (
+            Constraint(each.label, each.inside[held[each.inside]], each.outside[held[each.outside]])
+            for each in self.constraints
+        )
+        calibrations = (replace(each, taxa=each.taxa[held[each.taxa]]) for each in self.calibrations)
+        return replace(
+            self,
+            constraints=tuple(each for each in constraints if len(each.inside) > 1 and len(each.outside)),
+            calibrations=tuple(each for each in calibrations if len(each.taxa) > (not each.is_stem)),
+        )
+
+
+def older(age: float) -> float:
+    return math.nextafter(age, math.inf)
+
+
+def younger(age: float) -> float:
+    return math.nextafter(age, -math.inf)
+
+
+def demands_of(analysis: Analysis) -> Demands:
+    everyone = np.arange(len(analysis.taxa), dtype=np.int32)
+    calibrations = []
+    if analysis.root_age is not None:
+        calibrations.append(_bound("root_age", everyone, analysis.root_age))
+    if analysis.origin_age is not None:
+        origin = _bound("origin_age", everyone, analysis.origin_age)
+        calibrations.append(Bound(origin.label, everyone, 0.0, younger(origin.high)))
+    for clade in analysis.clades:
+        for key, prior in (("age", clade.age), ("stem_age", clade.stem_age)):
+            if prior is not None:
+                taxa = np.array(clade.taxa, np.int32)
+                calibrations.append(_bound(f"the {key} of clade {clade.name}", taxa, prior, key == "stem_age"))
+    cutoff = (analysis.fbd.cutoff if analysis.fbd else None) or 0.0
+    gaps = _gaps(analysis)
+    horizons = {age for age, _ in analysis.fbd.horizons} if analysis.fbd else set()
+    tips = []
+    for index, taxon in enumerate(analysis.taxa):
+        tip = _bound(f"the age of {taxon.name}", everyone[index : index + 1], taxon.age)
+        tips.append(tip if taxon.is_extant or tip.low in horizons else _sampled(tip, cutoff, gaps))
+    label = f"the cutoff of diversified sampling ({cutoff:g})" if cutoff else "the present"
+    floor = Bound(label, everyone, older(cutoff), math.inf)
+    return Demands(analysis.constraints, tuple(calibrations), tuple(tips), floor, analysis.origin_age, gaps)
+
+
+def _bound(name: str, taxa: Indices, prior: Prior, is_stem: bool = False) -> Bound:
+    low, high = support(prior)
+    low = max(low, 0.0)
+    if prior.is_fixed:
+        return Bound(f"{name} ({high:g})", taxa, low, high, prior, is_stem)
+    span = f"at least {low:g}" if math.isinf(high) else f"{low:g} to {high:g}"
+    return Bound(f"{name} ({span})", taxa, older(low), high if math.isinf(high) else younger(high), prior, is_stem)
+
+
+def _gaps(analysis: Analysis) -> tuple[tuple[float, float], ...]:
+    if analysis.fbd is None:
+        return ()
+    sampling = analysis.fbd.rates[2]
+    edges = (math.inf, *sampling.shifts, 0.0)
+    return tuple((edges[i + 1], edges[i]) for i, prior in enumerate(sampling.priors) if support(prior)[1] == 0)[::-1]
+
+
+def _sampled(tip: Bound, cutoff: float, gaps: tuple[tuple[float, float], ...]) -> Bound:
+    """Moves a fossil's lower bound to where fossils can be sampled."""
+    if tip.low <= cutoff:
+        tip = replace(tip, low=older(cutoff), label=f"{tip.label}, which must exceed the cutoff ({cutoff:g})")
+    for young, old in gaps:
+        if young < tip.low <= old:
+            label = f"{tip.label}, which must avoid the time without fossil sampling ({young:g} to {old:g})"
+            tip = replace(tip, low=older(old), label=label)
+    return tip
+
+
+def holds(constraint: Constraint, tree: Topology) -> bool:
+    return not tree.descend(constraint.outside, tree.ancestor(constraint.inside)).any()
+
+
+class Room:
+    """The ages that each node of a topology may have, given the bounds on it and below it."""
+
+    def __init__(self, tree: Topology, demands: Demands) -> None:
+        self.bounds: dict[int, list[Bound]] = {taxon: [tip] for taxon, tip in enumerate(demands.tips)}
+        for bound in demands.calibrations:
+            self.bounds.setdefault(bound.node(tree), []).append(bound)
+        self.conflicts: list[list[Demand]] = [[stem] for stem in self.bounds.pop(-1, [])]
+        self.low = [0.0] * len(tree.parent)
+        self.high = [math.inf] * len(tree.parent)
+        cause = [demands.cutoff] * len(tree.parent)
+        for node in reversed(tree.preorder):
+            low = demands.cutoff.low if tree.children[node] else -math.inf
+            for child in tree.children[node]:
+                if self.low[child] >= low:
+                    low, cause[node] = older(self.low[child]), cause[child]
+            for bound in self.bounds.get(node, ()):
+                if bound.low > low:
+                    low, cause[node] = bound.low, bound
+            self.low[node] = low
+            for bound in self.bounds.get(node, ()):
+                self.high[node] = min(self.high[node], bound.high)
+                if low > bound.high:
+                    self.conflicts.append([bound, cause[node]])

@@ -1,0 +1,124 @@
+"""A good starting tree with a positive prior density, different for each random stream.
+
+The well-scored and the extant taxa are joined by distance and dated. The others are grafted on where they fit. After
+each stage the tree is only a guide, which `conform` bends to the constraints and calibrations.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from fbdmpi.analysis.plain import Analysis, TimeTree
+from fbdmpi.errors import InputError
+from fbdmpi.start.ages import fit_ages, tip_ages, without_implausible
+from fbdmpi.start.characters import Characters
+from fbdmpi.start.conforming import conform, explain
+from fbdmpi.start.demands import Conflict, Demands, demands_of
+from fbdmpi.start.given import Start, given_ages, given_depths, restore_ancestors
+from fbdmpi.start.grafting import graft_all
+from fbdmpi.start.joining import neighbour_joining, rooted, with_random_taxa
+from fbdmpi.start.topology import Flags, Reals, Topology
+
+MOST_NAMED = 6
+
+
+def starting_tree(analysis: Analysis, rng: np.random.Generator) -> TimeTree:
+    """Raises InputError if the constraints and ages leave no tree."""
+    demands = demands_of(analysis)
+    for tip in demands.tips:
+        if tip.low > tip.high or np.isinf(tip.low):
+            raise InputError(f"{analysis.source}: no value fits {tip.label}. Change one of them, or drop the taxon.")
+    start = Start(analysis.start, len(analysis.taxa)) if analysis.start else None
+    if start:
+        demands = replace(demands, constraints=start.constraints() + demands.constraints)
+    characters = Characters(analysis, rng)
+    central = tip_ages(demands, rng)
+    guide, wanted = _backbone(_first_taxa(characters, central, start), demands, characters, start, rng), None
+    if not guide.holds.all():
+        guide, wanted = _completed(guide, demands, characters, central, start, rng)
+    try:
+        tree = conform(guide, demands, characters.is_joined, rng)
+    except Conflict as conflict:
+        raise InputError(_message(analysis, explain(conflict, guide, demands, rng), conflict.is_certain)) from None
+    if wanted is not None:
+        central = without_implausible(_carried_over(wanted, guide, tree, rng), tree, demands)
+    ages = _dated(tree, demands, characters, central, start, rng)
+    if start:
+        restore_ancestors(start, tree, ages, analysis, demands)
+    return TimeTree(tree.parent, ages)
+
+
+def _first_taxa(characters: Characters, central: Reals, start: Start | None) -> Flags:
+    ages = central[: len(characters.scored)]
+    first: Flags = characters.is_joined | ((ages == 0) & (characters.scored == 0))
+    if start:
+        first[start.taxa] = True
+    if first.sum() < 2:
+        first[np.argsort(ages)[:2]] = True
+    return first
+
+
+def _backbone(
+    taxa: Flags, demands: Demands, characters: Characters, start: Start | None, rng: np.random.Generator
+) -> Topology:
+    """An undated guide for the first taxa."""
+    tree = start.topology() if start and len(start.taxa) == taxa.sum() else None
+    if tree is None and len(characters.joined) > 1:
+        tree, length = neighbour_joining(characters.joined, characters.distances, len(taxa))
+        tree = rooted(tree, length, demands.among(tree.holds).constraints, rng)
+    rest = taxa & ~tree.holds if tree else taxa
+    return with_random_taxa(tree, np.flatnonzero(rest).astype(np.int32), len(taxa), rng)
+
+
+def _completed(
+    tree: Topology,
+    demands: Demands,
+    characters: Characters,
+    central: Reals,
+    start: Start | None,
+    rng: np.random.Generator,
+) -> tuple[Topology, Reals]:
+    """Dates the backbone and grafts the other taxa on."""
+    partial = demands.among(tree.holds)
+    # The backbone alone may fail where the whole tree will not, so conflicts are judged later.
+    for attempt in (partial, replace(partial, calibrations=partial.calibrations[:1])):
+        with suppress(Conflict):
+            tree = conform(tree, attempt, characters.is_joined, rng)
+            return graft_all(tree, _dated(tree, attempt, characters, central, start, rng), demands, characters, rng)
+    return with_random_taxa(tree, np.flatnonzero(~tree.holds).astype(np.int32), tree.taxon_count, rng), central
+
+
+def _dated(
+    tree: Topology,
+    demands: Demands,
+    characters: Characters,
+    wanted: Reals,
+    start: Start | None,
+    rng: np.random.Generator,
+) -> Reals:
+    depth = characters.depths(tree, rng)
+    if start:
+        depth = given_depths(start, tree, depth)
+        given = given_ages(start, tree, demands, wanted)
+        wanted = wanted if given is None else given
+    return fit_ages(tree, demands, wanted, depth, rng)
+
+
+def _carried_over(ages: Reals, old: Topology, new: Topology, rng: np.random.Generator) -> Reals:
+    """The ages of the clades that both trees have; NaN for the others."""
+    keys = rng.integers(2**62 // old.taxon_count, size=old.taxon_count)
+    known = dict(zip(old.sums(keys).tolist(), ages.tolist(), strict=True))
+    return np.array([known.get(key, np.nan) for key in new.sums(keys).tolist()])
+
+
+def _message(analysis: Analysis, labels: list[str], is_certain: bool) -> str:
+    if len(labels) > MOST_NAMED:
+        labels = [*labels[:MOST_NAMED], f"{len(labels) - MOST_NAMED} more"]
+    if len(labels) == 1:
+        labels = [*labels, "the other constraints and ages"]
+    verdict = "no tree fits" if is_certain else "found no tree that fits"
+    cure = "Change or remove one of them" + ("." if is_certain or analysis.start else ", or give a tree as tree.start.")
+    return f"{analysis.source}: {verdict} {', '.join(labels[:-1])} together with {labels[-1]}. {cure}"
