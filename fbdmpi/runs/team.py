@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
 import traceback
@@ -120,6 +121,7 @@ def launched_team() -> Iterator[Team]:
         print(f"error: {error}" if expected else traceback.format_exc(), file=sys.__stderr__, flush=True)
         time.sleep(0.2)  # lets the launcher pass the message on
         world.Abort(FAILED)
+        os._exit(FAILED)  # MPICH returns from Abort
     team.disband()
 
 

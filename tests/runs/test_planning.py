@@ -1,0 +1,52 @@
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from store.made_up import analysis_of
+
+from fbdmpi.analysis.plain import Constraint, Prior
+from fbdmpi.runs.difference import difference
+from fbdmpi.runs.ladder import TUNING_POINTS, first_ladder, tuned
+from fbdmpi.runs.leader import next_check
+from fbdmpi.runs.slots import deal
+from fbdmpi.store.records import Ladder
+
+
+@pytest.mark.parametrize("ranks", range(1, 11))
+def test_slots_are_dealt_evenly_and_in_order(ranks):
+    dealt = deal(8, ranks)
+    loads = Counter(dealt)
+    assert dealt == sorted(dealt) and list(loads) == list(range(min(ranks, 8)))
+    assert max(loads.values()) - min(loads.values()) <= 1
+
+
+def test_checks_start_when_warm_up_is_burn_in_and_grow_geometrically():
+    assert [next_check(samples, 250) for samples in (0, 1000, 1001, 1101)] == [1000, 1000, 1100, 1210]
+
+
+@pytest.mark.parametrize("dimensions", [20, 300, 20000])
+def test_the_ladder_finds_half_acceptance_on_a_normal_likelihood(dimensions):
+    rng, ladder = np.random.default_rng(1), first_ladder(1, 4)
+    for _ in range(len(TUNING_POINTS) + 1):
+        heats = ladder.heats[0]
+        log_likelihood = -rng.chisquare(dimensions, (2000, 4)) / (2 * heats)
+        accepted = (np.diff(heats) * np.diff(log_likelihood) < rng.exponential(size=(2000, 3))).sum(axis=0)
+        ladder = tuned(Ladder(ladder.heats, np.full((1, 3), 2000), accepted[None]))
+    assert accepted / 2000 == pytest.approx([0.5] * 3, abs=0.07)
+
+
+def test_differences_are_named():
+    def constrained(label, outside):
+        return replace(analysis_of(), constraints=(Constraint(label, np.array([0, 1]), np.array([outside])),))
+
+    old = constrained("the node of a.tre", 2)
+    assert difference(old, replace(constrained("the node of b.tre", 2), source="b.yaml", notes=("x",))) is None
+    assert difference(old, constrained("", 3)) == "constraints > number 1 > outside changed"
+    old = analysis_of()
+    assert difference(old, analysis_of(until_ess=1, until_asdsf=1, samples=5, max_time=1, checkpoint_every=1)) is None
+    assert difference(old, analysis_of("ABCD")) == "taxa > E is gone"
+    assert difference(old, analysis_of("BACDE")) == "the order of taxa changed"
+    assert difference(old, analysis_of(prior_only=True)) == "mcmc > prior_only was false and is now true"
+    changed = replace(old, root_age=Prior("uniform", (10.0, 21.0)))
+    assert difference(old, changed) == "root_age was uniform(10, 20) and is now uniform(10, 21)"

@@ -1,0 +1,94 @@
+"""Swaps and the ladder, on a target whose every heated form is known exactly."""
+
+import io
+
+import numpy as np
+import pytest
+from rich.console import Console
+from store.made_up import analysis_of, comb
+
+from fbdmpi.analysis.plain import TimeTree
+from fbdmpi.model.sample import Sample
+from fbdmpi.runs import slots
+from fbdmpi.runs.run import run
+from fbdmpi.store.reader import Store
+from fbdmpi.store.records import join
+
+LOG_LIKELIHOOD = np.array([0.0, -4, -8, -12, -16, -12, -8, -4, 1.0])  # two peaks that a cold chain never leaves
+TREE = TimeTree(*comb(5))
+
+
+class Walk:
+    """Steps between neighbouring states under a flat prior."""
+
+    columns, may_be_constant, warmup_samples, cycles_per_sample, proposals = ["state_number"], (), 800, 1, 0
+
+    def __init__(self, analysis, start, seed):
+        self.rng, self.at, self.heat, self.tuned = np.random.default_rng(seed), 0, 1.0, 0
+
+    @property
+    def log_likelihood(self):
+        return LOG_LIKELIHOOD[self.at]
+
+    def advance(self, tune):
+        self.tuned += tune
+        for choice, luck in self.rng.standard_exponential((5, 2)).tolist():
+            to = self.at + (1 if choice > np.log(2) else -1)
+            if 0 <= to < len(LOG_LIKELIHOOD) and self.heat * (self.log_likelihood - LOG_LIKELIHOOD[to]) < luck:
+                self.at = to
+
+    def sample(self):
+        return Sample(self.position(), TREE, np.ones((1, 9)))
+
+    def position(self):
+        return np.array([self.at], float)
+
+    def move_to(self, position):
+        self.at = int(position[0])
+
+    def snapshot(self):
+        return {"tuned": np.array(self.tuned), "heat": np.array(self.heat)}
+
+    def acceptance(self):
+        return {}
+
+
+@pytest.fixture(scope="module")
+def sampled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("walk")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(slots, "Chain", Walk)
+        patch.setattr(slots, "starting_tree", lambda analysis, rng: TREE)
+        outcome = run(analysis_of(chains=5, samples=12000), folder, console=Console(file=io.StringIO()))
+    return Store(folder), outcome.summary
+
+
+def exact(heat):
+    weights = np.exp(heat * LOG_LIKELIHOOD)
+    return weights / weights.sum()
+
+
+def test_the_cold_chain_has_the_exact_distribution(sampled):
+    store, summary = sampled
+    states = join(list(store.blocks()), axis=1).values[:, summary.burn_in :].astype(int).ravel()
+    ess = summary.diagnosis.mixing["state_number"].ess
+    assert ess > 300
+    error = np.bincount(states, minlength=9) / states.size - exact(1)
+    assert np.all(abs(error) < 4.5 * np.sqrt(exact(1) * (1 - exact(1)) / ess))
+
+
+def test_swap_rates_are_those_of_the_final_heats(sampled):
+    ladder = sampled[0].checkpoint.state.ladder
+    gain = LOG_LIKELIHOOD[None, :] - LOG_LIKELIHOOD[:, None]
+    for heats, rates in zip(ladder.heats, ladder.accepted / ladder.tried, strict=True):
+        pairs = zip(heats, heats[1:], strict=False)
+        expected = [exact(cold) @ np.exp(np.minimum((cold - hot) * gain, 0)) @ exact(hot) for cold, hot in pairs]
+        assert rates == pytest.approx(expected, abs=0.04)
+
+
+def test_tuning_ends_with_the_warm_up(sampled):
+    state = sampled[0].checkpoint.state
+    assert [chain.snapshot["tuned"] for chain in state.chains] == [Walk.warmup_samples] * 10
+    assert [chain.snapshot["heat"] for chain in state.chains] == state.ladder.heats.ravel().tolist()
+    assert np.all(state.ladder.heats[:, 0] == 1)
+    assert np.all(state.ladder.tried == (12000 - 700) / 2)

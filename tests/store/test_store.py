@@ -1,0 +1,157 @@
+import errno
+import math
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from store.made_up import analysis_of, contents, new_store, random_block, save
+
+from fbdmpi.analysis.plain import Constraint, GivenTree, Prior
+from fbdmpi.errors import InputError
+from fbdmpi.runs.difference import difference
+from fbdmpi.store import files, writer
+from fbdmpi.store.documents import decode, encode
+from fbdmpi.store.reader import Store
+from fbdmpi.store.records import join
+from fbdmpi.store.writer import Writer, locked, require_unused
+
+BLOCK = random_block(200)
+
+
+def assert_holds(blocks, samples):
+    found = join(list(blocks), axis=1)
+    for name, array in BLOCK.between(0, samples).arrays.items():
+        np.testing.assert_array_equal(found.arrays[name], array, strict=True)
+
+
+def filled(folder, *stops):
+    store = new_store(folder)
+    for stop in stops:
+        save(store, BLOCK.between(store.checkpoint.samples, stop))
+    return store
+
+
+def damage(path):
+    content = bytearray(path.read_bytes())
+    content[-20] ^= 1
+    path.write_bytes(content)
+
+
+def test_an_analysis_comes_back_as_it_was():
+    numbers = np.arange(3, dtype=np.int32)
+    analysis = replace(
+        analysis_of(["Å b", "@", 'q"']),
+        constraints=(Constraint("x", numbers[:2], numbers[2:]),),
+        start=GivenTree("t", numbers - 1, numbers, np.array([math.nan, 0.1, 1 / 3])),
+        root_age=Prior("gamma", (np.float64(0.1), 1e-300), upper=math.inf),
+    )
+    found = decode(encode(analysis))
+    assert difference(analysis, found) is None
+    assert (found.taxa, found.root_age, found.settings) == (analysis.taxa, analysis.root_age, analysis.settings)
+    assert found.constraints[0].outside.tolist() == [2]
+
+
+def test_arrays_keep_their_type_and_shape():
+    arrays = {"@": np.array([2**64 - 1], np.uint64), "none": np.zeros((0, 3)), "one": np.array(2.5), "b": np.eye(2) > 0}
+    for name, array in decode(encode(arrays)).items():
+        np.testing.assert_array_equal(array, arrays[name], strict=True)
+
+
+def test_a_field_that_an_old_store_lacks_takes_its_default():
+    old = b'{"@": "Prior", "family": "fixed", "arguments": [2.0]}'
+    assert decode({"json": np.frombuffer(old, np.uint8)}) == Prior("fixed", (2.0,))
+
+
+def test_many_checkpoints_leave_few_files(tmp_path):
+    filled(tmp_path, *range(2, 201, 2))
+    assert len(list(tmp_path.iterdir())) < 14
+    assert_holds(Store(tmp_path).blocks(), 200)
+
+
+def test_segments_stop_growing(tmp_path, monkeypatch):
+    monkeypatch.setattr(writer, "SEGMENT_BYTES", BLOCK.nbytes // 5)
+    store = filled(tmp_path, *range(5, 201, 5))
+    assert 20 <= max(segment.stop - segment.start for segment in store.checkpoint.segments) <= 40
+    assert_holds(store.blocks(), 200)
+
+
+@pytest.mark.parametrize("failing_sync", range(4))
+def test_a_full_disk_at_any_step_leaves_a_sound_store(tmp_path, monkeypatch, failing_sync):
+    store, calls = filled(tmp_path, 10, 20), iter(range(100))
+
+    def sync(descriptor):
+        if next(calls) == failing_sync:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", sync)
+    with pytest.raises(OSError, match="No space left.*h5"):
+        save(store, BLOCK.between(20, 40))
+    resumed = Writer(tmp_path)
+    assert resumed.checkpoint.samples == (40 if failing_sync == 3 else 20)
+    assert_holds(save(resumed, BLOCK.between(resumed.checkpoint.samples, 50)).blocks(), 50)
+
+
+def test_a_damaged_checkpoint_falls_back_even_across_a_merge(tmp_path):
+    damage(tmp_path / filled(tmp_path, 10, 20, 40).checkpoint_file)
+    store = Writer(tmp_path)
+    assert "damaged" in store.warnings[0]
+    assert_holds(store.blocks(), 20)
+    save(store, BLOCK.between(20, 30))
+    assert not Store(tmp_path).warnings
+    assert_holds(Store(tmp_path).blocks(), 30)
+
+
+def test_two_damaged_checkpoints_are_refused(tmp_path):
+    filled(tmp_path, 10, 20)
+    for path in tmp_path.glob("checkpoint*"):
+        path.write_bytes(b"")
+    with pytest.raises(InputError, match="Every checkpoint"):
+        Store(tmp_path)
+
+
+@pytest.mark.parametrize(("harm", "word"), [(damage, "damaged"), (Path.unlink, "missing")])
+def test_a_bad_segment_is_named(tmp_path, harm, word):
+    name = filled(tmp_path, 100, 110).checkpoint.segments[0].file
+    harm(tmp_path / name)
+    with pytest.raises(InputError, match=f"{name} is {word}"):
+        list(Store(tmp_path).blocks())
+
+
+def test_a_reader_survives_a_merge(tmp_path):
+    store = filled(tmp_path, 40, 50)
+    blocks = Store(tmp_path).blocks()
+    first, doomed = next(blocks), store.checkpoint.segments[1].file
+    save(save(store, BLOCK.between(50, 150)), BLOCK.between(150, 160))
+    assert not (tmp_path / doomed).exists()
+    assert_holds([first, *blocks], 50)
+
+
+def test_a_later_format_asks_for_an_upgrade(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "FORMAT_VERSION", files.FORMAT_VERSION + 1)
+        filled(tmp_path, 10)
+    with pytest.raises(InputError, match="Upgrade"):
+        Store(tmp_path)
+
+
+def test_a_users_files_in_the_folder_are_kept(tmp_path):
+    (tmp_path / "samples-1.h5").write_text("mine")
+    filled(tmp_path, 10, 20, 30)
+    assert contents(tmp_path)["samples-1.h5"] == b"mine"
+
+
+def test_only_one_job_holds_the_lock(tmp_path):
+    with locked(tmp_path), pytest.raises(InputError, match="Another job"), locked(tmp_path):
+        pass
+    with locked(tmp_path):
+        require_unused(tmp_path)
+
+
+def test_samples_without_a_checkpoint_are_not_written_over(tmp_path):
+    filled(tmp_path, 10)
+    for path in tmp_path.glob("checkpoint*"):
+        path.unlink()
+    with pytest.raises(InputError, match="not empty"):
+        require_unused(tmp_path)
