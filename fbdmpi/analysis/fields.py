@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ModelWrapValidatorHandler,
     PlainValidator,
     ValidationError,
     model_validator,
@@ -48,21 +49,28 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
     unsupported: ClassVar[tuple[str, ...]] = ()
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _check_keys(cls, given: object) -> object:
+    def _validate(cls, given: object, convert: ModelWrapValidatorHandler[Self]) -> Self:
+        given = {} if given is None else given
         if not isinstance(given, dict):
-            return {} if given is None else given
-        for key in given:
-            if key in cls.unsupported:
+            return convert(given)
+        cls._check_keys(given)
+        section = convert({key: value for key, value in given.items() if value is not None})
+        for key in cls.unsupported:  # last, since the choice that such a key serves makes the better message
+            if given.get(key) is not None:
                 raise _BadKey(key, f"{key} is {NOT_SUPPORTED}. Remove it.")
-            if key not in cls.model_fields:
+        return section
+
+    @classmethod
+    def _check_keys(cls, given: dict[str, object]) -> None:
+        for key in given:
+            if key not in cls.model_fields and key not in cls.unsupported:
                 hint = suggestion(key, cls.model_fields) or f" The keys here are {', '.join(cls.model_fields)}."
                 raise _BadKey(key, "unknown key." + (" Put a space after the colon." if ":" in key else hint))
         for key, field in cls.model_fields.items():
             if field.is_required() and given.get(key) is None:
                 raise _BadKey(key, f"this key is required. {field.description}")
-        return {key: value for key, value in given.items() if value is not None}
 
     @classmethod
     def read(cls, given: object) -> Self:

@@ -123,6 +123,6 @@ def _is_informative(cells: Cells, states: Counts, ordered: Mask) -> Mask:
     """Two states each occur twice without ambiguity; once is enough for an inner state of an ordered character."""
     frequent = np.zeros(len(states), dtype=int)
     for state in range(states.max()):
-        is_inner = ordered & (0 < state) & (state < states - 1)
+        is_inner = ordered & (state > 0) & (state < states - 1)
         frequent += (cells == 1 << state).sum(axis=0) >= np.where(is_inner, 1, 2)
     return frequent >= 2

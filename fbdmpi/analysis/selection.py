@@ -46,7 +46,7 @@ def select_sites(file: AnalysisFile, matrices: list[Matrix], folder: Path, notes
     if len(selections) > MOST_PARTITIONS:
         raise Refusal(("partitions",), f"there are more than the limit of {MOST_PARTITIONS} partitions. Merge some.")
     check_column_names("partitions", (selection.name for selection in selections))
-    by_name = {}
+    by_name: dict[str, Selection] = {}
     for matrix in matrices:
         own = [selection for selection in selections if selection.matrix is matrix]
         by_name |= {selection.name: selection for selection in _after_exclusions(file, matrix, own, notes)}

@@ -41,17 +41,18 @@ def join_taxa(
     listed = _listed(listings, file.rename)
     new_names = _new_names([name for _, names in sources for name in names] + [row.name for row in listings], file)
     origins = _origins(sources, listed, file.rename)
-    everyone = Roster((), {name: DROPPED for name in (*new_names, *origins)})
+    everyone = Roster((), dict.fromkeys((*new_names, *origins), DROPPED))
     everyone.find(file.drop_taxa, ("drop_taxa",))
     dropped = {file.rename.get(name, name) for name in file.drop_taxa}
     names = [name for name in origins if name not in dropped]
     _refuse_twins(names, origins)
     in_files = {new_names[name] for _, names_in_file in sources for name in names_in_file}
+    _note_misspellings([(source, {new_names[n] for n in own} - dropped) for source, own in sources], notes)
     names = _settle_unlisted(file, names, listed, in_files, notes)
     if not 2 <= len(names) <= MOST_TAXA:
         raise Refusal(
             ("taxa",),
-            f"an analysis needs from 2 to {MOST_TAXA:,} taxa, but `data`, `taxa` and `tree.topology` give {len(names)}.",
+            f"an analysis needs 2 to {MOST_TAXA:,} taxa, but the data, table and topology give {len(names)}.",
         )
     sequenced = {new_names[name] for matrix in matrices for name in _sequenced(matrix)}
     taxa = tuple(
@@ -64,8 +65,7 @@ def join_taxa(
 
 
 def _sequenced(matrix: Matrix) -> list[str]:
-    has_dna = matrix.cells.any(axis=1, where=matrix.is_dna)
-    return [name for name, flag in zip(matrix.taxa, has_dna, strict=True) if flag]
+    return [name for name, row in zip(matrix.taxa, matrix.cells, strict=True) if row.any(where=matrix.is_dna)]
 
 
 def _new_names(names: list[str], file: AnalysisFile) -> dict[str, str]:
@@ -146,6 +146,15 @@ def _settle_unlisted(
         notes.append(f"These taxa are dropped, since the table lacks them: {some(unlisted)}.")
         return [name for name in names if name in listed]
     return names
+
+
+def _note_misspellings(sources: list[tuple[str, set[str]]], notes: list[str]) -> None:
+    """A name that is spelt in two ways silently makes two taxa, each with part of the data."""
+    seen: set[str] = set()
+    for source, names in sources:
+        for name, other in _near_misses(sorted(names - seen), sorted(seen - names))[:5] if names - seen else ():
+            notes.append(f"{source}: is {name} a misspelling of {other}? They count as two taxa; `rename` joins them.")
+        seen |= names
 
 
 def _near_misses(names: list[str], others: list[str]) -> list[tuple[str, str]]:

@@ -82,7 +82,7 @@ def _rejoined(
 
 
 def read_document(path: Path) -> Document:
-    text = read_text(path, _LARGEST_MB)
+    text = read_text(path, _LARGEST_MB).replace("\xa0", " ")  # pasted from a web page
     if re.match(r"(?i)\s*#nexus", text):
         raise InputError(
             f"{path}: a NEXUS file or MrBayes block as the analysis is {NOT_SUPPORTED}. "

@@ -26,6 +26,10 @@ class Format:
         self.options = options(command)
         self.interleaved = self._is_on("interleave")
         self.match_symbol = self.options.get("matchchar", ".")
+        self.datatype = self.options.get("datatype", "standard").lower()
+        for datatype in re.findall(r"[a-z]+", self.datatype.removeprefix("mixed")) or [self.datatype]:
+            if datatype not in _IS_DNA:
+                raise InputError(f"{self.place}: {datatype} data are {NOT_SUPPORTED}. It reads DNA and standard data.")
         for layout in ("transpose", "nolabels", "tokens"):
             if self._is_on(layout):
                 raise InputError(
@@ -37,26 +41,20 @@ class Format:
         return self.options.get(key, "no").lower() not in ("no", "false")
 
     def dna_sites(self, count: int) -> Mask:
-        datatype = self.options.get("datatype", "standard").lower()
-        if not datatype.startswith("mixed"):
-            return np.full(count, self._is_dna(datatype))
+        if self.datatype in _IS_DNA:
+            return np.full(count, _IS_DNA[self.datatype])
         is_dna, times_named = np.zeros(count, dtype=bool), np.zeros(count, dtype=int)
-        for name, sites in re.findall(r"([a-z]+)\s*:([^a-z)]*)", datatype):
+        for name, sites in re.findall(r"([a-z]+)\s*:([^a-z)]*)", self.datatype):
             try:
                 mask = parse_sites(sites, count, {})
             except ValueError as error:
                 raise InputError(f"{self.place}: in mixed(), {error}") from None
-            is_dna[mask] = self._is_dna(name)
+            is_dna[mask] = _IS_DNA.get(name, False)
             times_named += mask
         if (times_named != 1).any():
             site = np.argmax(times_named != 1) + 1
             raise InputError(f"{self.place}: mixed() must give each site one data type. Correct it for site {site}.")
         return is_dna
-
-    def _is_dna(self, datatype: str) -> bool:
-        if datatype not in _IS_DNA:
-            raise InputError(f"{self.place}: {datatype} data are {NOT_SUPPORTED}. It reads DNA, RNA and standard data.")
-        return _IS_DNA[datatype]
 
     def alphabet(self, is_dna: bool) -> dict[str, int]:
         alphabet = dict(DNA) if is_dna else self._standard_states()

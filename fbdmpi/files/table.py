@@ -13,6 +13,9 @@ _SEPARATORS = ("\t", ",", ";", "|", " ")
 _ALIASES = {"min": "min_age", "max": "max_age"}  # RevBayes's names
 _EMPTY = ("", "na", "n/a", "#n/a", "null", "-")
 _AGE_COLUMNS = ("age", "min_age", "max_age")
+_SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
+_DECIMAL_COMMA = re.compile(r"\d+,\d+")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
 _LINES_ABOVE_HEADER = 100
 _LARGEST_MB = 20
 
@@ -44,6 +47,7 @@ def read_table(path: Path) -> Table:
     )
     if not rows:
         raise InputError(f"{path}: the table has no rows below its header.")
+    _use_decimal_points(rows, separator, path)
     return Table(str(path), tuple(dict.fromkeys(filter(None, columns))), rows)
 
 
@@ -92,17 +96,25 @@ def _row(columns: list[str], cells: list[str], separator: str, place: str) -> di
             f"{place}: the row has more cells than the header has names. "
             f"Name every column, and put a cell that holds the separator {separator!r} in double quotes."
         )
-    row = {
+    if dict(zip(columns, cells, strict=False)).get("taxon", "").lower() in _SUMMARY_ROWS:
+        raise InputError(f"{place}: this row sums up the table and is not a taxon. Remove it.")
+    return {
         column: cell
         for column, cell in zip(columns, cells, strict=False)
         if column and cell and (column == "taxon" or cell.lower() not in _EMPTY)
     }
-    for column in _AGE_COLUMNS:
-        if re.fullmatch(r"\d+,\d+", row.get(column, "")):
-            if separator != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", row[column]):
-                raise InputError(
-                    f"{place}: the comma in {row[column]} may mark decimals or thousands. "
-                    "Write ages with a decimal point and no thousands mark."
-                )
+
+
+def _use_decimal_points(rows: tuple[tuple[int, dict[str, str]], ...], separator: str, path: Path) -> None:
+    """1,234 is read only where the separator or another age shows that commas mark decimals."""
+    ages = [(line, row, column) for line, row in rows for column in _AGE_COLUMNS if column in row]
+    commas = [row[column] for _, row, column in ages if _DECIMAL_COMMA.fullmatch(row[column])]
+    is_decimal = bool(commas) and (separator == ";" or not all(map(_THOUSANDS.fullmatch, commas)))
+    for line, row, column in ages:
+        if _THOUSANDS.fullmatch(row[column]) and ("." if is_decimal else ",") in row[column]:
+            raise InputError(
+                f"{path}, line {line}: the mark in {row[column]} may stand for decimals or thousands. "
+                "Write every age with a decimal point and no thousands mark."
+            )
+        if _DECIMAL_COMMA.fullmatch(row[column]):
             row[column] = row[column].replace(",", ".")
-    return row

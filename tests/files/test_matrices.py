@@ -1,0 +1,194 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fbdmpi.errors import InputError
+from fbdmpi.files import text
+from fbdmpi.files.data import read_matrix
+from fbdmpi.files.nexus_matrix import parse_nexus_matrix
+from fbdmpi.files.sites import format_sites, parse_sites
+
+CELLS = [[1, 2, 3, 0], [1, 0, 4, 2]]
+ROWS = "A_a 01{01}?\nB 0-21"
+
+
+def nexus(rows=ROWS, form="datatype=standard", size="ntax=2 nchar=4", after=""):
+    return f"#NEXUS\nbegin data;\ndimensions {size};\nformat {form};\nmatrix\n{rows}\n;\nend;\n{after}"
+
+
+MORPHOBANK = """#NEXUS
+[ File output by MorphoBank [v3; it's nested] ]
+BEGIN TAXA; DIMENSIONS NTAX=2; TAXLABELS 'A a' 'B'; ENDBLOCK;
+BEGIN CHARACTERS;
+  DIMENSIONS NCHAR=4;
+  FORMAT DATATYPE=STANDARD GAP=- MISSING=? SYMBOLS="012";
+  CHARLABELS [1] 'Skull; matrix [sic' [2] 'Owen''s ridge';
+  STATELABELS 1 'absent' 'present', 2 'short (<5 mm)' 'long';
+  MATRIX
+  'A a'  01(0,1)?
+  'B'    0-21
+  ;
+ENDBLOCK;
+BEGIN NOTES; TEXT TAXON=1 CHARACTER=2 TEXT='end; begin data;'; ENDBLOCK;
+"""
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        nexus(),
+        MORPHOBANK,
+        MORPHOBANK.replace("\n", "\r\n"),
+        nexus().replace("\n", "\r"),
+        "\ufeff" + nexus(),
+        nexus().upper().replace("A_A", "A_a"),
+        nexus().replace("#NEXUS", "[made by hand]\n#nexus"),
+        nexus().replace("end;\n", ""),
+        nexus().replace("begin", "[M\xfcller]begin").encode("latin-1"),
+        nexus("A_a 01(01)?\nB 0-21"),
+        nexus("A_a 0 1 (0 1) ?\nB\t0[a\ncomment]-21"),
+        nexus('"A a" 01{0~1}?\nB .-21'),
+        nexus("A_a\n01\n{01}?\nB 0-2\n1"),
+        nexus("A_a 01\nB 0-\n\n[second part]\nA_a {0,1}?\nB 21", "interleave gap=-"),
+        nexus("A_a 01{01}x\nB *~21", "missing = X gap=~ matchchar=* interleave=no"),
+        nexus("A_a ab{ab}?\nB A-CB", 'symbols="A B C"'),
+        nexus("A_a 01{01}?\nB 0-A1", 'symbols="0~1 A"'),
+        nexus("A_a aA{aA}?\nB a-bA", 'respectcase symbols="aAb"'),
+        nexus("A_a 01P?\nB 0-21", 'symbols="012" equate="P={01}"'),
+        nexus(after="begin mrbayes; charset a=1-9; ctype ordered: 1; end;"),
+    ],
+)
+def test_forms_of_one_matrix(save, content):
+    matrix = read_matrix(save(content))
+    assert matrix.taxa == ("A_a", "B")
+    assert matrix.cells.tolist() == CELLS
+    assert not matrix.is_dna.any()
+    assert not matrix.charsets
+
+
+def test_mixed_data(save):
+    matrix = read_matrix(save(nexus("A 0Aa{CT}\nB A.Rn", "datatype=mixed(Standard:1, DNA:2-4)")))
+    assert matrix.is_dna.tolist() == [False, True, True, True]
+    assert matrix.cells.tolist() == [[1, 1, 1, 10], [1 << 10, 1, 5, 0]]
+
+
+def test_fasta_with_every_iupac_code(save):
+    matrix = read_matrix(save("\r\n>Ursus arctos \r\nACGTU RYMK\r\nSWHBVDNX?-\r\n\r\n>B\r\nacgturymkswhbvdnx?-"))
+    assert matrix.taxa == ("Ursus_arctos", "B")
+    assert matrix.cells.tolist() == [[1, 2, 4, 8, 8, 5, 10, 3, 12, 6, 9, 11, 14, 7, 13, 0, 0, 0, 0]] * 2
+
+
+def test_sets(save):
+    sets = """begin sets; charset 'first two' = 1-2; charset odd (vector) = 1010; end;
+    begin assumptions; typeset other = ord: all; typeset * mine = unord: 1 - 2, ord: 3 4;
+    exset * out = 4; wtset * w = 2: 1, 1: 2-4; end;"""
+    matrix = read_matrix(save(nexus(after=sets)))
+    assert {name: sites.split() for name, sites in matrix.charsets.items()} == {"first_two": ["1-2"], "odd": ["1", "3"]}
+    [typeset] = matrix.typesets
+    assert [(kind, parse_sites(sites, 4, {}).tolist()) for kind, sites in typeset] == [
+        ("unord", [True, True, False, False]),
+        ("ord", [False, False, True, True]),
+    ]
+    assert matrix.excluded == "4"
+    assert "WTSET is not used" in matrix.notes[0]
+
+
+def test_sets_of_another_matrix_are_skipped(save):
+    sets = "begin sets; charset a (CHARACTERS = 'My matrix') = 1; charset b (CHARACTERS = Old) = 90; end;"
+    assert list(read_matrix(save(nexus(after=sets).replace("dimensions", "title My_matrix; dimensions"))).charsets) == [
+        "a"
+    ]
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.data())
+def test_any_layout_reads_back(data):
+    taxa, sites = data.draw(st.integers(1, 4)), data.draw(st.integers(1, 9))
+    cell = st.sets(st.integers(0, 23), max_size=3)
+    cells = data.draw(st.lists(st.lists(cell, min_size=sites, max_size=sites), min_size=taxa, max_size=taxa))
+    width, comma = data.draw(st.integers(1, sites)), data.draw(st.sampled_from(["", " ", ","]))
+
+    def written(states):
+        symbols = comma.join("0123456789ABCDEFGHIJKLMN"[state] for state in states)
+        return f"({symbols})" if len(states) > 1 else symbols or "?"
+
+    rows = [
+        f"'it''s ({taxon})' [x] " + "".join(map(written, cells[taxon][start : start + width]))
+        for start in range(0, sites, width)
+        for taxon in range(taxa)
+    ]
+    matrix = parse_nexus_matrix(nexus("\n".join(rows), "interleave", f"ntax={taxa} nchar={sites}"), "file")
+    assert matrix.taxa == tuple(f"it's_({taxon})" for taxon in range(taxa))
+    assert matrix.cells.tolist() == [[sum(1 << state for state in states) for states in row] for row in cells]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (nexus("A 011\nB 0121"), "line 6: A has 3 characters, but NCHAR is 4"),
+        (nexus("A 0110\nB 01211"), "line 7: B has 5 characters"),
+        (nexus("A 01\nB 01\nA 1\nB 11", "interleave"), "A has 3 characters"),
+        (nexus("A 0110\nA 0121"), "A has a second row"),
+        (nexus("A 0110"), "NTAX is 2, but the matrix has 1"),
+        (nexus(""), "no rows"),
+        (nexus(size="ntax=2"), "NCHAR=number"),
+        (nexus("A 01%0\nB 0121"), "A has the unknown state '%' at site 3"),
+        (nexus("A 01{0%}0\nB 0121"), "unknown state '{0%}'"),
+        (nexus("A 01P0\nB 0121"), "at most 24 states"),
+        (nexus("A 0.10\nB 0121"), "unknown state '.'"),
+        (nexus("O'Hara 0110\nB 0121"), "line 6: a quote stands inside a word"),
+        (nexus("'A 0110\nB 0121"), "line 6: a [comment] or a 'quote' opens here"),
+        (nexus(after="[ begin sets;"), "never closed"),
+        (nexus("M\xfcller 0110\nB 0121").encode("latin-1"), "Save the file as UTF-8"),
+        (nexus().encode("utf-16"), "not UTF-8 text"),
+        (nexus() + nexus()[6:], "a second matrix"),
+        (nexus(form="datatype=mixed(standard:1-3)"), "site 4"),
+        (nexus(form="datatype=protein"), "protein data are not supported"),
+        (nexus(form="datatype=mixed(standard:1-2,restriction:3-4)"), "restriction data are not supported"),
+        (nexus(form="datatype=continuous"), "continuous data are not supported"),
+        (nexus("A 0.5 1.25 2 3\nB 1 2 3 4", "datatype=continuous"), "continuous data are not supported"),
+        (nexus(form="transpose"), "TRANSPOSE is not supported"),
+        ("#NEXUS\nbegin trees; end;", "no MATRIX"),
+        (">A\nACGT\n>B\nACG\n>C\nACGT", "B has 3 sites, but others have 4"),
+        (">A\nACGT\n>A\nACGT", "two sequences are named A"),
+        (">A\n>B\nACGT", "A has no sequence"),
+        (">A\nMKLV\n>B\nMKLV", "proteins are not supported"),
+        (" 2 4\nA ACGT\nB ACGT", "PHYLIP files are not supported"),
+        ("xread\n4 2\nA 0101\nB 0101;", "TNT files are not supported"),
+        ("taxon,age", "must be NEXUS"),
+        ("\n", "empty"),
+    ],
+)
+def test_refusals(save, content, message):
+    with pytest.raises(InputError, match=r"file\.txt.*" + re.escape(message)):
+        read_matrix(save(content))
+
+
+def test_a_file_past_the_limit_is_refused(save):
+    with pytest.raises(InputError, match="limit of 1 MB"):
+        text.read_text(save("A" * 1_000_001), largest_mb=1)
+
+
+@pytest.mark.parametrize(
+    ("sites", "expected"),
+    [
+        ("1 3-4, 10", "1, 3-4, 10"),
+        (r"2-.\3", "2, 5, 8"),
+        (r"1 - 7 \ 3 .", "1, 4, 7, 10"),
+        ("ALL", "1-10"),
+        ("none", ""),
+        ("12s 9", "1-2, 9"),
+        ("both", "1-2, 5"),
+    ],
+)
+def test_site_notation(sites, expected):
+    assert format_sites(np.flatnonzero(parse_sites(sites, 10, {"12S": "1-2", "both": "12S 5 both"}))) == expected
+
+
+@pytest.mark.parametrize("sites", ["0-3", "5-11", "4-2", r"1-9\0", r"2\3", "1-", "1-9/3", "cytb", "1.5"])
+def test_bad_site_notation(sites):
+    with pytest.raises(ValueError, match=re.escape(sites)):
+        parse_sites(sites, 10, {})
