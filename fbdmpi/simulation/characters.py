@@ -1,0 +1,73 @@
+"""DNA and morphology evolved along a tree, all sites of a branch at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import expm
+from scipy.special import gammainc, gammaincinv
+
+from fbdmpi.analysis.plain import TimeTree
+from fbdmpi.errors import InputError
+from fbdmpi.simulation.trees import from_the_root
+
+MOST_ROUNDS = 1000  # of drawing characters in search of variable ones
+
+
+@dataclass(frozen=True, eq=False)
+class Substitution:
+    matrix: NDArray[np.float64]  # of rates, with mean 1
+    frequencies: NDArray[np.float64]
+    site_rates: NDArray[np.float64]  # equally likely, with mean 1
+
+
+def gamma_rates(shape: float, categories: int = 4) -> NDArray[np.float64]:
+    """The means of equally likely parts of a gamma distribution with mean 1."""
+    bounds = gammaincinv(shape, np.linspace(0, 1, categories + 1))
+    return np.asarray(categories * np.diff(gammainc(shape + 1, bounds)))
+
+
+def gtr(exchangeabilities: Sequence[float], frequencies: Sequence[float], shape: float | None = None) -> Substitution:
+    """Exchangeabilities run along the rows of the upper triangle: AC, AG, AT, CG, CT, GT. A shape adds +G."""
+    stationary = np.divide(frequencies, sum(frequencies))
+    upper = np.zeros((len(stationary), len(stationary)))
+    upper[np.triu_indices_from(upper, 1)] = exchangeabilities
+    matrix = (upper + upper.T) * stationary
+    leaving = matrix.sum(axis=1)
+    site_rates = np.ones(1) if shape is None else gamma_rates(shape)
+    return Substitution((matrix - np.diag(leaving)) / (stationary @ leaving), stationary, site_rates)
+
+
+def mk(states: int, shape: float | None = None, ordered: bool = False) -> Substitution:
+    steps = [float(high == low + 1 or not ordered) for low in range(states) for high in range(low + 1, states)]
+    return gtr(steps, [1.0] * states, shape)
+
+
+def evolve(
+    tree: TimeTree, lengths: NDArray[np.float64], model: Substitution, sites: int, rng: np.random.Generator
+) -> NDArray[np.uint32]:
+    """[taxon, site], with bit s set for state s, as in a partition's cells."""
+    count = len(model.frequencies)
+    first_row = count * rng.integers(len(model.site_rates), size=sites)  # of the site's transition matrix
+    root, *others = from_the_root(tree)
+    states = np.empty((len(lengths), sites), np.uint8)
+    states[root] = rng.choice(count, sites, p=model.frequencies)
+    for node in others:
+        transitions = expm(model.matrix * (lengths[node] * model.site_rates)[:, None, None])
+        bounds = transitions.cumsum(axis=2).reshape(-1, count).T[:-1]
+        states[node] = (rng.random(sites) >= bounds[:, first_row + states[tree.parent[node]]]).sum(axis=0)
+    return np.left_shift(np.uint32(1), states[: (len(lengths) + 1) // 2], dtype=np.uint32)
+
+
+def evolve_variable(
+    tree: TimeTree, lengths: NDArray[np.float64], model: Substitution, sites: int, rng: np.random.Generator
+) -> NDArray[np.uint32]:
+    """As `evolve`, but given that each character varies, as morphologists collect them."""
+    found = np.empty(((len(lengths) + 1) // 2, 0), np.uint32)
+    for _ in range(MOST_ROUNDS):
+        cells = evolve(tree, lengths, model, sites, rng)
+        found = np.hstack([found, cells[:, (cells != cells[0]).any(axis=0)]])
+        if found.shape[1] >= sites:
+            return found[:, :sites]
+    raise InputError("Almost no simulated character varies. Raise the clock rate.")
