@@ -11,7 +11,7 @@ from fbdmpi.start.demands import Bound, Conflict, Demand, Demands, Room, holds
 from fbdmpi.start.splitting import Splitter
 from fbdmpi.start.topology import Flags, Topology
 
-SEARCH_WORK = 30_000  # attempts times taxa
+SEARCH_WORK = 10_000  # attempts times taxa
 SEARCH_ATTEMPTS = 30  # however many the taxa
 SHRINK_ATTEMPTS = 100
 
@@ -26,7 +26,6 @@ def conform(guide: Topology, demands: Demands, trusted: Flags, rng: np.random.Ge
         return guide
     sisters: dict[Bound, tuple[Constraint, Bound]] = {}
     causes: list[Demand] = []
-    stems = [each for each in demands.calibrations if each.is_stem]
     tree = guide
     for _ in range(SEARCH_ATTEMPTS + SEARCH_WORK // (20 + int(guide.holds.sum()))):
         guessed = replace(
@@ -36,32 +35,42 @@ def conform(guide: Topology, demands: Demands, trusted: Flags, rng: np.random.Ge
         )
         try:
             tree = Splitter(guide, guessed, trusted, rng).build()
-            conflicts = Room(tree, demands).conflicts
-            if not conflicts:
-                return tree
-            causes = conflicts[0]
-            labels = {each.label for conflict in conflicts for each in conflict}
         except Conflict as conflict:
-            if conflict.is_certain and not any(each in conflict.demands for pair in sisters.values() for each in pair):
+            wrong = [stem for stem, guess in sisters.items() if not conflict.suspects.isdisjoint(guess)]
+            if conflict.is_certain and not wrong:
                 raise
-            causes = conflict.demands if not causes or len(conflict.demands) <= 2 else causes
-            labels = {each.label for each in conflict.demands}
-        blamed = [stem for stem in stems if stem.label in labels]
-        for stem in blamed:
-            if stem not in sisters or rng.random() < max(0.5, 1 / len(blamed)):
-                sisters[stem] = _guess_sister(stem, tree, demands, rng)
-        if not blamed:
-            guide = _shaken(guide, rng)
+            if not causes or len(conflict.demands) <= 2:
+                causes = conflict.demands
+            if wrong:
+                stem = wrong[rng.integers(len(wrong))]
+                sisters[stem] = _guess_sister(stem, stem, tree, demands, rng)
+                if rng.random() < 0.3:
+                    del sisters[stem]
+            else:
+                guide = _shaken(guide, rng)
+            continue
+        conflicts = Room(tree, demands).conflicts
+        if not conflicts:
+            return tree
+        causes = [*conflicts[0]]
+        for bounds in conflicts:
+            for stem, other in zip(bounds, bounds[::-1], strict=True):
+                if stem.is_stem:
+                    sisters[stem] = _guess_sister(stem, other, tree, demands, rng)
     raise Conflict(causes, is_certain=False)
 
 
-def _guess_sister(stem: Bound, tree: Topology, demands: Demands, rng: np.random.Generator) -> tuple[Constraint, Bound]:
+def _guess_sister(
+    stem: Bound, rival: Bound, tree: Topology, demands: Demands, rng: np.random.Generator
+) -> tuple[Constraint, Bound]:
     """Demands that make a young enough taxon, most often a close one, branch off below the stem's maximum."""
     others = np.setdiff1d(np.flatnonzero(tree.holds), stem.taxa).astype(np.int32)
     young = others[[demands.tips[taxon].low < stem.high for taxon in others]] if len(others) else others
     if not len(young):
-        need = f"the need for a taxon outside it that is {'younger' if len(others) else 'its sister'}"
+        need = "the ages of all the taxa outside it" if len(others) else "its being the whole tree (use origin_age)"
         raise Conflict([stem, Constraint(need, stem.taxa, others)], is_certain=False)
+    if rival.low == stem.high and np.isin(young, rival.taxa).any():  # one fixed age: the two may share their node
+        young = young[np.isin(young, rival.taxa)]
     node = tree.ancestor(stem.taxa)
     while node != tree.root and not (tree.descend(young, node).any() and rng.random() < 0.5):
         node = int(tree.parent[node])

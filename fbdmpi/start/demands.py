@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,8 +36,9 @@ Demand = Bound | Constraint
 class Conflict(Exception):
     """Demands that did not hold together. It is certain if no other choice could have met them."""
 
-    def __init__(self, demands: list[Demand], is_certain: bool) -> None:
+    def __init__(self, demands: list[Demand], is_certain: bool, suspects: Sequence[Demand] = ()) -> None:
         self.demands = demands
+        self.suspects = {*demands, *suspects}  # all that may have played a part
         self.is_certain = is_certain
 
 
@@ -135,7 +137,7 @@ class Room:
         self.bounds: dict[int, list[Bound]] = {taxon: [tip] for taxon, tip in enumerate(demands.tips)}
         for bound in demands.calibrations:
             self.bounds.setdefault(bound.node(tree), []).append(bound)
-        self.conflicts: list[list[Demand]] = [[stem] for stem in self.bounds.pop(-1, [])]
+        self.conflicts: list[list[Bound]] = [[stem] for stem in self.bounds.pop(-1, [])]
         self.low = [0.0] * len(tree.parent)
         self.high = [math.inf] * len(tree.parent)
         cause = [demands.cutoff] * len(tree.parent)

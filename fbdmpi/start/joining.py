@@ -59,17 +59,28 @@ def _neighbours(distances: NDArray[np.float32], spread: NDArray[np.float32]) -> 
     return first, second
 
 
-def rooted(tree: Topology, length: Reals, constraints: tuple[Constraint, ...], rng: np.random.Generator) -> Topology:
-    """Roots on the branch that most constraints agree with; among equals, on the one nearest the midpoint."""
+def midpoint_side(tree: Topology, length: Reals) -> Indices:
+    """The taxa on one side of the midpoint of the longest path."""
+    node = tree.preorder[1 + int(_reach(tree, length)[tree.nodes[1:]].argmin())]
+    taxa = np.flatnonzero(tree.holds).astype(np.int32)
+    return taxa[tree.descend(taxa, node)]
+
+
+def rooted(tree: Topology, side: Indices, constraints: tuple[Constraint, ...], rng: np.random.Generator) -> Topology:
+    """Roots on the branch that most constraints agree with; among equals, on the one that best sets `side` apart."""
     votes = np.zeros(len(tree.preorder))
     for index in rng.permutation(len(constraints))[:VOTING_CONSTRAINTS]:
-        inside, outside = (_share_below(tree, taxa) for taxa in (constraints[index].inside, constraints[index].outside))
-        contrast = (inside - outside)[tree.nodes]
-        node = tree.preorder[int(np.abs(contrast).argmax())]
-        lean = contrast[tree.place[node]]  # positive if the inside lies below that branch: the root then should not
-        votes[tree.place[node] + (lean > 0) : tree.end[node]] -= lean
-    best = np.lexsort((_reach(tree, length)[tree.nodes[1:]], -votes[1:].round(6)))[0]
-    return _rerooted(tree, tree.preorder[1 + best])
+        contrast = _contrast(tree, constraints[index].inside, constraints[index].outside)
+        place = int(np.abs(contrast).argmax())
+        lean = contrast[place]  # positive if the inside lies below that branch: the root then should not
+        votes[place + (lean > 0) : tree.end[tree.preorder[place]]] -= lean
+    apart = np.abs(_contrast(tree, side, np.setdiff1d(np.flatnonzero(tree.holds), side).astype(np.int32)))
+    return _rerooted(tree, tree.preorder[1 + np.lexsort((apart[1:], votes[1:].round(6)))[-1]])
+
+
+def _contrast(tree: Topology, these: Indices, those: Indices) -> Reals:
+    """By place: the share of these taxa below each node, less the share of those."""
+    return (_share_below(tree, these) - _share_below(tree, those))[tree.nodes]
 
 
 def _share_below(tree: Topology, taxa: Indices) -> Reals:

@@ -11,16 +11,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from fbdmpi.analysis.plain import Constraint
-from fbdmpi.start.demands import Bound, Conflict, Demand, Demands, older
+from fbdmpi.start.demands import Bound, Conflict, Demand, Demands, older, younger
 from fbdmpi.start.topology import Flags, Indices, Topology, unjoined
 
-RANDOM_SPLITS = 60
+RANDOM_SPLITS = 200
 
 
 class Tie(NamedTuple):
@@ -46,12 +47,20 @@ class Group:
     taxa: int
     ties: list[Tie]
     spans: list[Span]
+    ceiling: Bound | None = None  # just below the parent's age, if that is fixed
+
+    def cap(self, side: int) -> Bound | None:
+        """The tightest maximum on the node of this split."""
+        split = [span.source for span in self.spans if span.inside & side not in (0, span.inside)]
+        return min([*split, self.ceiling] if self.ceiling else split, key=lambda b: (b.high, -b.low), default=None)
 
     def part(self, taxa: int) -> Group:
+        cap = self.cap(taxa)
         return Group(
             taxa,
             [tie for tie in self.ties if tie.inside & taxa and tie.outside & taxa],
             [span for span in self.spans if span.inside & taxa == span.inside],
+            replace(cap, low=0.0, high=younger(cap.high)) if cap and cap.low == cap.high else None,
         )
 
 
@@ -65,9 +74,11 @@ class Splitter:
     def build(self) -> Topology:
         guide = self.guide
         ties = [Tie(self._bits(each.inside), self._bits(each.outside), each) for each in self.demands.constraints]
+        stems = [each for each in self.demands.calibrations if each.is_stem and each.high < math.inf]
+        crowns = [replace(each, low=0.0, high=younger(each.high), is_stem=False) for each in stems]
         spans = [
             Span(self._bits(each.taxa), self._bits(guide.holds & (self.tip_lows >= each.high)), each)
-            for each in self.demands.calibrations
+            for each in (*self.demands.calibrations, *crowns)
         ]
         parent, joint = unjoined(guide.taxon_count), guide.taxon_count
         stack = [(Group(self._bits(guide.holds), ties, spans), -1)]
@@ -93,19 +104,26 @@ class Splitter:
         blocks = _blocks(group, oldest.low)
         if blocks == [group.taxa]:
             raise Conflict(self._causes(group, oldest), is_certain=True)
-        for side in self._candidates(group, blocks):
+        for side in self._candidates(group, blocks, oldest.low):
             if not _clash(group, side):
-                return side
-        raise Conflict(_clash(group, side), is_certain=False)
+                return _tightened(group, side)
+        raise Conflict(
+            _clash(group, side), is_certain=False, suspects=[each.source for each in group.ties + group.spans]
+        )
 
-    def _candidates(self, group: Group, blocks: list[int]) -> Iterator[int]:
+    def _candidates(self, group: Group, blocks: list[int], least: float) -> Iterator[int]:
+        """The guide's split, then splits that let the node be old enough for more of the stem ages, then guesses."""
         yield self._guided(group.taxa, blocks)
-        for low in sorted({span.source.low for span in group.spans}, reverse=True):
-            wider = _blocks(group, older(low))
-            if wider != [group.taxa]:
+        lows = sorted({age for span in group.spans for age in (span.source.low, older(span.source.low))}, reverse=True)
+        choices = [blocks]
+        for age in takewhile(lambda age: age > least and len(choices) < 3, lows):
+            wider = _blocks(group, age)
+            if wider != [group.taxa] and wider not in choices:
+                choices.append(wider)
                 yield self._guided(group.taxa, wider)
-        free = group.taxa ^ sum(blocks)
-        for _ in range(RANDOM_SPLITS):
+        for attempt in range(min(RANDOM_SPLITS, 4 << group.taxa.bit_count())):
+            blocks = choices[attempt % len(choices)]
+            free = group.taxa ^ sum(blocks)
             side = free & int.from_bytes(self.rng.bytes(free.bit_length() // 8 + 1), "little")
             side |= sum(block for block in blocks if self.rng.random() < 0.5)
             if side not in (0, group.taxa):
@@ -165,16 +183,23 @@ def _blocks(group: Group, age: float) -> list[int]:
     return blocks
 
 
+def _tightened(group: Group, side: int) -> int:
+    """If the split's age is fixed at a clade's fixed stem age, strips that clade's side to what must stay with it."""
+    cap = group.cap(side)
+    for inside, _, stem in group.spans:
+        if cap and stem.is_stem and stem.low == cap.low == cap.high and inside & side in (0, inside):
+            bare = inside
+            for block in _blocks(group, stem.low):
+                bare |= block if block & inside else 0
+            if bare != group.taxa and not _clash(group, bare):
+                return bare
+    return side
+
+
 def _clash(group: Group, side: int) -> list[Demand]:
     """Two calibrations that this split sets against each other, if there are any."""
-    cap, whole = None, []
-    for span in group.spans:
-        if span.inside & side in (0, span.inside):
-            whole.append(span.source)
-        elif span.source.high < (cap.high if cap else math.inf):
-            cap = span.source
-    if cap is not None:
-        for bound in whole:  # this node may be a stem, but lies strictly above a crown
-            if bound.low > cap.high or (bound.low == cap.high and not bound.is_stem):
+    if cap := group.cap(side):
+        for inside, _, bound in group.spans:  # this node may be a stem, but lies strictly above a crown
+            if inside & side in (0, inside) and (bound.low if bound.is_stem else older(bound.low)) > cap.high:
                 return [cap, bound]
     return []

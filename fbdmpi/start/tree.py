@@ -1,7 +1,7 @@
 """A good starting tree with a positive prior density, different for each random stream.
 
-The well-scored and the extant taxa are joined by distance and dated. The others are grafted on where they fit. After
-each stage the tree is only a guide, which `conform` bends to the constraints and calibrations.
+The well-scored and the extant taxa are joined by distance and parsimony, and dated. The others are grafted on where
+they fit. After each stage the tree is only a guide, which `conform` bends to the constraints and ages.
 """
 
 from __future__ import annotations
@@ -19,7 +19,8 @@ from fbdmpi.start.conforming import conform, explain
 from fbdmpi.start.demands import Conflict, Demands, demands_of
 from fbdmpi.start.given import Start, given_ages, given_depths, restore_ancestors
 from fbdmpi.start.grafting import graft_all
-from fbdmpi.start.joining import neighbour_joining, rooted, with_random_taxa
+from fbdmpi.start.joining import midpoint_side, neighbour_joining, rooted, with_random_taxa
+from fbdmpi.start.parsimony import improved
 from fbdmpi.start.topology import Flags, Reals, Topology
 
 MOST_NAMED = 6
@@ -68,7 +69,8 @@ def _backbone(
     tree = start.topology() if start and len(start.taxa) == taxa.sum() else None
     if tree is None and len(characters.joined) > 1:
         tree, length = neighbour_joining(characters.joined, characters.distances, len(taxa))
-        tree = rooted(tree, length, demands.among(tree.holds).constraints, rng)
+        side = midpoint_side(tree, length)
+        tree = rooted(improved(tree, characters.cells, rng), side, demands.among(tree.holds).constraints, rng)
     rest = taxa & ~tree.holds if tree else taxa
     return with_random_taxa(tree, np.flatnonzero(rest).astype(np.int32), len(taxa), rng)
 
