@@ -75,7 +75,7 @@ def assert_as_unbroken(out=Path("small.run"), chains=3):
 
 
 def test_help_loads_nothing_heavy():
-    out, _ = call("run", "--help", program=patched("sys.modules.update(numpy=None, h5py=None, pydantic=None)"))
+    out, _ = call("run", "--help", program=patched("sys.modules.update(numpy=None, h5py=None, mpi4py=None)"))
     assert "--until-ess" in out
 
 

@@ -44,7 +44,7 @@ def stop_for_this_process() -> Stop:
     stop = Stop(elapsed=time.time() - started)
     stop.on_signals()
     if RANKS in os.environ and launcher_rank() == 0:
-        stop.at_end_of_input()
+        stop.on_input()
     return stop
 
 
@@ -52,7 +52,8 @@ def start_ranks(ranks: int, arguments: Sequence[str], stop: Stop) -> int:
     """Runs `fbdmpi ARGUMENTS` on local ranks and returns its exit status.
 
     Launchers differ in what they do with a signal, and a rank that is still starting would die of one. So the request
-    to stop is the end of rank 0's input, which also comes if this process is killed.
+    to stop is a line on rank 0's input. A relay sends it when our pipe closes, which it also does if we are killed;
+    Open MPI does not pass on the end of input itself.
     """
     mpiexec = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
     if not mpiexec:
@@ -61,8 +62,12 @@ def start_ranks(ranks: int, arguments: Sequence[str], stop: Stop) -> int:
     if sys.stdout.isatty():
         environment[TERMINAL_WIDTH] = str(shutil.get_terminal_size().columns)
     command = [mpiexec, "-n", str(ranks), sys.executable, "-P", "-m", "fbdmpi", *arguments]
-    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, start_new_session=True) as job:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(["/bin/sh", "-c", "read _; echo"], stdin=pipe, stdout=pipe, start_new_session=True) as relay:
+        job = subprocess.Popen(command, env=environment, stdin=relay.stdout, start_new_session=True)
         while job.poll() is None and not stop.reason:
             time.sleep(0.05)
-    # Leaving the block has closed the job's input and waited for it.
+        assert relay.stdin
+        relay.stdin.close()
+        job.wait()
     return job.returncode if job.returncode in (FINISHED, BAD_INPUT, STOPPED) else FAILED

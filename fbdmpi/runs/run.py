@@ -68,6 +68,8 @@ def run(
                     _announce(analysis, leader, team, console)
             stop.max_time = analysis.settings.max_time or stop.max_time
             _sample(slots, leader, team, stop, console)
+        elif leader:
+            say(console, f"{out} has already finished.")
         return team.broadcast(None) if leader is None else _close(leader, team, console)
 
 

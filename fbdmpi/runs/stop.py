@@ -32,7 +32,7 @@ class Stop:
         for number in SIGNALS:
             signal.signal(number, lambda number, _: self.request(SIGNALS[signal.Signals(number)]))
 
-    def at_end_of_input(self) -> None:
+    def on_input(self) -> None:
         def watch() -> None:
             os.read(0, 1)
             self.request("a signal")

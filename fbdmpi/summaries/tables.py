@@ -49,6 +49,8 @@ def _facts(summary: Summary) -> Iterator[str]:
         f"burn-in. Proposals: {sum(chain.proposals for chain in state.chains):,}. Seed: {state.settings.seed}. "
         f"Kernels: {state.vector_path}."
     )
+    if state.settings.prior_only:
+        yield "These are samples of the prior: the characters were ignored."
     if state.settings.chains > 1:
         for run, (heats, tried, accepted) in enumerate(zip(ladder.heats, ladder.tried, ladder.accepted, strict=True)):
             rates = " ".join(
