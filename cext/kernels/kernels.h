@@ -28,8 +28,8 @@ typedef struct {
 typedef struct {
     const char *name;
     int bytes;
-    void (*transitions)(int states, int categories, int modes, const double *eigenvalues, const double *projectors,
-                        const double *rates, double length, double *precise, float *single);
+    void (*transitions)(int states, int categories, int modes, const double *exponents, const double *projectors,
+                        double length, double *precise, float *single);
     void (*combine)(fbd_shape, const fbd_source *a, const fbd_source *b, float *out);
     double (*evaluate)(fbd_shape, const fbd_source *near, const fbd_source *far, const float *frequencies,
                        const float *invariant, const float *weights);

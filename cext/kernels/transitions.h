@@ -5,22 +5,23 @@ INLINE doubles NAME(expm1_negative)(doubles x) {
     words low = x < floor;
     x = (doubles)(((words)x & ~low) | ((words)floor & low));
     doubles shifted = x * 1.4426950408889634 + rounder;
-    doubles r = x - (shifted - rounder) * 0.6931471805599453, series = zero + 1;
-    _Pragma("GCC unroll 12") for (int order = 13; order > 1; order--) series = series * (r * (1.0 / order)) + 1;
+    doubles r = x - (shifted - rounder) * 0.6931471805599453, r2 = r * r, r4 = r2 * r2;
+    /* Taylor's series of expm1(r) / r, grouped so that its parts run side by side. */
+    doubles first = (1 + r * (1. / 2)) + r2 * (1. / 6 + r * (1. / 24));
+    doubles second = (1. / 120 + r * (1. / 720)) + r2 * (1. / 5040 + r * (1. / 40320));
+    doubles third = (1. / 362880 + r * (1. / 3628800)) + r2 * (1. / 39916800 + r * (1. / 479001600));
+    doubles series = first + r4 * (second + r4 * (third + r4 * (1. / 6227020800)));
     doubles power = (doubles)(((words)shifted - (words)rounder + 1023) << 52);
     return power * (series * r) + (power - 1);
 }
 
-static TARGET void NAME(transitions)(int states, int categories, int modes, const double *eigenvalues,
-                                     const double *projectors, const double *rates, double length, double *precise,
-                                     float *single) {
+static TARGET void NAME(transitions)(int states, int categories, int modes, const double *exponents,
+                                     const double *projectors, double length, double *precise, float *single) {
     typedef float halves __attribute__((vector_size(BYTES / 2), aligned(4), may_alias));
     const int lanes = BYTES / 8, stride = FBD_STRIDE(states), count = categories * modes;
     double decay[FBD_MOST_CATEGORIES * FBD_MOST_STATES + 8];
-    *(doubles *)(decay + count / lanes * lanes) = (doubles){0};
-    for (int c = 0; c < categories; c++)
-        for (int m = 0; m < modes; m++) decay[c * modes + m] = eigenvalues[m] * rates[c] * length;
-    for (int i = 0; i < count; i += lanes) *(doubles *)(decay + i) = NAME(expm1_negative)(*(doubles *)(decay + i));
+    for (int i = 0; i < count; i += lanes)
+        *(doubles *)(decay + i) = NAME(expm1_negative)(*(const doubles *)(exponents + i) * length);
     const double *identity = projectors + modes * stride;
     for (int c = 0; c < categories; c++)
         for (int i = 0; i < stride; i += lanes) {

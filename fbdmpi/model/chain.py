@@ -20,8 +20,8 @@ from fbdmpi.model.sample import Sample
 
 
 class Chain:
-    warmup_samples = 300  # the first this many calls of `advance` should tune
-    cycles_per_sample = 4  # the spacing of the log's `state` column
+    warmup_samples = 250  # the first this many calls of `advance` should tune
+    cycles_per_sample = 2  # the spacing of the log's `state` column
 
     def __init__(
         self,

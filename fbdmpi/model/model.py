@@ -26,7 +26,7 @@ class ClockGroup:
 
     clock: Clock
     parameters: list[Parameter]
-    shares: list[Parameter]
+    shares: Parameter  # of all change, by partition
     substitution: list[list[Parameter]]  # by partition
     likelihoods: list[Partition]  # none with `prior_only`
 
@@ -75,7 +75,7 @@ def _group(
     members = {index: member for index, member in enumerate(analysis.partitions) if member.clock == plan.name}
     clock = clocks.clock(plan, characters, random, parameters)
     shares, factors = partitions.shares(list(members.values()), analysis.relative_rates, parameters)
-    group = ClockGroup(clock, _free(clock.rate, clock.variance), _free(shares), [], [])
+    group = ClockGroup(clock, _free(clock.rate, clock.variance), shares, [], [])
     for place, (index, member) in enumerate(members.items()):
         model = partitions.substitution(member, parameters)
         group.substitution.append(_free(*vars(model).values()))

@@ -7,7 +7,7 @@ import numpy as np
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.engine.clocks.clock import Hold
 from fbdmpi.engine.moves.ages import Age
-from fbdmpi.engine.moves.axes import Axis, Coordinate, Depth, Stretch
+from fbdmpi.engine.moves.axes import Axis, Coordinate, Depth, PartitionLength, Stretch
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
 from fbdmpi.engine.moves.exchange import Exchange
@@ -27,8 +27,8 @@ def k(name, default):
 
 def cycle(analysis: Analysis, model: Model) -> Sequence:
     state = model.state
-    between = (Sequence(state, _ages_and_rates(analysis, model)), k("free", 3))
-    fossils = (Sequence(state, _fossils(analysis, model)), k("fossils", 1))
+    between = (Sequence(state, _ages_and_rates(analysis, model)), k("free", 2))
+    fossils = (Sequence(state, _fossils(analysis, model)), k("fossils", 0.5))
     return Sequence(
         state,
         [
@@ -54,6 +54,8 @@ def _at_each_node(model: Model) -> Steps:
     steps: Steps = [(Age("age, with rates", state, Hold.HOLD_QUANTILE), k("ageq", 0.3) if _ages_are_free(model) else 2)]
     for group in model.groups:
         steps += _branch_moves(model, group, "branch")
+    if state.largest and state.tree.size > np.count_nonzero(np.asarray(state.largest.parent) >= 0) + 1:
+        steps.append((Exchange("exchange past fossils", state, state.largest, 0.3), k("xpast", 3)))
     return [
         *steps,
         (Exchange("exchange", state), k("exch", 2)),
@@ -68,8 +70,7 @@ def _branch_moves(model: Model, group: ClockGroup, name: str) -> Steps:
     if clock.is_relaxed:
         steps += [(BranchStep(f"{name} step", state, clock), 1), (BranchRedraw(f"{name} redraw", state, clock), 1)]
     if clock.frees_ages and group.likelihoods:
-        largest = max(group.likelihoods, key=lambda likelihood: likelihood.cost)
-        steps.append((ShareLength("shared length", state, clock, largest.tree), 1))
+        steps.append((ShareLength("shared length", state, clock), 1))
     return steps
 
 
@@ -118,15 +119,24 @@ def _with_likelihood(analysis: Analysis, model: Model) -> Steps:
         stretch = Stretch("stretch", state, Hold.HOLD_LENGTH)
         steps.append((Any(state, np.arange(state.tree.tips, state.tree.size), [(stretch, 1)]), 3))
     for group in model.groups:
-        steps += _block("clock, with rates", model, _axes(group.parameters), Hold.HOLD_QUANTILE, k("cq", 0.25))
-        steps += _block("partition rates", model, _axes(group.shares), Hold.HOLD_LENGTH, k("shares", 0.15))
-        for parameters in group.substitution:
-            steps += _block("substitution", model, _axes(parameters), Hold.HOLD_LENGTH, k("subst", 0.15))
+        steps += _block("clock, with rates", model, _axes(group.parameters), Hold.HOLD_QUANTILE, k("cq", 0.12))
+        steps += _substitution(model, group)
+    return steps
+
+
+def _substitution(model: Model, group: ClockGroup) -> Steps:
+    clock, shares = group.clock, group.shares
+    has_own_rates = len(shares.coordinate) + 1 == len(group.substitution)
+    lengths_can_scale = clock.frees_ages or len(clock.rate.coordinate) > 0
+    steps = [] if lengths_can_scale else _block("partition rates", model, _axes([shares]), Hold.HOLD_LENGTH, 1)
+    for index, parameters in enumerate(group.substitution):
+        length = [PartitionLength(clock, shares, index)] if has_own_rates and lengths_can_scale else []
+        steps += _block("substitution", model, [*length, *_axes(parameters)], Hold.HOLD_LENGTH, k("subst", 0.3))
     return steps
 
 
 def _block(name: str, model: Model, axes: list[Axis], hold: Hold, times_an_axis: float) -> Steps:
-    return [(Block(name, model.state, axes, hold), max(times_an_axis * len(axes), 0.5))] if axes else []
+    return [(Block(name, model.state, axes, hold), times_an_axis * (len(axes) + 2))] if axes else []
 
 
 def _axes(parameters: list[Parameter]) -> list[Axis]:

@@ -23,6 +23,10 @@ cdef class Parameter:
 cdef class Scalar(Parameter):
     cdef Density prior
 
+    # Multiplies the value. Returns the gain in log prior of its logarithm; minus infinity outside the support.
+    cdef double scale(self, double factor) noexcept nogil
+    cdef double coordinate_of(self, double value) noexcept nogil
+
 
 cdef class Simplex(Parameter):
     cdef double[::1] concentration

@@ -36,9 +36,17 @@ cdef class Scalar(Parameter):
     def __init__(self, Journal journal, Density prior, double start):
         super().__init__(journal, [start])
         self.prior = prior
-        self.coordinate = np.array([log(start - prior.lower)])
-        if prior.upper < INFINITY:
-            self.coordinate[0] -= log(prior.upper - start)
+        self.coordinate = np.array([self.coordinate_of(start)])
+
+    cdef double coordinate_of(self, double value) noexcept nogil:
+        return log(value - self.prior.lower) - (log(self.prior.upper - value) if self.prior.upper < INFINITY else 0)
+
+    cdef double scale(self, double factor) noexcept nogil:
+        cdef double value = self.value[0] * factor, before = self.log_prior
+        if not self.prior.lower < value < self.prior.upper:
+            return -INFINITY
+        self.shift(0, self.coordinate_of(value) - self.coordinate[0])
+        return self.log_prior - before + log(factor)
 
     cdef void follow(self) noexcept nogil:
         cdef double x = self.coordinate[0], log_excess = x, log_jacobian = x, value

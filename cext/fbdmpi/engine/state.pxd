@@ -19,6 +19,7 @@ cdef class State:
     cdef Random random
     cdef readonly TimeTree tree
     cdef readonly Reduction characters  # the tree of the taxa that have any
+    cdef readonly Reduction largest  # that of the partition that costs most; None without a likelihood
     cdef readonly TreePrior tree_prior
     cdef readonly Calibrations calibrations
     cdef readonly Objects constraints, clocks, partitions, parameters

@@ -10,6 +10,8 @@ from fbdmpi.engine.likelihood.partition cimport Partition
 from fbdmpi.engine.parameters cimport Parameter
 from fbdmpi.engine.tree cimport holds
 
+import numpy as np
+
 FAULTS = (
     "",
     "the tree is not a valid time tree",
@@ -34,6 +36,8 @@ cdef class State:
         self.clocks = Objects(clocks)
         self.partitions = Objects(partitions)
         self.parameters = Objects(parameters)
+        if partitions:
+            self.largest = partitions[np.argmax([partition.cost for partition in partitions])].tree
         self.heat = 1
         characters.rebuild()
         for clock in clocks:

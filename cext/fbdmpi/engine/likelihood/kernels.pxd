@@ -22,9 +22,7 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct Table "fbd_kernels":
         const char *name
         int bytes
-        void (*transitions)(
-            int, int, int, const double *, const double *, const double *, double, double *, float *
-        ) noexcept nogil
+        void (*transitions)(int, int, int, const double *, const double *, double, double *, float *) noexcept nogil
         void (*combine)(Shape, const Source *, const Source *, float *) noexcept nogil
         double (*evaluate)(
             Shape, const Source *, const Source *, const float *, const float *, const float *
@@ -40,6 +38,7 @@ cdef extern from "kernels.h" nogil:
 cdef class Kernels:
     # The vector routines for one instruction set.
     cdef const Table *table
+    cdef object spare  # memory that `zeros` has not handed out yet
 
 
 cdef unsigned flush_subnormals() noexcept nogil

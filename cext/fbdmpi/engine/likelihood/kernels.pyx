@@ -2,6 +2,8 @@
 
 import numpy as np
 
+BLOCK_BYTES = 2**25
+
 
 cdef extern from "kernels.h" nogil:
     const Table *fbd_kernels_at(int rank)
@@ -26,11 +28,17 @@ cdef class Kernels:
         return self.table.bytes // np.dtype(dtype).itemsize
 
     def zeros(self, shape, dtype):
-        """An array that starts on a vector's boundary. Its memory is not touched until it is used."""
+        """An array that starts on a vector's boundary.
+
+        Arrays are cut from large blocks, for which NumPy asks for huge pages: the kernels stream through far more
+        memory than small pages can map at once.
+        """
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-        raw = np.zeros(size + self.table.bytes, np.uint8)
-        start = -raw.ctypes.data % self.table.bytes
-        return raw[start:start + size].view(dtype).reshape(shape)
+        if self.spare is None or len(self.spare) < size:
+            block = np.zeros(max(size + self.table.bytes, BLOCK_BYTES), np.uint8)
+            self.spare = block[-block.ctypes.data % self.table.bytes:]
+        array, self.spare = self.spare[:size], self.spare[size + -size % self.table.bytes:]
+        return array.view(dtype).reshape(shape)
 
     def padded(self, array, dtype, fill=0):
         """A copy whose last axis is filled up to whole vectors."""

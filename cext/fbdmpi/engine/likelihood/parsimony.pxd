@@ -1,12 +1,12 @@
 from libc.stdint cimport uint64_t
 
 from fbdmpi.engine.likelihood.kernels cimport Table
-from fbdmpi.engine.tree cimport TimeTree
+from fbdmpi.engine.tree cimport Topology
 
 
 cdef class Pruned:
-    # The time tree as it would be without one subtree and its joint. The tree itself is not changed.
-    cdef TimeTree tree
+    # A tree as it would be without one subtree and its joint. The tree itself is not changed.
+    cdef Topology tree
     cdef int node, joint, left_behind, root
     cdef int[::1] order  # after `list_nodes`: the `count` remaining nodes, then the subtree's; parents first
     cdef int count, subtree_count

@@ -7,7 +7,7 @@ import numpy as np
 
 
 cdef class Pruned:
-    def __init__(self, TimeTree tree):
+    def __init__(self, Topology tree):
         self.tree = tree
         self.order = np.zeros(tree.size, np.intc)
 

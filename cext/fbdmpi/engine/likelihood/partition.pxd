@@ -26,16 +26,17 @@ cdef class Partition:
     cdef Objects processes, patterns
     cdef readonly double log_likelihood
     cdef readonly double cost  # of one node, in vector multiplications
-    cdef double[::1] length  # of each branch: the sum of the clock's, rounded to single precision
+    cdef double[::1] length  # of each branch: the sum of the clock's, times the partition's rate
     cdef double[::1] matrix_length  # for which each branch's transition matrices hold; -1 if for none
     cdef double[::1] sites  # for each node, about how many sites tell of its branch
     cdef Inputs *inputs
     cdef int[::1] used_by  # the node whose partials last took in each node's
+    cdef int[::1] slot_of, free_slots  # where each internal node's partials lie, or -1; and the unused places
+    cdef int free_count
     cdef NodeSet touched  # the ends of the branches that the open proposal changed
     cdef bint parameters_moved  # in the open proposal
     cdef bint processes_outdated
     cdef int focus
-    cdef readonly double work  # vector multiplications so far
 
     cdef void follow(self) noexcept nogil
     cdef void rebuild(self) noexcept nogil
@@ -45,9 +46,10 @@ cdef class Partition:
     cdef double information(self, int node, double length) noexcept nogil
 
     cdef bint parameters_changed(self) noexcept nogil
-    cdef double sum_parts(self, int node, int left_out) noexcept nogil
+    cdef double sum_parts(self, int node, int left_out, double *parts) noexcept nogil
     cdef void measure(self, int node) noexcept nogil
     cdef void forget_outdated(self) noexcept nogil
+    cdef void release_if_gone(self, int node) noexcept nogil
     cdef void forget(self, int node) noexcept nogil
     cdef void update_processes(self) noexcept nogil
     cdef double evaluate(self) noexcept nogil

@@ -6,6 +6,8 @@ from fbdmpi.engine.containers cimport add, clear
 from fbdmpi.engine.journal cimport put
 from fbdmpi.engine.likelihood.patterns cimport Patterns
 from fbdmpi.engine.likelihood.process cimport Process
+from fbdmpi.engine.parameters cimport changed
+from fbdmpi.engine.tree cimport holds
 
 import numpy as np
 
@@ -30,6 +32,9 @@ cdef class Partition:
         sites_by_node[taxa] = sites
         self.sites = sites_by_node
         self.used_by = np.zeros(self.tree.size, np.intc)
+        self.slot_of = np.full(self.tree.size, -1, np.intc)
+        self.free_slots = np.arange(len(taxa) - 1, dtype=np.intc)
+        self.free_count = len(taxa) - 1
         self.touched = NodeSet(self.tree.size)
         self.inputs = <Inputs *>PyMem_Calloc(self.tree.size, sizeof(Inputs))
         if self.inputs == NULL:
@@ -48,7 +53,10 @@ cdef class Partition:
             self.measure(self.tree.top[self.clock.tree.rewired.nodes[i]])
         for i in range(self.clock.stretched.count):
             self.measure(self.tree.top[self.clock.stretched.nodes[i]])
-        self.parameters_moved = self.journal.parameters_changed and self.parameters_changed()
+        if self.journal.parameters_changed:
+            self.parameters_moved = self.parameters_changed()
+            for i in range(self.tree.size if changed(self.site_rates.shares) else 0):
+                self.measure(i)
         if self.touched.count or self.parameters_moved:
             self.forget_outdated()
             put(self.journal, &self.log_likelihood, self.evaluate())
@@ -59,6 +67,7 @@ cdef class Partition:
         clear(self.tree.rewired)
         for node in range(self.tree.size):
             self.measure(node)
+            self.release_if_gone(node)
         self.processes_outdated = True
         self.focus = self.tree.root
         self.log_likelihood = self.evaluate()
@@ -74,7 +83,9 @@ cdef class Partition:
         cdef int top = self.tree.top[node]
         if top < 0 or top == self.tree.root:
             return 0
-        cdef double whole = self.sum_parts(top, node) + length
+        # It must not depend on the branch's own variable, which under autocorrelation sets its children's lengths.
+        cdef double *parts = &self.clock.length[0] if self.clock.frees_ages else &self.clock.expected[0]
+        cdef double whole = self.sum_parts(top, node, parts) + length
         cdef double changes = whole * self.site_rates.multiplier()
         return self.sites[top] * changes / (1 + 4 * changes) * (length / whole) ** 2 if whole > 0 else 0
 
@@ -85,20 +96,20 @@ cdef class Partition:
                 return True
         return self.site_rates.changed()
 
-    cdef double sum_parts(self, int node, int left_out) noexcept nogil:
+    cdef double sum_parts(self, int node, int left_out, double *parts) noexcept nogil:
         """The length of the clock's branches that make up one of this tree."""
         cdef int parent = self.tree.parent[node]
         cdef double length = 0
         while parent >= 0 and node != parent:
-            length += self.clock.length[node] if node != left_out else 0
+            length += parts[node] if node != left_out else 0
             node = self.clock.tree.parent[node]
         return length
 
     cdef void measure(self, int node) noexcept nogil:
         if node < 0:
             return
-        # Rounded, so that cutting a branch into other parts with the same sum is seen to change nothing.
-        cdef double length = <float>self.sum_parts(node, -1)
+        # Rounded, so that other parts with the same sum, or factors with the same product, are seen to change nothing.
+        cdef double length = <float>(self.sum_parts(node, -1, &self.clock.length[0]) * self.site_rates.multiplier())
         if length != self.length[node]:
             put(self.journal, &self.length[node], length)
             add(self.touched, node)
@@ -114,6 +125,13 @@ cdef class Partition:
                 branch = self.branch_between(node, self.inputs[node].nodes[side])
                 if branch == NO_BRANCH or self.length[branch] != self.inputs[node].lengths[side]:
                     self.forget(node)
+            self.release_if_gone(node)
+
+    cdef void release_if_gone(self, int node) noexcept nogil:
+        if self.slot_of[node] >= 0 and not holds(self.tree, node):
+            self.free_slots[self.free_count] = self.slot_of[node]
+            self.free_count += 1
+            self.slot_of[node] = -1
 
     cdef void forget(self, int node) noexcept nogil:
         cdef int user
@@ -150,8 +168,7 @@ cdef class Partition:
         self.face(near, self.focus)
         cdef Link far = self.link(near, self.focus)
         for i in range(self.patterns.count):
-            total += (<Patterns>self.patterns.items[i]).evaluate(near, far)
-        self.work += self.cost
+            total += (<Patterns>self.patterns.items[i]).evaluate(self.slot_of[near], far)
         return total
 
     cdef void face(self, int node, int towards) noexcept nogil:
@@ -165,10 +182,12 @@ cdef class Partition:
         if inputs.valid and inputs.nodes[0] != towards and inputs.nodes[1] != towards:
             return
         self.forget(node)
+        if self.slot_of[node] < 0:
+            self.free_count -= 1
+            self.slot_of[node] = self.free_slots[self.free_count]
         cdef Link a = self.link(node, first), b = self.link(node, second)
         for i in range(self.patterns.count):
-            (<Patterns>self.patterns.items[i]).combine(node, a, b)
-        self.work += self.cost
+            (<Patterns>self.patterns.items[i]).combine(self.slot_of[node], a, b)
         inputs.valid = True
         inputs.nodes[0], inputs.nodes[1] = first, second
         inputs.lengths[0], inputs.lengths[1] = self.length[a.branch], self.length[b.branch]
@@ -190,4 +209,4 @@ cdef class Partition:
             self.matrix_length[branch] = self.length[branch]
             for i in range(self.processes.count):
                 (<Process>self.processes.items[i]).set_branch(branch, self.length[branch])
-        return Link(neighbour, branch)
+        return Link(neighbour, self.slot_of[neighbour] if neighbour >= 0 else -1, branch)

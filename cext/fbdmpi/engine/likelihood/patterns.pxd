@@ -4,7 +4,9 @@ from fbdmpi.engine.likelihood.process cimport Process
 
 cdef struct Link:
     # A neighbour, and the branch that leads to it. The root's missing parent is node -1, which fits any state.
-    int node, branch
+    int node
+    int slot  # of its partials; -1 for a tip
+    int branch
 
 
 cdef class Patterns:
@@ -12,7 +14,6 @@ cdef class Patterns:
     cdef Process process
     cdef const Table *table
     cdef Shape shape
-    cdef int tips
     cdef int[::1] row_of  # of each tip in `cells`, whose last row is for a tip without data
     cdef unsigned char[:, ::1] cells, partials  # as the kernels lay them out
     cdef readonly double cost  # of one node, in vector multiplications
@@ -21,6 +22,6 @@ cdef class Patterns:
     cdef const void *matrices(self, int branch) noexcept nogil
     # After the process changed.
     cdef void update(self) noexcept nogil
-    cdef void combine(self, int node, Link first, Link second) noexcept nogil
+    cdef void combine(self, int slot, Link first, Link second) noexcept nogil
     # The log-likelihood, from the partials at the two ends of a branch.
     cdef double evaluate(self, int near, Link far) noexcept nogil

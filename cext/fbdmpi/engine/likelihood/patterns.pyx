@@ -16,18 +16,17 @@ cdef class Patterns:
         self.process = process
         self.table = kernels.table
         self.shape = Shape(process.states, process.site_rates.count, padded.shape[1] // kernels.lanes(cells.dtype))
-        self.tips = tips
         row_of = np.full(tips, len(taxa), np.intc)
         row_of[taxa] = np.arange(len(taxa))
         self.row_of = row_of
         self.cells = padded.view(np.uint8)
         vectors = self.shape.categories * self.shape.blocks * rows
-        self.partials = kernels.zeros((tips - 1, vectors * self.table.bytes), np.uint8)
+        self.partials = kernels.zeros((len(taxa) - 1, vectors * self.table.bytes), np.uint8)
         self.cost = process.states * process.site_rates.count * rows * padded.shape[1] * cells.itemsize / 64
 
     cdef Source source(self, Link link) noexcept nogil:
-        if link.node >= self.tips:
-            return Source(NULL, &self.partials[link.node - self.tips, 0], self.matrices(link.branch))
+        if link.slot >= 0:
+            return Source(NULL, &self.partials[link.slot, 0], self.matrices(link.branch))
         cdef int row = self.row_of[link.node] if link.node >= 0 else self.cells.shape[0] - 1
         return Source(&self.cells[row, 0], NULL, self.matrices(link.branch))
 
@@ -37,7 +36,7 @@ cdef class Patterns:
     cdef void update(self) noexcept nogil:
         pass
 
-    cdef void combine(self, int node, Link first, Link second) noexcept nogil:
+    cdef void combine(self, int slot, Link first, Link second) noexcept nogil:
         pass
 
     cdef double evaluate(self, int near, Link far) noexcept nogil:
@@ -69,12 +68,12 @@ cdef class Observed(Patterns):
                 total += self.process.frequencies[state] * (self.constant_in[pattern] >> state & 1)
             self.invariant[pattern] = invariant * total
 
-    cdef void combine(self, int node, Link first, Link second) noexcept nogil:
+    cdef void combine(self, int slot, Link first, Link second) noexcept nogil:
         cdef Source a = self.source(first), b = self.source(second)
-        self.table.combine(self.shape, &a, &b, <float *>&self.partials[node - self.tips, 0])
+        self.table.combine(self.shape, &a, &b, <float *>&self.partials[slot, 0])
 
     cdef double evaluate(self, int near, Link far) noexcept nogil:
-        cdef Source a = self.source(Link(near, far.branch)), b = self.source(far)
+        cdef Source a = self.source(Link(-1, near, far.branch)), b = self.source(far)
         return self.table.evaluate(
             self.shape, &a, &b, &self.frequencies[0], &self.invariant[0] if self.has_invariant else NULL,
             &self.weights[0],
@@ -108,12 +107,12 @@ cdef class RuledOut(Patterns):
     cdef const void *matrices(self, int branch) noexcept nogil:
         return &self.process.precise[branch, 0]
 
-    cdef void combine(self, int node, Link first, Link second) noexcept nogil:
+    cdef void combine(self, int slot, Link first, Link second) noexcept nogil:
         cdef Source a = self.source(first), b = self.source(second)
-        self.table.combine_layers(self.shape, &self.algebra, &a, &b, <double *>&self.partials[node - self.tips, 0])
+        self.table.combine_layers(self.shape, &self.algebra, &a, &b, <double *>&self.partials[slot, 0])
 
     cdef double evaluate(self, int near, Link far) noexcept nogil:
-        cdef Source a = self.source(Link(near, far.branch)), b = self.source(far)
+        cdef Source a = self.source(Link(-1, near, far.branch)), b = self.source(far)
         cdef double total = 0, product = 1, kept
         cdef int pattern
         self.table.evaluate_layers(self.shape, &self.algebra, &a, &b, &self.layer_weights[0, 0], &self.probabilities[0])

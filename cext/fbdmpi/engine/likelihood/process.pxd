@@ -3,7 +3,7 @@ from fbdmpi.engine.parameters cimport Parameter
 
 
 cdef class SiteRates:
-    # A partition's rate categories, which include its multiplier.
+    # A partition's rate categories, of mean 1, and its multiplier.
     cdef Parameter shape, invariant, shares
     cdef int share_index, count
     cdef double share_to_rate
@@ -21,6 +21,7 @@ cdef class Process:
     cdef SiteRates site_rates
     cdef int states, modes
     cdef double[::1] eigenvalues, frequencies  # the former without the zero
+    cdef double[::1] exponents  # each category's rate times each eigenvalue
     cdef double[:, ::1] projectors  # one flat matrix an eigenvalue, and then the identity
     cdef float[:, ::1] single  # for each branch, one matrix a category
     cdef double[:, ::1] precise  # the same, if a coding needs them

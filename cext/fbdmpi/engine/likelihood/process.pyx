@@ -26,12 +26,12 @@ cdef class SiteRates:
         return self.shares.value[self.share_index] * self.share_to_rate
 
     cdef bint changed(self) noexcept nogil:
-        return changed(self.shape) or changed(self.invariant) or changed(self.shares)
+        return changed(self.shape) or changed(self.invariant)
 
     cdef void update(self) noexcept nogil:
         """Each category has the mean rate of its slice of the gamma distribution."""
         cdef double shape = self.shape.value[0], before = 0, so_far, cut
-        cdef double mean = self.multiplier() / (1 - self.invariant.value[0])
+        cdef double mean = 1 / (1 - self.invariant.value[0])
         cdef int i
         for i in range(self.count):
             cut = gammaincinv(shape, (i + 1.0) / self.count) if i + 1 < self.count else INFINITY
@@ -50,6 +50,7 @@ cdef class Process:
         flat = kernels.zeros((self.modes + 1, stride_of(self.states)), float)
         flat[:, :self.states * self.states] = np.reshape([*projectors, np.eye(self.states)], (self.modes + 1, -1))
         self.projectors = flat
+        self.exponents = kernels.padded(np.zeros(site_rates.count * self.modes), float)
         self.is_precise = is_precise
         self.single = kernels.zeros((branches, site_rates.count * stride_of(self.states)), np.float32)
         self.precise = kernels.zeros((branches if is_precise else 1, self.single.shape[1]), float)
@@ -58,12 +59,14 @@ cdef class Process:
         return False
 
     cdef void update(self) noexcept nogil:
-        pass
+        cdef int category, mode
+        for category in range(self.site_rates.count):
+            for mode in range(self.modes):
+                self.exponents[category * self.modes + mode] = self.site_rates.rates[category] * self.eigenvalues[mode]
 
     cdef void set_branch(self, int branch, double length) noexcept nogil:
         self.kernels.table.transitions(
-            self.states, self.site_rates.count, self.modes, &self.eigenvalues[0], &self.projectors[0, 0],
-            &self.site_rates.rates[0], length,
+            self.states, self.site_rates.count, self.modes, &self.exponents[0], &self.projectors[0, 0], length,
             &self.precise[branch, 0] if self.is_precise else NULL, &self.single[branch, 0],
         )
 
@@ -116,3 +119,4 @@ cdef class Nucleotides(Process):
                     self.projectors[mode, 4 * i + j] = (
                         vectors[4 * mode + i] * vectors[4 * mode + j] * sqrt(self.frequencies[j] / self.frequencies[i])
                     )
+        Process.update(self)

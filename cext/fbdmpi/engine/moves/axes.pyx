@@ -1,10 +1,10 @@
-"""Directions for the moves of `block`: a parameter's coordinate, or the depth of a whole subtree."""
+"""Directions for the moves of `block`: a parameter's coordinate, a partition's length, or a subtree's depth."""
 
 from libc.math cimport INFINITY, exp, log
 
-from fbdmpi.engine.clocks.clock cimport Hold
+from fbdmpi.engine.clocks.clock cimport Clock, Hold
 from fbdmpi.engine.moves.move cimport Move
-from fbdmpi.engine.parameters cimport Parameter
+from fbdmpi.engine.parameters cimport Parameter, Scalar
 from fbdmpi.engine.priors.calibrations cimport Calibrations
 from fbdmpi.engine.state cimport State
 from fbdmpi.engine.tree cimport TimeTree, oldest_child
@@ -33,6 +33,46 @@ cdef class Coordinate(Axis):
 
     cdef double shift(self, double step) noexcept nogil:
         return self.parameter.shift(self.index, step)
+
+
+cdef class PartitionLength(Axis):
+    """The logarithm of one partition's tree length.
+
+    Its share of all change, the clock rate and the branches move together so that the other partitions keep their
+    lengths, and only this one's likelihood is needed. The clock must be relaxed, or its rate free.
+    """
+
+    cdef Clock clock
+    cdef Parameter shares
+    cdef int index
+
+    def __init__(self, Clock clock, Parameter shares, int index):
+        self.clock = clock
+        self.shares = shares
+        self.index = index
+
+    cdef double position(self) noexcept nogil:
+        cdef double total = 0
+        cdef int node
+        for node in range(self.clock.tree.size):
+            total += self.clock.length[node]
+        return log(total * self.shares.value[self.index])
+
+    cdef double shift(self, double step) noexcept nogil:
+        cdef double share = self.shares.value[self.index], factor = 1 - share + share * exp(step), gain = 0
+        cdef int last = self.shares.coordinate.shape[0], i
+        if self.index < last:
+            gain += self.shares.shift(self.index, step)
+        else:
+            for i in range(last):
+                gain += self.shares.shift(i, -step)
+        if self.clock.rate.coordinate.shape[0]:
+            gain += (<Scalar>self.clock.rate).scale(factor)
+        step = log(factor)
+        for i in range(self.clock.tree.size if self.clock.is_relaxed else 0):
+            if self.clock.expected[i] > 0:
+                self.clock.set_variable(i, self.clock.variable[i] + step)
+        return gain
 
 
 cdef class Depth(Axis):

@@ -47,12 +47,17 @@ cdef class Block(Move):
         self.whitened = np.zeros(size)
 
     cdef void run(self, int node) noexcept nogil:
+        # A covariance takes many steps to learn, and all later steps gain by it.
+        for _ in range(3 if self.is_tuning and self.tuning[SEEN] < 300 * self.size else 1):
+            self.step()
+
+    cdef void step(self) noexcept nogil:
         cdef double choice = uniform(self.random)
         if self.is_tuning:
             self.learn()
-        if choice < 0.3 or not self.tuning[FACTORED] or self.size == 1:
+        if choice < (0.4 if self.is_tuning else 0.15) or not self.tuning[FACTORED] or self.size == 1:
             self.step_along(below(self.random, self.size))
-        elif choice < 0.55:
+        elif choice < (0.7 if self.is_tuning else 0.3):
             self.walk()
         else:
             self.pull()

@@ -5,17 +5,18 @@ from libc.math cimport exp, log, sqrt
 from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH, Clock
 from fbdmpi.engine.clocks.independent cimport Independent
 from fbdmpi.engine.likelihood.partition cimport Partition
-from fbdmpi.engine.moves.move cimport Move
+from fbdmpi.engine.moves.effort cimport Selective, octave
 from fbdmpi.engine.random cimport below, uniform
-from fbdmpi.engine.reduction cimport Reduction
 from fbdmpi.engine.state cimport State
 
+cdef int OCTAVES = 16
 
-cdef class BranchMove(Move):
+
+cdef class BranchMove(Selective):
     cdef Clock clock
 
     def __init__(self, str name, State state, Clock clock):
-        super().__init__(name, state, [2, 0])
+        super().__init__(name, state, OCTAVES, 0.5, [2, 0])
         self.clock = clock
 
     cdef double data_precision(self, int node, double length) noexcept nogil:
@@ -52,28 +53,25 @@ cdef class BranchRedraw(BranchMove):
     """A draw from the clock, which alone reaches the lengths far below what the data can tell from zero."""
 
     cdef void run(self, int node) noexcept nogil:
-        if self.clock.expected[node] > 0:
-            self.decide(self.clock.term[node] - self.clock.redraw(node), HOLD_LENGTH)
+        if self.clock.expected[node] == 0:
+            return
+        cdef int kind = octave(self.data_precision(node, self.clock.expected[node]) / self.prior_precision(node), OCTAVES)
+        if self.attempts(kind):
+            self.learn(kind, self.decide(self.clock.term[node] - self.clock.redraw(node), HOLD_LENGTH))
 
 
 cdef class ShareLength(BranchMove):
-    """Moves length between two branches whose sum alone matters to one partition, at best the largest."""
-
-    cdef Reduction largest
-
-    def __init__(self, str name, State state, Independent clock, Reduction largest):
-        super().__init__(name, state, clock)
-        self.largest = largest
+    """Moves length between two independent branches, of which the largest partition sees only the sum."""
 
     cdef void run(self, int node) noexcept nogil:
         cdef int first = self.clock.tree.child[2 * node], second = self.clock.tree.child[2 * node + 1]
-        if first < 0:
+        if first < 0 or self.state.largest is None:
             return
-        if self.largest.top[first] >= 0 and self.largest.top[second] >= 0:
-            if node == self.largest.root:
+        if self.state.largest.top[first] >= 0 and self.state.largest.top[second] >= 0:
+            if node == self.state.largest.root:
                 self.share(first, second)
-        elif self.largest.top[node] >= 0:
-            self.share(node, first if self.largest.top[first] >= 0 else second)
+        elif self.state.largest.top[node] >= 0:
+            self.share(node, first if self.state.largest.top[first] >= 0 else second)
         else:
             self.share(node, first if below(self.random, 2) else second)
 

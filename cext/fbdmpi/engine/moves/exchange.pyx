@@ -2,33 +2,62 @@
 
 from libc.math cimport INFINITY, log
 
-from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH
+from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH, Clock
+from fbdmpi.engine.likelihood.parsimony cimport Pruned
+from fbdmpi.engine.moves.effort cimport octave
 from fbdmpi.engine.moves.topology cimport TopologyMove
 from fbdmpi.engine.random cimport below
-from fbdmpi.engine.tree cimport is_ancestor, is_split, oldest_child, sibling
+from fbdmpi.engine.state cimport State
+from fbdmpi.engine.tree cimport Topology, duration, is_ancestor, is_split, oldest_child, sibling
+
+cdef enum:
+    MOST_STEPS = 4
+    OCTAVES = 24
 
 
 cdef class Exchange(TopologyMove):
-    """Swaps a subtree with its uncle, or with one further off, so that fossils do not stand in the way.
+    """Swaps a subtree with its uncle or nephew, or with one further off. Both keep their branch lengths.
 
-    Both keep their branch lengths. No age need change, so it also works next to nodes of fixed age.
+    No age need change, so it also works next to nodes of fixed age. On the tree of one partition, fossils without
+    such data do not stand in the way: each goes with the branch that it is on.
     """
 
+    cdef Topology among
+    cdef double going_on
+    cdef int steps
+
+    def __init__(self, str name, State state, Topology among=None, double going_on=0.6):
+        super().__init__(name, state, 1 + 3 * MOST_STEPS * OCTAVES)
+        self.among = among or state.tree
+        self.pruned = Pruned(self.among)
+        self.going_on = going_on
+
     cdef void run(self, int node) noexcept nogil:
-        if node == self.tree.root or is_ancestor(self.tree, node):
+        if self.among.parent[node] < 0:
             return
         self.pruned.cut(node)
+        self.steps = 1 + self.walk_length(self.going_on)
         cdef bint rising = below(self.random, 2)
-        cdef int other = self.walk(self.pruned.left_behind, 1 + self.walk_length(0.6), &rising)
-        if other < 0 or rising or is_ancestor(self.tree, other):
+        cdef int other = self.walk(self.pruned.left_behind, self.steps, &rising)
+        if other < 0 or rising:
+            return
+        node, other = self.whole_branch(node), self.whole_branch(other)
+        if is_ancestor(self.tree, node) or is_ancestor(self.tree, other):
             return
         cdef int parent = self.tree.parent[node], other_parent = self.tree.parent[other]
-        if self.tree.parent[parent] == other_parent and below(self.random, 2):
-            self.exchange_and_slide(node, other)
-        elif self.tree.parent[other_parent] == parent and below(self.random, 2):
-            self.exchange_and_slide(other, node)
+        if self.steps == 1 and below(self.random, 2):
+            if self.tree.age[parent] < self.tree.age[other_parent]:
+                self.exchange_and_slide(node, other)
+            else:
+                self.exchange_and_slide(other, node)
         elif self.tree.age[node] < self.tree.age[other_parent] and self.tree.age[other] < self.tree.age[parent]:
             self.exchange(node, other, self.tree.age[parent], 0)
+
+    cdef int whole_branch(self, int node) noexcept nogil:
+        cdef int parent = self.among.parent[node]
+        while self.tree.parent[node] != parent:
+            node = self.tree.parent[node]
+        return node
 
     cdef void exchange_and_slide(self, int nephew, int uncle) noexcept nogil:
         """The nephew's parent keeps its relative place between its children and its own parent."""
@@ -44,6 +73,9 @@ cdef class Exchange(TopologyMove):
 
     cdef void exchange(self, int first, int second, double age, double log_hastings) noexcept nogil:
         """`age` is the new age of the first one's parent."""
+        cdef int kind = self.kind(first, second)
+        if not self.attempts(kind):
+            return
         cdef bint first_has_data = self.state.characters.top[first] >= 0
         cdef bint second_has_data = self.state.characters.top[second] >= 0
         # If only one has characters, then to the clocks it is that one which moves.
@@ -57,4 +89,25 @@ cdef class Exchange(TopologyMove):
             log_hastings += self.place(moving, False)
         elif not self.state.follow_topology():
             log_hastings = -INFINITY
-        self.decide(log_hastings, HOLD_LENGTH)
+        if log_hastings > -INFINITY:
+            log_hastings += log(self.effort(self.kind(first, second)) / self.effort(kind))
+        self.learn(kind, self.decide(log_hastings, HOLD_LENGTH))
+
+    cdef int kind(self, int first, int second) noexcept nogil:
+        """By the data of the two, the steps between them, and the length in between: a long one is well supported."""
+        if self.state.characters.top[first] < 0 or self.state.characters.top[second] < 0:
+            return 0
+        cdef int rich = self.is_rich(first) + self.is_rich(second)
+        cdef double length = 0
+        first, second = self.tree.parent[first], self.tree.parent[second]
+        while first != second:
+            if self.tree.age[second] < self.tree.age[first]:
+                first, second = second, first
+            length += self.length_above(first)
+            first = self.tree.parent[first]
+        return 1 + (rich * MOST_STEPS + min(self.steps, MOST_STEPS) - 1) * OCTAVES + octave(1e7 * length**2, OCTAVES)
+
+    cdef double length_above(self, int node) noexcept nogil:
+        if (<Clock>self.state.clocks.items[0]).frees_ages and self.state.characters.parent[node] >= 0:
+            return (<Clock>self.state.clocks.items[0]).length[node]
+        return (<Clock>self.state.clocks.items[0]).rate.value[0] * duration(self.tree, node)

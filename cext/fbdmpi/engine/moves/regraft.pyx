@@ -16,6 +16,7 @@ import numpy as np
 cdef enum:
     # Running means of where subtrees have been found: their count, branch duration, and share of ancestors.
     SEEN, DURATION, FOSSILS_SEEN, ANCESTOR_SHARE
+    MOST_STEPS = 8
 
 
 cdef struct Window:
@@ -29,10 +30,11 @@ cdef class Regraft(TopologyMove):
     """Weighs a joint at distance x above the subtree by 1 / (1 + x / m)^2, for a learnt scale m."""
 
     cdef double redraw_share
+    cdef int kind
 
     def __init__(self, str name, State state, double redraw_share):
         """So often, the subtree's own branch gets a new length from the clock."""
-        super().__init__(name, state, [1, state.tree.age[state.tree.root] / 10, 1, 0.3])
+        super().__init__(name, state, 3 * MOST_STEPS, [1, state.tree.age[state.tree.root] / 10, 1, 0.3])
         self.redraw_share = redraw_share
 
     cdef bint cut(self, int node) noexcept nogil:
@@ -45,6 +47,11 @@ cdef class Regraft(TopologyMove):
             if not is_ancestor(self.tree, node):
                 self.average(SEEN, duration(self.tree, node))
         return True
+
+    cdef bint attempts_steps(self, int steps) noexcept nogil:
+        cdef int node = self.pruned.node, data = (self.state.characters.top[node] >= 0) + self.is_rich(node)
+        self.kind = data * MOST_STEPS + min(steps, MOST_STEPS - 1)
+        return self.attempts(self.kind)
 
     cdef void average(self, int slot, double value) noexcept nogil:
         self.tuning[slot] += 1
@@ -86,7 +93,9 @@ cdef class Regraft(TopologyMove):
         log_hastings += self.lift(self.pruned.node)
         self.tree.regraft(self.pruned.node, target, age)
         log_hastings += self.place(self.pruned.node, uniform(self.random) < self.redraw_share)
-        return self.decide(log_hastings, HOLD_LENGTH)
+        cdef bint accepted = self.decide(log_hastings, HOLD_LENGTH)
+        self.learn(self.kind, accepted)
+        return accepted
 
 
 cdef inline double mass(Window window) noexcept nogil:
@@ -100,8 +109,8 @@ cdef class NearRegraft(Regraft):
         if not self.cut(node):
             return
         cdef bint rising = below(self.random, 2)
-        cdef int target = self.walk(self.pruned.left_behind, self.walk_length(0.7), &rising)
-        if target < 0:
+        cdef int steps = self.walk_length(0.7), target = self.walk(self.pruned.left_behind, steps, &rising)
+        if target < 0 or not self.attempts_steps(steps):
             return
         cdef Window window = self.window(target)
         if mass(window) > 0:
@@ -115,7 +124,7 @@ cdef class LevelRegraft(Regraft):
         if not self.cut(node):
             return
         cdef double age = self.tree.age[self.pruned.joint]
-        cdef int target = self.pruned.left_behind, parent
+        cdef int target = self.pruned.left_behind, parent, steps = 1
         # Up to a common ancestor and down its other side. Each step up ends it with probability 1/2, and each
         # step down takes one of two branches, so the way back is as likely as the way there.
         while True:
@@ -125,10 +134,12 @@ cdef class LevelRegraft(Regraft):
             if below(self.random, 2):
                 break
             target = parent
+            steps += 1
         target = child_in(self.pruned, parent, child_in(self.pruned, parent, 0) == target)
         while self.tree.age[target] > age and target >= self.tree.tips:
             target = child_in(self.pruned, target, below(self.random, 2))
-        if self.tree.age[target] < age:
+            steps += 1
+        if self.tree.age[target] < age and self.attempts_steps(steps):
             self.regraft(target, age, 0)
 
 
@@ -148,11 +159,13 @@ cdef class GuidedRegraft(Regraft):
 
     cdef void run(self, int node) noexcept nogil:
         cdef int target
-        if not self.cut(node):
+        if not (self.cut(node) and self.attempts_steps(0)):
             return
         cdef double total = self.weigh_branches(), log_hastings
         for _ in range(self.tries):
             target = self.branch_at(uniform(self.random) * total)
+            if target == self.pruned.left_behind:  # left to cheaper moves
+                continue
             log_hastings = self.steps[target] - self.steps[self.pruned.left_behind]
             if self.regraft_within(target, self.window(target), log_hastings):
                 self.pruned.cut(node)

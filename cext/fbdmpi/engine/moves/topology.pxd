@@ -1,8 +1,8 @@
 from fbdmpi.engine.likelihood.parsimony cimport Pruned
-from fbdmpi.engine.moves.move cimport Move
+from fbdmpi.engine.moves.effort cimport Selective
 
 
-cdef class TopologyMove(Move):
+cdef class TopologyMove(Selective):
     cdef Pruned pruned
 
     # Between these two, the subtree of `node` may be moved, and subtrees without characters too.
@@ -14,3 +14,5 @@ cdef class TopologyMove(Move):
     # `rising` says which way the first step goes, and then which way a further one would.
     cdef int walk(self, int start, int steps, bint *rising) noexcept nogil
     cdef int walk_length(self, double going_on) noexcept nogil
+    # Whether a subtree has data in the largest partition.
+    cdef bint is_rich(self, int node) noexcept nogil

@@ -8,9 +8,9 @@ from fbdmpi.engine.random cimport below, uniform
 from fbdmpi.engine.state cimport State
 
 
-cdef class TopologyMove(Move):
-    def __init__(self, str name, State state, tuning=()):
-        super().__init__(name, state, tuning)
+cdef class TopologyMove(Selective):
+    def __init__(self, str name, State state, int kinds, tuning=()):
+        super().__init__(name, state, kinds, 0.05, tuning)
         self.pruned = Pruned(state.tree)
 
     cdef double lift(self, int node) noexcept nogil:
@@ -49,3 +49,7 @@ cdef class TopologyMove(Move):
         while uniform(self.random) < going_on:
             steps += 1
         return steps
+
+    cdef bint is_rich(self, int node) noexcept nogil:
+        cdef int top = self.state.characters.top[node]
+        return top >= 0 and self.state.largest is not None and self.state.largest.top[top] >= 0

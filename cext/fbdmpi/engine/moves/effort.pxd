@@ -1,0 +1,16 @@
+from fbdmpi.engine.moves.move cimport Move
+
+
+cdef class Selective(Move):
+    # A move that learns which kinds of its proposals are seldom accepted, and mostly skips them.
+    # That is exact if a proposal and its reverse are of one kind, or if their efforts enter the Hastings ratio.
+    cdef double[:, ::1] record  # for each kind: proposals, acceptances, and the share to attempt
+    cdef double enough  # the acceptance rate above which nothing is skipped
+
+    cdef double effort(self, int kind) noexcept nogil
+    cdef bint attempts(self, int kind) noexcept nogil
+    cdef void learn(self, int kind, bint accepted) noexcept nogil
+
+
+# Sorts a positive number into one of `count` kinds by factors of two, from 1 up.
+cdef int octave(double value, int count) noexcept nogil
