@@ -131,10 +131,9 @@ def _restore(slots: Slots, checkpoint: Checkpoint | None, leader: Leader | None,
         if sampling != (old.columns, old.warmup_samples, old.cycles_per_sample):
             raise refusal
     if checkpoint.samples:
-        try:
-            slots.restore(checkpoint.samples, checkpoint.state.chains)
-        except (KeyError, ValueError) as error:
-            raise refusal from error
+        if not slots.fits(checkpoint.state.chains):
+            raise refusal
+        slots.restore(checkpoint.samples, checkpoint.state.chains)
 
 
 def _announce(analysis: Analysis, leader: Leader, team: Team, console: Console) -> None:

@@ -14,7 +14,7 @@ from fbdmpi.analysis.plain import Analysis
 from fbdmpi.model.chain import Chain
 from fbdmpi.runs.team import Team
 from fbdmpi.start.tree import starting_tree
-from fbdmpi.store.records import Block, ChainState, join
+from fbdmpi.store.records import Block, ChainState, Snapshot, join
 
 START, MOVES, SWAPS = range(3)  # a slot's random streams
 SWAPS_AT_ONCE = 1024
@@ -58,6 +58,14 @@ class Slots:
         self._luck: dict[int, tuple[int, list[float]]] = {}
         self._blocks: list[Block] = []
         self._swaps = np.zeros((2, analysis.settings.runs, places - 1), np.int64)
+
+    def fits(self, states: Sequence[ChainState]) -> bool:
+        """Whether the snapshots are laid out as this sampler's are."""
+
+        def layout(snapshot: Snapshot) -> dict[str, tuple[int, ...]]:
+            return {name: array.shape for name, array in snapshot.items()}
+
+        return all(layout(chain.snapshot()) == layout(states[slot].snapshot) for slot, chain in self.chains.items())
 
     def restore(self, samples: int, states: Sequence[ChainState]) -> None:
         self.samples = samples

@@ -8,6 +8,7 @@ from runs.small import ANALYSIS, DNA, assert_same_samples, quiet_run, samples_of
 from store.made_up import contents
 
 from fbdmpi.errors import InputError
+from fbdmpi.model.chain import Chain
 from fbdmpi.runs import slots
 from fbdmpi.runs.leader import next_check
 from fbdmpi.runs.stop import Stop
@@ -112,3 +113,16 @@ def test_a_chain_that_cannot_start_leaves_no_folder(path, tmp_path, monkeypatch)
     with pytest.raises(InputError, match="no tree"):
         quiet_run(path, tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(("name", "value"), [("warmup_samples", 7), ("snapshot", lambda: {"x": np.zeros(1)})])
+def test_a_run_of_another_sampler_is_not_resumed(path, tmp_path, monkeypatch, name, value):
+    def later_chain(*arguments):
+        chain = Chain(*arguments)
+        setattr(chain, name, value)
+        return chain
+
+    quiet_run(path, tmp_path / "run", samples=2)
+    monkeypatch.setattr(slots, "Chain", later_chain)
+    with pytest.raises(InputError, match="whose sampler differs"):
+        quiet_run(path, tmp_path / "run", samples=4)
