@@ -1,0 +1,136 @@
+"""Schedules in which one move dominates, with just enough of others to let the chain reach every state."""
+
+import numpy as np
+from engine.analyses import random_cells
+from fbdmpi.engine.clocks.clock import Hold
+from fbdmpi.engine.likelihood.parsimony import Parsimony
+from fbdmpi.engine.moves.ages import Age
+from fbdmpi.engine.moves.axes import Coordinate, Depth, PartitionLength, Stretch
+from fbdmpi.engine.moves.block import Block
+from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
+from fbdmpi.engine.moves.exchange import Exchange
+from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
+from fbdmpi.engine.moves.schedule import Any, Each, Sequence, Tour
+
+from fbdmpi.engine.likelihood import kernels
+
+LENGTH, QUANTILE = Hold.HOLD_LENGTH, Hold.HOLD_QUANTILE
+TESTED = "tested"  # the name of the moves under test
+
+
+def on_state(kind, *arguments):
+    return lambda model, name: [kind(name, model.state, *arguments)]
+
+
+def on_relaxed_clocks(kind):
+    return lambda model, name: [kind(name, model.state, each.clock) for each in model.groups if each.clock.is_relaxed]
+
+
+def exchange_past_fossils(model, name):
+    return [Exchange(name, model.state, model.state.largest, 0.5)]
+
+
+def partition_lengths(model, name):
+    """Each with the partition's own parameters, as the default schedule has them."""
+    return [
+        Block(name, model.state, [PartitionLength(group.clock, group.shares, index), *coordinates(own)], LENGTH)
+        for group in model.groups
+        for index, own in enumerate(group.substitution)
+    ]
+
+
+def coordinates(parameters):
+    return [Coordinate(free, index) for free in parameters for index in range(len(free.coordinate))]
+
+
+def guided_regraft(model, name):
+    """Any guide must leave the posterior as it is, so cases without data get an arbitrary one."""
+    cells = random_cells(np.random.default_rng(1), model.state.tree.tips, 10, 3)
+    guides = model.guides or [Parsimony(kernels.available()[0], cells, 1.0)]
+    return [GuidedRegraft(name, model.state, 0.5, guides, 3)]
+
+
+def block(hold, with_depth):
+    def build(model, name):
+        axes = [Depth(model.state)] * with_depth + coordinates(model.parameters.free)
+        return [Block(name, model.state, axes, hold)] if axes else []
+
+    return build
+
+
+def tour(model, name):
+    """Moves that rewire the tree under the walker."""
+    state = model.state
+    moves = [Exchange(name, state), NearRegraft(name, state, 0.3), LevelRegraft(name, state, 0.0)]
+    return [Tour(state, [(move, 1) for move in moves])]
+
+
+# By name: what builds the moves, and which of `COMPANIONS` they make needless.
+MOVES = {
+    "age, length held": (on_state(Age, LENGTH), "age"),
+    "age, quantile held": (on_state(Age, QUANTILE), "age"),
+    "stretch, length held": (on_state(Stretch, LENGTH), None),
+    "stretch, quantile held": (on_state(Stretch, QUANTILE), None),
+    "parameters, length held": (block(LENGTH, False), "parameters"),
+    "parameters, quantile held": (block(QUANTILE, False), "parameters"),
+    "depth, length held": (block(LENGTH, True), "parameters"),
+    "depth, quantile held": (block(QUANTILE, True), "parameters"),
+    "partition length": (partition_lengths, None),
+    "branch step": (on_relaxed_clocks(BranchStep), "branches"),
+    "branch redraw": (on_relaxed_clocks(BranchRedraw), "branches"),
+    "share length": (on_relaxed_clocks(ShareLength), None),
+    "exchange": (on_state(Exchange), None),
+    "exchange past fossils": (exchange_past_fossils, None),
+    "near regraft": (on_state(NearRegraft, 0.0), "topology"),
+    "near regraft, redrawn": (on_state(NearRegraft, 1.0), "topology"),
+    "level regraft": (on_state(LevelRegraft, 0.3), None),
+    "guided regraft": (guided_regraft, "topology"),
+    "tour": (tour, "topology"),
+}
+# What builds the moves, and how often they run at each node.
+COMPANIONS = {
+    "age": (on_state(Age, QUANTILE), 0.5),
+    "topology": (on_state(NearRegraft, 0.5), 1),
+    "branches": (on_relaxed_clocks(BranchRedraw), 0.3),
+    "parameters": (block(QUANTILE, False), 0.3),
+}
+# A move under test runs 4 times at each node; but a tour visits every node, and few nodes are in a partition's tree.
+TIMES = {"tour": 0.25, "exchange past fossils": 16}
+
+
+class DominatedBy:
+    """A `cycle` for `Chain`, which keeps hold of the moves under test."""
+
+    def __init__(self, name):
+        self.name = name
+
+    def __call__(self, analysis, model):
+        build, needless = MOVES[self.name]
+        state, nodes = model.state, np.arange(model.state.tree.size)
+        others = [
+            (move, times)
+            for job, (companion, times) in COMPANIONS.items()
+            for move in (companion(model, job) if job != needless else ())
+        ]
+        self.tested = build(model, TESTED)
+        self.untuned = [np.array(move.tuning) for move in self.tested]
+        tested = Any(state, nodes, [(move, 1) for move in self.tested])
+        return Sequence(state, [(Each(state, nodes, others), 1), (tested, TIMES.get(self.name, 4) * len(nodes))])
+
+    def keep_one_step(self, size, step):
+        """Shrinks to nothing all but one of a block's steps: axis, walk or pull. It has `size` axes."""
+        tuning = np.asarray(self.tested[0].tuning)
+        assert len(tuning) == 6 + 3 * size + 2 * size**2, "the slots of Block.tuning have changed"
+        for name, slots in {"walk": 0, "pull": 2, "axis": slice(6, 6 + 2 * size, 2)}.items():
+            if name != step:
+                tuning[slots] = 1e-9
+
+    def make_efforts_uneven(self):
+        """Tiny cases accept so much that a selective move would never learn to skip anything."""
+        rng = np.random.default_rng(1)
+        for move, untuned in zip(self.tested, self.untuned, strict=True):
+            efforts = [
+                slot for slot in range(len(untuned) - 1, 1, -3) if list(untuned[slot - 2 : slot + 1]) == [0, 0, 1]
+            ]
+            assert len(efforts) > 10, "the slots of Selective.record have changed"
+            np.asarray(move.tuning)[efforts] = rng.choice([0.1, 1.0], len(efforts))

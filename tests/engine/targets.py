@@ -1,0 +1,167 @@
+"""Analyses whose posteriors are known without any Markov chain.
+
+A case is named `tree` or `tree + characters`. Characters that say nothing leave the tree's distribution as it is,
+and give every parameter and every branch's variable its prior.
+"""
+
+import csv
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from engine import analyses, traces
+from engine.analyses import TINY, changed_tiny, clock, dna, tiny, with_data
+from reference import clocks, parameters, sampling
+from scipy import stats
+
+from fbdmpi.analysis.plain import Analysis
+
+TINY_CASES = [path.stem for path in sorted(TINY.glob("*.yaml"))]
+DRAWS = 30_000
+YOUNG_ROOT = {"root_age": "uniform(20, 30)"}  # keeps the importance weights even
+ABC = {"taxa": ["A", "B", "C"], "monophyly": "none"}
+CALIBRATED = {
+    "AB": {"taxa": ["A", "B"], "monophyly": "extant", "age": "gamma(shape=2, rate=0.3, offset=4)"},
+    "CF1": {"taxa": ["C", "F1"], "monophyly": "none", "age": "uniform(8, 28)"},
+    "OfB": {"taxa": ["B"], "stem_age": "normal(mean=9, sd=5)"},
+}
+EIGHT_TAXA = {name: {"age": 0} for name in "ABCD"} | {
+    "F1": {"min_age": 2, "max_age": 12},
+    "F2": {"min_age": 10, "max_age": 20},
+    "F3": {"age": 11},
+    "F4": {"min_age": 1, "max_age": 19},
+}
+SIMULATED = {
+    "uniform": lambda: analyses.load(
+        {
+            "taxa": EIGHT_TAXA,
+            "clades": {"ABC": ABC, "Fossils": {"taxa": ["F1", "F2"], "monophyly": "none"}},
+            "tree": {"prior": "uniform", **YOUNG_ROOT},
+        }
+    ),
+    "diversified": lambda: changed_tiny("skyline", YOUNG_ROOT | {"sampling": "diversified", "extant_fraction": 0.6}),
+    "fixed cutoff": lambda: changed_tiny("constant", YOUNG_ROOT | {"sampling": "diversified", "cutoff": 4}),
+    "calibrated": lambda: changed_tiny("constant", YOUNG_ROOT, clades=CALIBRATED),
+    "no ancestors": lambda: changed_tiny("constant", {"root_age": 24, "sampled_ancestors": False}),
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    analysis: Analysis
+    expected: dict  # mean and standard error, by quantity
+    known_priors: Callable = lambda analysis, trace: {}  # gives further quantities, each of mean 0
+
+    def misfits(self, trace, limit):
+        centred = self.known_priors(self.analysis, trace)
+        quantities = traces.tree_quantities(self.analysis, trace) | trace.parameters | centred
+        return traces.misfits(quantities, self.expected | dict.fromkeys(centred, (0.0, 0.0)), limit)
+
+
+@cache
+def target(name, effort=1):
+    """`effort` multiplies the draws of a simulated reference."""
+    tree, _, characters = name.partition(" + ")
+    if characters:
+        plain = target(tree, effort)
+        return Target(_with_silent_characters(plain.analysis, characters), plain.expected, _known_priors)
+    if tree in SIMULATED:
+        analysis = SIMULATED[tree]()
+        return Target(analysis, simulated_means(analysis, DRAWS * effort))
+    with (TINY / "expected.tsv").open() as table:
+        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["case"] == tree]
+    return Target(tiny(tree), {row["quantity"]: (float(row["mean"]), float(row["error"])) for row in rows})
+
+
+def simulated_means(analysis, draws):
+    parent, age, weights = sampling.weighted_trees(analysis, draws, seed=1)
+    found = {}
+    for name, values in traces.tree_quantities(analysis, traces.Trace(parent, age, {})).items():
+        if np.ptp(values[weights > 0]) > 0:
+            mean = weights @ values
+            found[name] = mean, np.linalg.norm(weights * (values - mean))
+    return found
+
+
+def _with_silent_characters(analysis, characters):
+    """`characters` is a clock or two, such as `gamma & strict`, and then any of these words.
+
+    flat: the likelihood is computed, but every cell fits every state. Otherwise `prior_only` is set.
+    sparse: B and F2 have no characters. rich: every taxon has some. Otherwise C has none.
+    GTR: the partitions have parameters and relative rates of their own.
+    """
+    words = characters.split()
+    plans = [clock(word, f"clock{place}") for place, word in enumerate(words) if word in analyses.CLOCKS]
+    plans[0] = replace(plans[0], name="")
+    names = np.array([taxon.name for taxon in analysis.taxa])[:, None]
+    lacking = ["B", "F2"] if "sparse" in words else [] if "rich" in words else ["C"]
+    everyone = np.where(np.isin(names, lacking), 0, 15).astype(np.uint32)
+    extant = everyone * np.array([[taxon.is_extant] for taxon in analysis.taxa])
+    models = ("GTR+G", "HKY+I", "K80") if "GTR" in words else ("JC", "JC")
+    blocks = np.tile(extant, 60), np.tile(everyone, 3), np.tile(everyone, 20)
+    partitions = [dna(f"part{i}", blocks[i], model, plans[-i % len(plans)].name) for i, model in enumerate(models)]
+    return with_data(analysis, partitions, plans, prior_only="flat" not in words, relative_rates="GTR" in words)
+
+
+def _known_priors(analysis, trace):
+    """The first two moments of quantiles under the prior, which are uniform."""
+    quantiles = {name: law.cdf(trace.parameters[name]) for name, law in _parameter_laws(analysis, trace).items()}
+    found = {}
+    for name, quantile in quantiles.items():
+        found[f"quantile of {name}"], found[f"spread of {name}"] = moments(quantile)
+    for plan, variables in zip(analysis.clocks, trace.variables, strict=True):
+        if plan.model != "strict":
+            found |= _branch_moments(analysis, plan, variables, trace)
+    return found
+
+
+def moments(quantile):
+    return quantile - 1 / 2, (quantile - 1 / 2) ** 2 - 1 / 12
+
+
+def _parameter_laws(analysis, trace):
+    laws = {}
+    for plan in analysis.clocks:
+        prefix = f"{plan.name}." if plan.name else ""
+        laws |= {f"{prefix}clock_rate": plan.rate, f"{prefix}clock_variance": plan.variance}
+    for part in analysis.partitions:
+        laws |= {f"{part.name}.{name}": getattr(part, name) for name in ("shape", "invariant", "kappa")}
+    laws = {name: parameters.law(prior) for name, prior in laws.items() if prior}
+    sites = sum(len(part.states) for part in analysis.partitions)
+    for part in analysis.partitions:
+        if analysis.relative_rates:
+            laws[f"{part.name}.rate"] = stats.beta(1, len(analysis.partitions) - 1, scale=sites / len(part.states))
+        for prefix, prior in ("r_", part.exchangeabilities), ("pi_", part.frequencies):
+            names = [name for name in trace.parameters if name.startswith(f"{part.name}.{prefix}")]
+            for name, weight in zip(names, prior.values if prior else (), strict=True):
+                laws[name] = stats.beta(weight, sum(prior.values) - weight)
+    return laws
+
+
+def _branch_moments(analysis, plan, variables, trace):
+    """Summed over each kind of branch, since a wrong move may bias only one kind."""
+    rate, variance = (values[:, None] for values in clocks.rate_and_variance(plan, trace.parameters))
+    parent = trace.character_parent
+
+    def of_parent(values):
+        return np.take_along_axis(values, parent, axis=1)
+
+    time = np.where(parent >= 0, of_parent(trace.age) - trace.age, 0)
+    is_below_root, exists = of_parent(parent) < 0, time > 0
+    above = np.where(is_below_root, np.log(rate), of_parent(variables))
+    quantile = clocks.law(plan.model, rate * np.where(exists, time, 1), variance, above).cdf(variables)
+    is_tip = np.arange(time.shape[1]) < len(analysis.taxa)
+    kinds = {
+        "all": True,
+        "extant": trace.age == 0,
+        "fossil": is_tip & (trace.age > 0),
+        "inner": ~is_tip,
+        "root": is_below_root,
+        "short": time < 4,
+    }
+    return {
+        f"{moment} of {kind} {plan.model} branches": np.where(exists & chosen, values, 0).sum(axis=1)
+        for kind, chosen in kinds.items()
+        for moment, values in zip(("quantile", "spread"), moments(quantile), strict=True)
+    }

@@ -1,0 +1,51 @@
+"""Each move of a clock's variables, quite alone on a fixed tree, where no other move can hide its bias.
+
+The characters fit every state, so the variables keep their prior; but they are many, so steps are sized as for rich
+data. A change of the random stream raises a false alarm in this file about once in 7,000 times.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from engine import schedules, targets, traces
+from engine.analyses import CLOCKS, VARIANCES, clock, dna, tiny, with_data
+from fbdmpi.engine.moves.schedule import Each
+from reference import clocks
+
+from fbdmpi.analysis.plain import Prior, TimeTree
+from fbdmpi.model.chain import Chain
+
+# ((A, F1), (B, (C, F2))). The fossils split branches that are whole in the larger partition; F2 is an ancestor.
+TREE = TimeTree(np.array([5, 7, 6, 5, 6, 8, 7, 8, -1], np.int32), np.array([0, 0, 0, 5, 15, 30, 15, 24, 55.0]))
+RATE = 0.01
+CASES = [((move,), model) for move in ("branch step", "branch redraw") for model in CLOCKS[1:]]
+CASES += [(("share length", "branch redraw"), model) for model in ("white_noise", "lognormal", "gamma")]
+
+
+def fixed_analysis(model):
+    plan = replace(clock(model), rate=Prior("fixed", (RATE,)), variance=Prior("fixed", (VARIANCES[model],)))
+    everyone = np.full((5, 1), 15, np.uint32)
+    extant = everyone * (np.arange(5) < 3)[:, None]
+    partitions = [dna("extant", np.tile(extant, 300)), dna("everyone", everyone)]
+    return with_data(tiny("constant"), partitions, [plan], relative_rates=False)
+
+
+@pytest.mark.parametrize("samples", [10_000, pytest.param(200_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("moves", "model"), CASES, ids=lambda value: value if isinstance(value, str) else value[0])
+def test_variables_keep_their_prior(moves, model, samples):
+    def cycle(_, built):
+        steps = [(*schedules.MOVES[move][0](built, move), times) for move, times in zip(moves, (2, 0.2), strict=False)]
+        return Each(built.state, np.arange(9), steps)
+
+    chain = Chain(fixed_analysis(model), TREE, np.random.SeedSequence(1), cycle)
+    chain.cycles_per_sample = 2
+    traces.warm_up(chain, 200)
+    (variables,) = traces.record(chain, samples).variables
+    moments = {}
+    for node in 0, 1, 2, 3, 5, 6, 7:
+        parent = TREE.parent[node]
+        above = np.log(RATE) if parent == 8 else variables[:, parent]
+        law = clocks.law(model, RATE * (TREE.age[parent] - TREE.age[node]), VARIANCES[model], above)
+        moments[f"quantile of {node}"], moments[f"spread of {node}"] = targets.moments(law.cdf(variables[:, node]))
+    assert traces.misfits(moments, dict.fromkeys(moments, (0, 0)), 5.2) == []

@@ -1,0 +1,122 @@
+"""The log-likelihood against the reference, in states that a chain sampled, on every vector path."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from engine import analyses
+from engine.analyses import CLOCKS, clock, dna, morphology, random_cells, samples, start_chain, with_data
+from reference.likelihood import is_kept, log_likelihood
+
+from fbdmpi.analysis.plain import Prior, TimeTree
+from fbdmpi.engine.likelihood import kernels
+from fbdmpi.model.model import build_model
+
+CODINGS = ["all", "variable", "informative", "variable_mrbayes", "informative_mrbayes"]
+SINGLE_PRECISION = {"rel": 1e-6, "abs": 1e-5}
+
+
+@pytest.fixture(params=kernels.available(), ids=lambda path: path.name, autouse=True)
+def path(request, monkeypatch):
+    monkeypatch.setattr(kernels, "available", lambda: [request.param])
+    return request.param
+
+
+def on_taxa(extant, fossils, partitions, model="lognormal"):
+    analysis = analyses.load({"taxa": analyses.some_taxa(extant, fossils), "tree": analyses.TREE_PRIORS["constant"]})
+    return with_data(analysis, partitions, [clock(model)])
+
+
+def assert_matches_reference(analysis, count=3):
+    for sample, values in samples(start_chain(analysis), count):
+        expected = log_likelihood(analysis, sample.tree, sample.rate, values)
+        assert values["log_likelihood"] == pytest.approx(expected, **SINGLE_PRECISION)
+
+
+@pytest.mark.parametrize("extras", ["", "+G", "+G8", "+I", "+G+I"])
+@pytest.mark.parametrize("model", ["JC", "K80", "F81", "HKY", "SYM", "GTR"])
+def test_dna_with_ambiguity_and_missing_taxa(model, extras):
+    cells = random_cells(np.random.default_rng(1), 8, 70, 4)
+    cells[[2, 6]] = 0
+    assert_matches_reference(on_taxa(5, 3, [dna("gene", cells, model + extras)]))
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+@pytest.mark.parametrize("ordered", [False, True], ids=["unordered", "ordered"])
+@pytest.mark.parametrize("states", [2, 3, 4, 5, 6])
+def test_mk_scored_in_two_to_six_taxa(states, ordered, coding):
+    rng = np.random.default_rng(states)
+    cells = np.zeros((7, 0), np.uint32)
+    for scored in range(2, 7):
+        block = np.zeros((7, 200), np.uint32)
+        block[rng.choice(6, scored, replace=False)] = random_cells(rng, scored, 200, states, missing=0)
+        cells = np.hstack([cells, block[:, is_kept(block, states, ordered, coding)][:, : scored - 1]])
+    categories = 4 if states % 2 else 1
+    assert_matches_reference(on_taxa(4, 3, [morphology("anatomy", {(states, ordered): cells}, coding, categories)]), 2)
+
+
+def test_mk_with_invariant_sites():
+    blocks = {kind: random_cells(np.random.default_rng(1), 7, 20, kind[0]) for kind in [(2, False), (5, True)]}
+    partition = replace(morphology("anatomy", blocks, "all"), invariant=Prior("uniform", (0.1, 0.9)))
+    assert_matches_reference(on_taxa(4, 3, [partition]))
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+def test_mk_with_mixed_states_and_many_sets_of_scored_taxa(coding):
+    rng = np.random.default_rng(2)
+    kinds = [(2, False), (3, False), (3, True), (4, True)]
+    blocks = {kind: random_cells(rng, 7, 40, kind[0], missing=0.25) for kind in kinds}
+    assert_matches_reference(on_taxa(4, 3, [morphology("anatomy", blocks, coding)]), 2)
+
+
+@pytest.mark.parametrize("ordered", [False, True], ids=["unordered", "ordered"])
+def test_mk_with_the_most_states(ordered):
+    blocks = {(24, ordered): random_cells(np.random.default_rng(3), 3, 12, 24, missing=0)}
+    assert_matches_reference(on_taxa(2, 1, [morphology("anatomy", blocks, "variable", 1)]), 1)
+
+
+@pytest.mark.parametrize("model", CLOCKS)
+def test_partitions_share_a_clock(model):
+    assert_matches_reference(analyses.total_evidence("origin", [clock(model)], 5, 4))
+
+
+@pytest.mark.parametrize("coding", ["informative", "variable_mrbayes"])
+def test_partitions_on_two_clocks(coding):
+    clocks = [clock("white_noise"), clock("autocorrelated", "anatomy")]
+    assert_matches_reference(analyses.total_evidence("skyline", clocks, 5, 4, coding))
+
+
+def test_partition_with_one_taxon():
+    rng = np.random.default_rng(4)
+    lonely = np.zeros((6, 9), np.uint32)
+    lonely[4] = random_cells(rng, 1, 9, 4)
+    assert_matches_reference(on_taxa(4, 2, [dna("all", random_cells(rng, 6, 9, 4)), dna("one", lonely, "F81")]))
+
+
+def test_relative_rates_average_one_over_the_sites_of_each_clock():
+    analysis = analyses.total_evidence("constant", [clock("strict"), clock("strict", "anatomy")], 5, 4)
+    for _, values in samples(start_chain(analysis), 3):
+        assert "anatomy.rate" not in values
+        assert (40 * values["first.rate"] + 25 * values["second.rate"]) / 65 == pytest.approx(1)
+
+
+def large_tree(taxa, shape):
+    waiting, parent, age = list(range(taxa)), np.full(2 * taxa - 1, -1, np.int32), np.zeros(2 * taxa - 1)
+    for node in range(taxa, 2 * taxa - 1):
+        pair = [waiting.pop(0), waiting.pop(0)]
+        parent[pair], age[node] = node, age[pair].max() + 1
+        waiting.insert(0 if shape == "comb" else len(waiting), node)
+    return TimeTree(parent, age * 60 / age.max())
+
+
+@pytest.mark.parametrize("shape", ["comb", "balanced"])
+def test_no_underflow_on_2000_taxa(shape, path):
+    rng, tree = np.random.default_rng(5), large_tree(2000, shape)
+    blocks = {(2, False): random_cells(rng, 2000, 4, 2, missing=0)}
+    partitions = [dna("gene", random_cells(rng, 2000, 20, 4), "GTR+G+I"), morphology("anatomy", blocks, "all")]
+    analysis = on_taxa(2000, 0, partitions, "strict")
+    model = build_model(analysis, tree, rng, path)
+    values = {name: owner.value[index] * factor for name, (owner, index, factor) in model.parameters.columns.items()}
+    expected = log_likelihood(analysis, tree, np.full((1, 3999), values["clock_rate"]), values)
+    assert expected / 24 < np.log(np.finfo(float).tiny)  # a mean site would underflow a double
+    assert model.state.log_likelihood == pytest.approx(expected, **SINGLE_PRECISION)

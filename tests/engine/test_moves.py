@@ -1,0 +1,122 @@
+"""Each move against an exact distribution. A new move needs a line in `schedules.MOVES` and one in `TABLE`.
+
+A mean fails beyond 5.2 standard errors from 100 batches, which happens by chance once in a million. With some 4,000
+means, a change of the random stream raises a false alarm in this file about once in 200 times.
+"""
+
+from dataclasses import replace
+
+import pytest
+from engine import schedules, targets, traces
+from engine.analyses import CLOCKS, changed_tiny, clock, start_chain, tiny
+
+LIMIT = 5.2
+SAMPLES = 4000
+EFFORTS = [pytest.param(1, id="quick"), pytest.param(25, id="long", marks=pytest.mark.slow)]
+
+RELAXED = CLOCKS[1:]
+INDEPENDENT = ("white_noise", "lognormal", "gamma")
+# An ancestor at the root, and taxa without characters, are what the clocks' bookkeeping finds hardest.
+EVERY_CLOCK = [f"origin + {model}" for model in RELAXED] + ["strict"]
+SPARSE = ["constant + white_noise sparse", "skyline + autocorrelated & gamma sparse"]
+FLAT = [f"origin + {model} flat" for model in RELAXED]
+OTHER_TREES = ["horizon", "uniform", "diversified", "fixed cutoff", "calibrated", "no ancestors"]
+
+TABLE = {
+    "age, length held": [*EVERY_CLOCK, *OTHER_TREES],
+    "age, quantile held": [*EVERY_CLOCK, *SPARSE],
+    "stretch, length held": [*EVERY_CLOCK, "uniform", "diversified", "calibrated", "no ancestors"],
+    "stretch, quantile held": [*EVERY_CLOCK, "calibrated + lognormal sparse"],
+    "parameters, length held": [*EVERY_CLOCK, "rates"],
+    "parameters, quantile held": [*EVERY_CLOCK, "constant + strict GTR"],
+    "depth, length held": [*EVERY_CLOCK, "uniform", "calibrated"],
+    "depth, quantile held": [*EVERY_CLOCK, "skyline + autocorrelated & gamma sparse"],
+    "partition length": [*(f"constant + {model} GTR" for model in CLOCKS), "origin + lognormal & gamma flat"],
+    "branch step": [*FLAT, "lognormal", "autocorrelated"],
+    "branch redraw": [*EVERY_CLOCK[:-1], "white_noise"],
+    "share length": [*(f"origin + {model} flat" for model in INDEPENDENT), "constant + gamma flat sparse", "lognormal"],
+    "exchange": [*EVERY_CLOCK, *SPARSE, "uniform + lognormal", "calibrated", "no ancestors", "white_noise"],
+    "exchange past fossils": [*(f"{case} rich" for case in FLAT), "uniform + gamma flat rich", "strict", "lognormal"],
+    "near regraft": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES],
+    "near regraft, redrawn": [*EVERY_CLOCK[:-1], "uniform + autocorrelated sparse"],
+    "level regraft": [*EVERY_CLOCK, *SPARSE, "uniform + gamma", "horizon", "calibrated"],
+    "guided regraft": [*EVERY_CLOCK, *SPARSE, "uniform", "horizon", "diversified", "calibrated", "autocorrelated"],
+    "tour": ["origin + white_noise", "uniform", "strict"],
+}
+BLOCK_STEPS = [
+    ("depth, length held", "rates"),
+    ("depth, length held", "origin + lognormal"),
+    ("depth, quantile held", "constant + white_noise sparse"),
+]
+UNEVEN_EFFORTS = [
+    ("exchange", "uniform + lognormal flat"),
+    ("exchange", "origin + autocorrelated rich"),
+    ("exchange past fossils", "uniform + white_noise flat rich"),
+    ("near regraft", "origin + gamma flat"),
+    ("level regraft", "uniform + lognormal flat sparse"),
+    ("guided regraft", "constant + lognormal flat sparse"),
+    ("branch redraw", "origin + autocorrelated flat"),
+]
+
+
+def warm_chain(cycle, analysis):
+    chain = start_chain(analysis, cycle=cycle)
+    chain.cycles_per_sample = 4
+    traces.warm_up(chain, 200)
+    return chain
+
+
+def assert_exact(chain, target, effort):
+    before = chain.acceptance()[schedules.TESTED][1]
+    assert target.misfits(traces.record(chain, SAMPLES * effort), LIMIT) == []
+    assert chain.acceptance()[schedules.TESTED][1] - before > SAMPLES * effort
+
+
+@pytest.mark.parametrize("effort", EFFORTS)
+@pytest.mark.parametrize(("move", "case"), [(move, case) for move, cases in TABLE.items() for case in cases])
+def test_move(move, case, effort):
+    target = targets.target(case, effort)
+    assert_exact(warm_chain(schedules.DominatedBy(move), target.analysis), target, effort)
+
+
+@pytest.mark.parametrize("effort", EFFORTS)
+@pytest.mark.parametrize("step", ["axis", "walk", "pull"])
+@pytest.mark.parametrize(("move", "case"), BLOCK_STEPS)
+def test_each_step_of_a_block(move, case, step, effort):
+    target, cycle = targets.target(case, effort), schedules.DominatedBy(move)
+    chain = warm_chain(cycle, target.analysis)
+    cycle.keep_one_step(1 + len(chain.model.parameters.free), step)
+    assert_exact(chain, target, effort)
+
+
+@pytest.mark.parametrize("effort", EFFORTS)
+@pytest.mark.parametrize(("move", "case"), UNEVEN_EFFORTS)
+def test_a_move_that_skips_some_kinds_of_proposal(move, case, effort):
+    target, cycle = targets.target(case, effort), schedules.DominatedBy(move)
+    chain = warm_chain(cycle, target.analysis)
+    cycle.make_efforts_uneven()
+    assert_exact(chain, target, effort)
+
+
+def test_every_move_has_cases():
+    assert TABLE.keys() == schedules.MOVES.keys()
+
+
+@pytest.mark.parametrize(
+    ("case", "wrong", "betrayed_by"),
+    [
+        ("constant", lambda _: changed_tiny("constant", {"fossil_proportion": 0.4}), "root_age is"),
+        ("constant + gamma", lambda right: replace(right, clocks=(clock("lognormal"),)), "spread of all gamma"),
+    ],
+    ids=["tree prior", "clock"],
+)
+def test_a_wrong_target_is_noticed(case, wrong, betrayed_by):
+    target = targets.target(case)
+    chain = warm_chain(schedules.DominatedBy("near regraft"), wrong(target.analysis))
+    assert any(line.startswith(betrayed_by) for line in target.misfits(traces.record(chain, SAMPLES), LIMIT))
+
+
+def test_importance_sampling_gives_the_exact_answers():
+    simulated = targets.simulated_means(tiny("horizon"), targets.DRAWS)
+    for name, (mean, error) in targets.target("horizon").expected.items():
+        assert abs(simulated[name][0] - mean) < 4.5 * (simulated[name][1] ** 2 + error**2) ** 0.5, name

@@ -1,0 +1,1 @@
+"""Slow, plain twins of the engine's densities, written from their definitions."""

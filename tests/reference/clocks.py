@@ -1,0 +1,62 @@
+"""The clocks. A branch's variable is the logarithm of its length or, if autocorrelated, of its younger end's rate."""
+
+import numpy as np
+from scipy import special, stats
+
+from reference import trees
+from reference.parameters import value
+
+
+def rate_and_variance(plan, values):
+    """The variance is that of the relative rates, whichever scale its prior is on."""
+    prefix = f"{plan.name}." if plan.name else ""
+    rate = value(values, f"{prefix}clock_rate", plan.rate)
+    if plan.variance is None:
+        return rate, 0.0
+    given = value(values, f"{prefix}clock_{plan.variance_scale}", plan.variance)
+    power = {"variance": None, "log_variance": 1, "log_sd": 2}[plan.variance_scale]
+    return rate, np.expm1(given**power) if power else given
+
+
+def law(model, expected, variance, parent_variable):
+    """Of the variables of branches with these expected lengths."""
+    if model == "autocorrelated":
+        return stats.norm(parent_variable - variance * expected / 2, np.sqrt(variance * expected))
+    if model == "lognormal":
+        return stats.norm(np.log(expected) - np.log1p(variance) / 2, np.sqrt(np.log1p(variance)))
+    shape = expected / variance if model == "white_noise" else 1 / variance
+    return LogGamma(shape, np.log(expected / shape))
+
+
+class LogGamma:
+    """The logarithm of a gamma variate, which can lie far below that of the least double."""
+
+    def __init__(self, shape, log_scale):
+        self.shape, self.log_scale = shape, log_scale
+
+    def logpdf(self, x):
+        return stats.loggamma.logpdf(x - self.log_scale, self.shape)
+
+    def cdf(self, x):
+        x = x - self.log_scale
+        far_below = np.exp(self.shape * np.minimum(x, 0) - special.gammaln(self.shape + 1))
+        return np.where(x < -100, far_below, special.gammainc(self.shape, np.exp(x)))
+
+
+def log_density_and_lengths(plan, tree, taxa, variables, values):
+    """`taxa` have characters. The lengths are by node, for the branches of the tree reduced to them."""
+    rate, variance = rate_and_variance(plan, values)
+    parents = trees.reduced(tree, taxa)
+    total, lengths = 0.0, {}
+    for node, parent in parents.items():
+        time = tree.age[parent] - tree.age[node] if parent >= 0 else 0
+        if time == 0:
+            continue
+        if plan.model == "strict":
+            lengths[node] = rate * time
+            continue
+        above = np.log(rate) if parents[parent] < 0 else variables[parent]
+        total += law(plan.model, rate * time, variance, above).logpdf(variables[node])
+        own = np.exp(variables[node])
+        lengths[node] = time * (own + np.exp(above)) / 2 if plan.model == "autocorrelated" else own
+    return total, lengths

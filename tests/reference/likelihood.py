@@ -1,0 +1,136 @@
+"""Felsenstein's pruning on the whole time tree, in double precision. A coding's correction is a sum over patterns."""
+
+from functools import cache
+from itertools import combinations, product
+
+import numpy as np
+from scipy import special, stats
+
+from reference import trees
+from reference.parameters import value
+
+PAIRS = list(combinations(range(4), 2))
+
+
+def log_likelihood(analysis, tree, rates, values):
+    """`rates` is [clock, node], in substitutions a site a unit of time."""
+    durations = np.array([trees.duration(tree, node) for node in range(len(tree.parent))])
+    clocks = [clock.name for clock in analysis.clocks]
+    has_characters = np.any([partition.cells.any(axis=1) for partition in analysis.partitions], axis=0)
+    total = 0.0
+    for partition in analysis.partitions:
+        lengths = durations * rates[clocks.index(partition.clock)] * values.get(f"{partition.name}.rate", 1.0)
+        total += _of_partition(partition, tree, lengths, values, has_characters)
+    return total
+
+
+def _of_partition(partition, tree, lengths, values, has_characters):
+    site_rates, weights = _site_rates(partition, values)
+
+    @cache
+    def process(states, ordered):
+        matrix, frequencies = _mk(states, ordered) if partition.model == "Mk" else _nucleotides(partition, values)
+        times = np.multiply.outer(lengths, site_rates)
+        return _exponentials(matrix, times), frequencies
+
+    def log_probabilities(cells, states, ordered):
+        by_rate = _prune(tree, cells, *process(states, ordered))
+        return special.logsumexp(by_rate, b=weights[:, None], axis=0)
+
+    @cache
+    def log_kept(states, ordered, scored):
+        patterns = _ruled_out(states, ordered, sum(scored), partition.coding)
+        cells = np.zeros((len(scored), patterns.shape[1]), np.uint32)
+        cells[list(scored)] = 1 << patterns
+        return np.log1p(-np.exp(log_probabilities(cells, states, ordered)).sum())
+
+    kinds = list(zip(partition.states.tolist(), partition.ordered.tolist(), strict=True))
+    total = sum(log_probabilities(partition.cells[:, [k == kind for k in kinds]], *kind).sum() for kind in set(kinds))
+    if partition.coding.endswith("_mrbayes"):
+        return total - len(kinds) * log_kept(2, False, tuple(has_characters.tolist()))
+    if partition.coding != "all":
+        for kind, cells in zip(kinds, partition.cells.T, strict=True):
+            total -= log_kept(*kind, tuple((cells != 0).tolist()))
+    return total
+
+
+def is_kept(cells, states, ordered, coding):
+    """For each site of [taxon, site], whether the coding keeps it."""
+    if coding == "all":
+        return np.ones(cells.shape[1], bool)
+    if coding.startswith("variable"):
+        return ~np.any([((cells == 0) | (cells >> state & 1 == 1)).all(axis=0) for state in range(states)], axis=0)
+    enough = [1 if ordered and 0 < state < states - 1 else 2 for state in range(states)]
+    return sum((cells == 1 << state).sum(axis=0) >= enough[state] for state in range(states)) >= 2
+
+
+@cache
+def _ruled_out(states, ordered, taxa, coding):
+    patterns = np.array(list(product(range(states), repeat=taxa))).T
+    return patterns[:, ~is_kept(1 << patterns, states, ordered, coding)]
+
+
+def _prune(tree, cells, transitions, frequencies):
+    """The log probability of each [rate, site]; `transitions` is [node, rate, from, to]."""
+    below, sent, log_scale = trees.children(tree), {}, 0.0
+    for node in trees.postorder(tree):
+        if below[node]:
+            partial = sent.pop(below[node][0]) * sent.pop(below[node][1])
+            largest = partial.max(axis=1, keepdims=True)
+            largest[largest <= 0] = 1
+            partial, log_scale = partial / largest, log_scale + np.log(largest[:, 0])
+        else:
+            partial = (cells[node] == 0) | (cells[node] >> np.arange(len(frequencies))[:, None] & 1 == 1)
+        sent[node] = transitions[node] @ partial
+    with np.errstate(divide="ignore"):
+        return np.log(frequencies @ partial) + log_scale
+
+
+def _exponentials(matrix, times):
+    """By uniformization and squaring. No term is negative, so the smallest probabilities are accurate too."""
+    speed = -matrix.diagonal().min()
+    squarings = int(np.log2(1 + speed * times.max())) + 1
+    jump, jumps = np.eye(len(matrix)) + matrix / speed, np.arange(len(matrix) + 25)
+    chances = stats.poisson.pmf(jumps, speed * times[..., None] / 2**squarings)
+    short = np.tensordot(chances, [np.linalg.matrix_power(jump, count) for count in jumps], 1)
+    return np.linalg.matrix_power(short, 2**squarings)
+
+
+def _site_rates(partition, values):
+    """Rates of mean 1, and their weights."""
+    count, rates = partition.categories, np.ones(1)
+    if partition.shape:
+        shape = value(values, f"{partition.name}.shape", partition.shape)
+        edges = stats.gamma.ppf(np.linspace(0, 1, count + 1), shape, scale=1 / shape)
+        rates = count * np.diff(stats.gamma.cdf(edges, shape + 1, scale=1 / shape))
+    weights = np.full(count, 1 / count)
+    if not partition.invariant:
+        return rates, weights
+    share = value(values, f"{partition.name}.invariant", partition.invariant)
+    return np.append(rates / (1 - share), 0), np.append(weights * (1 - share), share)
+
+
+def _mk(states, ordered):
+    distance = abs(np.subtract.outer(range(states), range(states)))
+    return _rate_matrix(distance == 1 if ordered else distance > 0, np.full(states, 1 / states))
+
+
+def _nucleotides(partition, values):
+    def simplex(prior, names):
+        if prior and not prior.is_fixed:
+            return [values[f"{partition.name}.{name}"] for name in names]
+        return prior.values if prior else [1 / len(names)] * len(names)
+
+    names = ["ACGT"[i] + "ACGT"[j] for i, j in PAIRS]
+    kappa = value(values, f"{partition.name}.kappa", partition.kappa) if partition.kappa else 1
+    exchange = np.zeros((4, 4))
+    given = simplex(partition.exchangeabilities, [f"r_{name}" for name in names])
+    for (i, j), name, rate in zip(PAIRS, names, given, strict=True):
+        exchange[i, j] = exchange[j, i] = rate * (kappa if name in ("AG", "CT") else 1)
+    return _rate_matrix(exchange, np.array(simplex(partition.frequencies, [f"pi_{base}" for base in "ACGT"])))
+
+
+def _rate_matrix(exchange, frequencies):
+    matrix = exchange * frequencies
+    matrix -= np.diag(matrix.sum(axis=1))
+    return matrix / -(frequencies @ np.diag(matrix)), frequencies

@@ -1,0 +1,76 @@
+"""Independent, weighted draws from a tree prior with fixed rates and a `root_age`, without any Markov chain."""
+
+import math
+import random as plain_random
+
+import numpy as np
+
+from fbdmpi.analysis.plain import TimeTree
+from reference import fbd, parameters, trees, uniform
+
+
+def weighted_trees(analysis, count, seed):
+    """Parents and ages, [tree, node], and weights that sum to 1. Tips and the root are drawn from their priors.
+
+    The uniform prior without calibrations is simulated directly, with equal weights.
+    """
+    random, rng = plain_random.Random(seed), np.random.default_rng(seed)
+    priors = [*(taxon.age for taxon in analysis.taxa), analysis.root_age]
+    fossils = [index for index, taxon in enumerate(analysis.taxa) if not taxon.is_extant]
+    candidates = fossils if analysis.fbd and analysis.fbd.sampled_ancestors else []
+    kept, log_weights = [], []
+    for *tip_ages, root_age in np.transpose([_draw(prior, count, rng) for prior in priors]).tolist():
+        tree, log_proposal = _propose(tip_ages, root_age, [tip for tip in candidates if random.random() < 0.5], random)
+        if tree and _meets_constraints(analysis, tree):
+            kept.append(tree)
+            log_weights.append(fbd.log_density(analysis, tree, {}, fbd.QUICK) - log_proposal if analysis.fbd else 0.0)
+    weights = np.exp(np.array(log_weights) + _log_calibrations(analysis, kept))
+    return np.array([tree.parent for tree in kept]), np.array([tree.age for tree in kept]), weights / weights.sum()
+
+
+def _draw(prior, count, rng):
+    if prior.is_fixed:
+        return np.full(count, parameters.value({}, "", prior))
+    return parameters.law(prior).rvs(count, random_state=rng)
+
+
+def _propose(tip_ages, root_age, ancestors, random):
+    """A uniform tree of the other taxa; then each ancestor joins one of the branches that span its age."""
+    taxa = len(tip_ages)
+    others = [tip for tip in range(taxa) if tip not in ancestors]
+    small = uniform.simulate([tip_ages[tip] for tip in others], root_age, random)
+    log_density = uniform.log_density(small)
+    number = [*others, *range(taxa, taxa + len(others) - 1), -1]
+    age = [*tip_ages, *small.age[len(others) :]]
+    parent = [-1] * len(age)
+    for node, above in enumerate(small.parent):
+        parent[number[node]] = number[above]
+    for tip in ancestors:
+        spanning = [node for node, above in enumerate(parent) if above >= 0 and age[node] < age[tip] < age[above]]
+        node = random.choice(spanning)  # never empty, as the trees have extant taxa
+        log_density -= math.log(len(spanning))
+        parent.append(parent[node])
+        age.append(age[tip])
+        parent[node] = parent[tip] = len(age) - 1
+    return TimeTree(parent, age), log_density
+
+
+def _meets_constraints(analysis, tree):
+    return not any(
+        trees.taxa_below(tree)[trees.common_ancestor(tree, constraint.inside.tolist())] & set(constraint.outside)
+        for constraint in analysis.constraints
+    )
+
+
+def _log_calibrations(analysis, sampled):
+    total = np.zeros(len(sampled))
+    for clade in analysis.clades:
+        if not (clade.age or clade.stem_age):
+            continue
+        crowns = [(tree, trees.common_ancestor(tree, clade.taxa)) for tree in sampled]
+        if clade.age:
+            total += parameters.log_density(clade.age, np.array([tree.age[node] for tree, node in crowns]))
+        if clade.stem_age:
+            ages = np.array([tree.age[tree.parent[node]] if tree.parent[node] >= 0 else -1 for tree, node in crowns])
+            total += parameters.log_density(clade.stem_age, ages)
+    return total
