@@ -44,15 +44,16 @@ def fit_ages(tree: Topology, demands: Demands, wanted: Reals, depth: Reals, rng:
     `wanted` is NaN where there is no wish. `depth` grows strictly from 0 at the tips to the root.
     """
     ages = _pin(tree, demands, wanted.tolist(), depth.tolist(), rng)
-    floor = ages.copy()
+    floor, floor_depth = ages.copy(), depth.copy()  # of the oldest pinned node at or below each node
     for node in tree.inner_upward:
         if math.isnan(ages[node]):
-            floor[node] = max(demands.cutoff.low, *(older(floor[child]) for child in tree.children[node]))
+            oldest = max(tree.children[node], key=floor.__getitem__)
+            floor[node], floor_depth[node] = max(demands.cutoff.low, older(floor[oldest])), floor_depth[oldest]
     for node in reversed(tree.inner_upward):
         if math.isnan(ages[node]):
             above = tree.parent[node]
-            age = floor[node] + (ages[above] - floor[node]) * depth[node] / depth[above]
-            ages[node] = min(age, younger(ages[above]))
+            share = (depth[node] - floor_depth[node]) / (depth[above] - floor_depth[node])
+            ages[node] = min(floor[node] + share * (ages[above] - floor[node]), younger(ages[above]))
     return np.array(ages)
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from fbdmpi.analysis.plain import Constraint
-from fbdmpi.start.demands import Bound, Conflict, Demand, Demands, Room, holds
+from fbdmpi.start.demands import Bound, Conflict, Demands, Room, holds
 from fbdmpi.start.splitting import Splitter
 from fbdmpi.start.topology import Flags, Topology
 
@@ -25,7 +26,7 @@ def conform(guide: Topology, demands: Demands, trusted: Flags, rng: np.random.Ge
     if all(holds(each, guide) for each in demands.constraints) and not Room(guide, demands).conflicts:
         return guide
     sisters: dict[Bound, tuple[Constraint, Bound]] = {}
-    causes: list[Demand] = []
+    met: list[Conflict] = []
     tree = guide
     for _ in range(SEARCH_ATTEMPTS + SEARCH_WORK // (20 + int(guide.holds.sum()))):
         guessed = replace(
@@ -39,8 +40,7 @@ def conform(guide: Topology, demands: Demands, trusted: Flags, rng: np.random.Ge
             wrong = [stem for stem, guess in sisters.items() if not conflict.suspects.isdisjoint(guess)]
             if conflict.is_certain and not wrong:
                 raise
-            if not causes or len(conflict.demands) <= 2:
-                causes = conflict.demands
+            met.append(Conflict(conflict.demands, is_certain=False))
             if wrong:
                 stem = wrong[rng.integers(len(wrong))]
                 sisters[stem] = _guess_sister(stem, stem, tree, demands, rng)
@@ -52,12 +52,17 @@ def conform(guide: Topology, demands: Demands, trusted: Flags, rng: np.random.Ge
         conflicts = Room(tree, demands).conflicts
         if not conflicts:
             return tree
-        causes = [*conflicts[0]]
+        met.append(Conflict([*conflicts[0]], is_certain=False))
         for bounds in conflicts:
             for stem, other in zip(bounds, bounds[::-1], strict=True):
                 if stem.is_stem:
+                    if stem in sisters and other.low == stem.high:  # equal fixed ages: a sister alone did not do
+                        guide = _shaken(guide, rng)
                     sisters[stem] = _guess_sister(stem, other, tree, demands, rng)
-    raise Conflict(causes, is_certain=False)
+    counts = Counter(
+        frozenset(_labels(each)) for each in met
+    )  # a small conflict that keeps coming back is the real one
+    raise max(met, key=lambda each: (1 < len(_labels(each)) <= 4, counts[frozenset(_labels(each))]))
 
 
 def _guess_sister(

@@ -106,8 +106,8 @@ def as_given(tree, digits=17, without=(), collapse=(), scale=1.0):
 
 
 def around(rng, age):
-    """A random prior that allows this age."""
-    low, high = age * (1 - rng.uniform() ** 3), age * (1 + rng.uniform() ** 3)
+    """A random prior that is fixed at this age or has it strictly inside."""
+    low, high = age * (1 - rng.uniform(0.01, 1) ** 3), age * (1 + rng.uniform(0.01, 1) ** 3)
     return [
         fixed(age),
         uniform(low, high),
