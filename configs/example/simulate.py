@@ -93,7 +93,7 @@ def draw_dna(root, rate):
 
 def draw_morphology(root, rate):
     """Binary characters, each drawn again until it varies among the taxa scored for it."""
-    rates, rows = rate * gamma_rates(), {node: "" for node in root.living() + root.fossils()}
+    rates, rows = rate * gamma_rates(), dict.fromkeys(root.living() + root.fossils(), "")
     for _ in range(CHARACTERS):
         scored = [node for node in rows if node.age == 0 or rng.random() < PRESERVED]
         states = dict.fromkeys(scored, 0)
