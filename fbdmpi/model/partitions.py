@@ -12,12 +12,13 @@ from fbdmpi.engine.likelihood.kernels import Kernels
 from fbdmpi.engine.likelihood.parsimony import Parsimony
 from fbdmpi.engine.likelihood.partition import Partition
 from fbdmpi.engine.likelihood.patterns import Observed, Patterns, RuledOut
-from fbdmpi.engine.likelihood.process import Nucleotides, Process, SiteRates
+from fbdmpi.engine.likelihood.process import LongChain, Nucleotides, Process, SiteRates
 from fbdmpi.engine.parameters import Parameter
 from fbdmpi.model.parameters import Parameters
 from fbdmpi.model.patterns import Compressed
 
 BASES = "ACGT"
+FEW_ORDERED_STATES = 7
 TYPICAL_EXCHANGEABILITIES = (1, 3, 1, 1, 3, 1)
 # Parsimony's steps, as a guide to log-likelihoods: among many sites it is more often sure and wrong.
 STEP_WEIGHTS = {True: 1.0, False: 0.4}  # by whether the characters are morphological
@@ -69,7 +70,8 @@ def likelihood(
     processes: dict[tuple[int, bool], Process] = {}
     for kind in sorted({*data.corrections, *((group.states, group.ordered) for group in data.groups)}):
         if plan.model == "Mk":
-            processes[kind] = Process(kernels, rates, 2 * tips, *mk_spectrum(*kind), kind in data.corrections)
+            process = LongChain if kind[1] and kind[0] > FEW_ORDERED_STATES else Process
+            processes[kind] = process(kernels, rates, 2 * tips, *mk_spectrum(*kind), kind in data.corrections)
         else:
             processes[kind] = Nucleotides(
                 kernels, rates, 2 * tips, model.exchangeabilities, model.kappa, model.frequencies

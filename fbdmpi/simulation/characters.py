@@ -61,13 +61,20 @@ def evolve(
 
 
 def evolve_variable(
-    tree: TimeTree, lengths: NDArray[np.float64], model: Substitution, sites: int, rng: np.random.Generator
+    tree: TimeTree,
+    lengths: NDArray[np.float64],
+    model: Substitution,
+    scored: NDArray[np.bool_],
+    rng: np.random.Generator,
 ) -> NDArray[np.uint32]:
-    """As `evolve`, but given that each character varies, as morphologists collect them."""
-    found = np.empty(((len(lengths) + 1) // 2, 0), np.uint32)
+    """As `evolve`, but each character is drawn again until it varies among the taxa `scored` [taxon, site] for it."""
+    cells, waiting = np.zeros(scored.shape, np.uint32), np.arange(scored.shape[1])
     for _ in range(MOST_ROUNDS):
-        cells = evolve(tree, lengths, model, sites, rng)
-        found = np.hstack([found, cells[:, (cells != cells[0]).any(axis=0)]])
-        if found.shape[1] >= sites:
-            return found[:, :sites]
-    raise InputError("Almost no simulated character varies. Raise the clock rate.")
+        copies = np.tile(waiting, scored.shape[1] // waiting.size)  # a round costs as much for few sites as for many
+        drawn = evolve(tree, lengths, model, copies.size, rng) * scored[:, copies]
+        varying = np.flatnonzero(np.bitwise_count(np.bitwise_or.reduce(drawn, axis=0)) > 1)
+        found, first = np.unique(copies[varying], return_index=True)
+        cells[:, found] = drawn[:, varying[first]]
+        if not (waiting := np.setdiff1d(waiting, found)).size:
+            return cells
+    raise InputError("A simulated character never varies. Raise the clock rate, or score it for more taxa.")

@@ -1,7 +1,6 @@
 """Schedules in which one move dominates, with just enough of others to let the chain reach every state."""
 
 import numpy as np
-from engine.analyses import random_cells
 from fbdmpi.engine.clocks.clock import Hold
 from fbdmpi.engine.likelihood.parsimony import Parsimony
 from fbdmpi.engine.moves.ages import Age
@@ -44,8 +43,9 @@ def coordinates(parameters):
 
 
 def guided_regraft(model, name):
-    """Any guide must leave the posterior as it is, so cases without data get an arbitrary one."""
-    cells = random_cells(np.random.default_rng(1), model.state.tree.tips, 10, 3)
+    """Any guide must leave the posterior as it is, so cases without data get one that would join A and B."""
+    cells = np.ones((model.state.tree.tips, 3), np.uint32)
+    cells[:2] = 2
     guides = model.guides or [Parsimony(kernels.available()[0], cells, 1.0)]
     return [GuidedRegraft(name, model.state, 0.5, guides, 3)]
 
@@ -94,8 +94,9 @@ COMPANIONS = {
     "branches": (on_relaxed_clocks(BranchRedraw), 0.3),
     "parameters": (block(QUANTILE, False), 0.3),
 }
-# A move under test runs 4 times at each node; but a tour visits every node, and few nodes are in a partition's tree.
-TIMES = {"tour": 0.25, "exchange past fossils": 16}
+# How often a move under test runs at each node, if not 4 times: some do much in one go, and some seldom apply.
+TIMES = {"tour": 0.25, "guided regraft": 2, "exchange": 16, "level regraft": 8, "exchange past fossils": 32}
+ALL_TOPOLOGIES_WITHOUT_ANCESTORS = ("exchange", "level regraft")  # these need no help where there are none
 
 
 class DominatedBy:
@@ -107,6 +108,8 @@ class DominatedBy:
     def __call__(self, analysis, model):
         build, needless = MOVES[self.name]
         state, nodes = model.state, np.arange(model.state.tree.size)
+        if self.name in ALL_TOPOLOGIES_WITHOUT_ANCESTORS and not state.tree.allows_ancestors:
+            needless = "topology"
         others = [
             (move, times)
             for job, (companion, times) in COMPANIONS.items()
@@ -127,10 +130,11 @@ class DominatedBy:
 
     def make_efforts_uneven(self):
         """Tiny cases accept so much that a selective move would never learn to skip anything."""
-        rng = np.random.default_rng(1)
         for move, untuned in zip(self.tested, self.untuned, strict=True):
-            efforts = [
-                slot for slot in range(len(untuned) - 1, 1, -3) if list(untuned[slot - 2 : slot + 1]) == [0, 0, 1]
-            ]
-            assert len(efforts) > 10, "the slots of Selective.record have changed"
-            np.asarray(move.tuning)[efforts] = rng.choice([0.1, 1.0], len(efforts))
+            records = np.arange(len(untuned) % 3, len(untuned)).reshape(-1, 3)
+            slots = records[(untuned[records] == [0, 0, 1]).all(axis=1), 2]
+            assert len(slots) > 10, "the slots of Selective.record have changed"
+            kinds = np.arange(len(slots))
+            # An exchange's kinds go by octaves of a length. A bias shows only if the effort has a trend along them.
+            by_length = np.clip(3.0 ** ((kinds - 1) % 24 - 15), 0.03, 1)
+            np.asarray(move.tuning)[slots] = by_length if isinstance(move, Exchange) else 0.4 ** (kinds % 3)

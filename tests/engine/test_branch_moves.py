@@ -31,7 +31,7 @@ def fixed_analysis(model):
     return with_data(tiny("constant"), partitions, [plan], relative_rates=False)
 
 
-@pytest.mark.parametrize("samples", [10_000, pytest.param(200_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("samples", [40_000, pytest.param(500_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("moves", "model"), CASES, ids=lambda value: value if isinstance(value, str) else value[0])
 def test_variables_keep_their_prior(moves, model, samples):
     def cycle(_, built):

@@ -50,7 +50,7 @@ BLOCK_STEPS = [
 ]
 UNEVEN_EFFORTS = [
     ("exchange", "uniform + lognormal flat"),
-    ("exchange", "origin + autocorrelated rich"),
+    ("exchange", "uniform + strict rich"),
     ("exchange past fossils", "uniform + white_noise flat rich"),
     ("near regraft", "origin + gamma flat"),
     ("level regraft", "uniform + lognormal flat sparse"),

@@ -60,6 +60,8 @@ def tree_quantities(analysis, trace):
         found[f"age({clade.name})"] = age[rows, crown]
         found[f"support({clade.name})"] = below[rows, crown] & extant == members & extant
         found[f"size({clade.name})"] = np.bitwise_count(below[rows, crown])
+    durations = np.where(parent >= 0, np.take_along_axis(age, parent, axis=1) - age, np.inf)[:, len(analysis.taxa) :]
+    found["short inner branches"] = (durations < 2).sum(axis=1)
     found["cherries"] = (np.bitwise_count(below) == 2).sum(axis=1)
     return {name: values.astype(float) for name, values in found.items()}
 

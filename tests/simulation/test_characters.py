@@ -71,15 +71,22 @@ def test_ordered_characters_move_between_neighbours():
 
 
 def test_variable_characters_are_conditioned_on_varying():
-    cells = evolve_variable(TREE, EXPECTED, mk(2, shape=1.0), SITES, np.random.default_rng(3))
+    cells = evolve_variable(TREE, EXPECTED, mk(2, shape=1.0), np.ones((3, SITES), bool), np.random.default_rng(3))
     near, far = ((1 - np.exp(-2 * distance * gamma_rates(1.0))) / 2 for distance in (0.2, 0.8))
     assert cells.shape == (3, SITES)
     assert_mean(cells[0] != cells[1], near.mean() / (1 - (1 - near) * (1 - far)).mean())
 
 
+def test_only_scored_taxa_count_as_varying():
+    scored = np.repeat([[True], [True], [False]], 100, axis=1)
+    cells = evolve_variable(TREE, EXPECTED, mk(2), scored, np.random.default_rng(3))
+    assert (cells[0] + cells[1] == 3).all()
+    assert not cells[2].any()
+
+
 def test_characters_that_cannot_vary_are_refused():
     with pytest.raises(InputError, match="Raise the clock rate"):
-        evolve_variable(TREE, np.zeros(5), mk(2), 3, np.random.default_rng(4))
+        evolve_variable(TREE, np.zeros(5), mk(2), np.ones((3, 3), bool), np.random.default_rng(4))
 
 
 @pytest.mark.parametrize("sites_a_line", [7, 100])

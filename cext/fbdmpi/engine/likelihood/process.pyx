@@ -1,6 +1,6 @@
 """Substitution processes, and rates across sites."""
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, exp, sqrt
 from scipy.linalg.cython_lapack cimport dsyev
 from scipy.special.cython_special cimport gammainc, gammaincinv
 
@@ -69,6 +69,40 @@ cdef class Process:
             self.states, self.site_rates.count, self.modes, &self.exponents[0], &self.projectors[0, 0], length,
             &self.precise[branch, 0] if self.is_precise else NULL, &self.single[branch, 0],
         )
+
+
+cdef class LongChain(Process):
+    """Many ordered states. A jump across several is rarer than the rounding of a sum over eigenvalues, so the tiny
+    entries come from the walk on all integers, folded at both ends: a sum of positive Bessel functions.
+    """
+
+    cdef void set_branch(self, int branch, double length) noexcept nogil:
+        cdef int n = self.states, category, i, j, entry
+        cdef double jumps, value
+        Process.set_branch(self, branch, length)
+        for category in range(self.site_rates.count):
+            jumps = length * self.site_rates.rates[category] * n / (n - 1)
+            for i in range(n):
+                for j in range(n):
+                    entry = category * stride_of(n) + i * n + j
+                    if self.single[branch, entry] < 1e-10:
+                        value = displaced(abs(i - j), jumps)
+                        value += displaced(i + j + 1, jumps) + displaced(2 * n - 1 - i - j, jumps)
+                        self.single[branch, entry] = value + displaced(2 * n - abs(i - j), jumps)
+
+
+cdef double displaced(int distance, double jumps) noexcept nogil:
+    """The probability that a walk on the integers ends so far to the right, after so many jumps on average."""
+    cdef double term = exp(-jumps), total = 0
+    cdef int i
+    for i in range(1, distance + 1):
+        term *= jumps / (2 * i)
+    i = 0
+    while term > 1e-9 * total:
+        total += term
+        i += 1
+        term *= jumps * jumps / (4 * i * (i + distance))
+    return total
 
 
 cdef class Nucleotides(Process):

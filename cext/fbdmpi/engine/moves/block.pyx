@@ -1,6 +1,6 @@
 """Moves of several quantities together, shaped by their covariance as learnt in warm-up."""
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, exp, log, sqrt
 
 from fbdmpi.engine.clocks.clock cimport Hold
 from fbdmpi.engine.containers cimport Objects
@@ -10,6 +10,8 @@ from fbdmpi.engine.random cimport below, uniform
 from fbdmpi.engine.state cimport State
 
 import numpy as np
+
+cdef double FREEDOM = 8  # tails heavier than a normal's, since a pull sticks where the posterior's are heavier
 
 
 cdef enum:
@@ -23,8 +25,8 @@ cdef enum:
 
 cdef class Block(Move):
     """One of three steps: along a single axis; a walk with the learnt covariance; or a pull towards a fresh draw
-    from the learnt normal distribution (preconditioned Crank-Nicolson), which on a nearly normal posterior is worth
-    dozens of walks. The first two keep the chain mobile where that normal is a poor fit.
+    from a t distribution of that covariance (preconditioned Crank-Nicolson), which on a nearly normal posterior is
+    worth dozens of walks. The first two keep the chain mobile where that fit is poor.
     """
 
     cdef Objects axes
@@ -74,18 +76,30 @@ cdef class Block(Move):
         self.tune(WALK, self.decide(self.shift_whitened(), self.hold), 0.25)
 
     cdef void pull(self) noexcept nogil:
-        cdef double fresh = min(self.tuning[PULL], 1), kept = sqrt(1 - fresh * fresh), log_hastings = 0, old, new
-        cdef int i, j
+        cdef double fresh = min(self.tuning[PULL], 1), kept = sqrt(1 - fresh * fresh), new
+        cdef double shape = (FREEDOM + self.size) / 2, old_radius = FREEDOM + self.whiten(), new_radius = FREEDOM
+        cdef int i
+        # Student's t is a normal of random scale: draw that scale given the position.
+        fresh *= sqrt(old_radius / 2 * exp(-self.random.log_gamma(shape)))
         for i in range(self.size):
-            old = (<Axis>self.axes.items[i]).position() - self.mean[i]
-            for j in range(i):
-                old -= self.factor[i, j] * self.position[j]
-            old = self.position[i] = old / self.factor[i, i]
-            new = kept * old + fresh * self.random.normal()
-            self.whitened[i] = new - old
-            log_hastings += (new * new - old * old) / 2
+            new = kept * self.position[i] + fresh * self.random.normal()
+            self.whitened[i] = new - self.position[i]
+            new_radius += new * new
+        cdef double log_hastings = shape * log(new_radius / old_radius)
         self.tune(PULL, self.decide(log_hastings + self.shift_whitened(), self.hold), 0.3)
         self.tuning[PULL] = min(self.tuning[PULL], 1)
+
+    cdef double whiten(self) noexcept nogil:
+        """Writes the position in units of the learnt covariance, and returns its squared length."""
+        cdef double value, total = 0
+        cdef int i, j
+        for i in range(self.size):
+            value = (<Axis>self.axes.items[i]).position() - self.mean[i]
+            for j in range(i):
+                value -= self.factor[i, j] * self.position[j]
+            self.position[i] = value / self.factor[i, i]
+            total += self.position[i] * self.position[i]
+        return total
 
     cdef double shift_whitened(self) noexcept nogil:
         cdef double log_jacobian = 0, step
