@@ -75,6 +75,16 @@ def test_mk_with_the_most_states(ordered):
     assert_matches_reference(on_taxa(2, 1, [morphology("anatomy", blocks, "variable", 1)]), 1)
 
 
+@pytest.mark.parametrize("states", [7, 8, 14])
+def test_ordered_character_that_jumps_from_end_to_end(states):
+    """Conserved DNA keeps the branches short, so that the jump is rarer than a double's rounding of 1."""
+    jumping = np.ones((8, 1), np.uint32)
+    jumping[0] = 1 << states - 1
+    conserved = np.ones((8, 100), np.uint32)
+    partitions = [morphology("anatomy", {(states, True): jumping}, "all", 1), dna("gene", conserved)]
+    assert_matches_reference(replace(on_taxa(8, 0, partitions, "strict"), relative_rates=False))
+
+
 @pytest.mark.parametrize("model", CLOCKS)
 def test_partitions_share_a_clock(model):
     assert_matches_reference(analyses.total_evidence("origin", [clock(model)], 5, 4))
