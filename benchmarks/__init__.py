@@ -1,0 +1,1 @@
+"""fbdmpi's speed, beside MrBayes and against the size of the data."""

@@ -1,0 +1,71 @@
+"""The time of one full likelihood on each vector path, and its share of the processor's peak."""
+
+import os
+import subprocess
+import sys
+import time
+import timeit
+from collections.abc import Callable
+from functools import cache, partial
+
+import numpy as np
+
+from benchmarks.tables import Row, rounded
+from fbdmpi.analysis.plain import Analysis
+from fbdmpi.engine.likelihood import kernels
+from fbdmpi.model import patterns
+from fbdmpi.model.model import build_model
+from fbdmpi.start.tree import starting_tree
+
+PEAK_SIZE = 1536  # of the matrices: large enough for BLAS to reach its full speed
+
+
+def least_seconds(work: Callable[[], object]) -> float:
+    """The CPU time of one call, in the best of five batches."""
+    timer = timeit.Timer(work, timer=time.process_time)
+    calls, _ = timer.autorange()
+    return min(timer.repeat(5, calls)) / calls
+
+
+def blas_speed() -> float:
+    """Multiply-adds a second in a single-precision matrix product, which comes near the hardware's limit."""
+    matrix = np.ones((PEAK_SIZE, PEAK_SIZE), np.float32)
+    return PEAK_SIZE**3 / least_seconds(partial(np.matmul, matrix, matrix.copy(), out=matrix.copy()))
+
+
+@cache
+def peak() -> float:
+    """OpenBLAS takes some AVX-512 processors for older ones, which halves its speed. A new process is told better."""
+    core = {"OPENBLAS_CORETYPE": "SkylakeX"} if kernels.available()[0].name == "avx512" else {}
+    program = "from benchmarks.likelihood import blas_speed; print(blas_speed())"
+    return float(subprocess.check_output([sys.executable, "-c", program], env=os.environ | core))
+
+
+def multiply_adds(analysis: Analysis) -> int:
+    """Of plain pruning: a matrix times a vector for each branch of a partition's tree, pattern and category."""
+    return sum(
+        (2 * len(data.taxa) - 2) * len(group.counts) * partition.categories * group.states**2
+        for partition, data in zip(analysis.partitions, patterns.compress(analysis), strict=True)
+        for group in data.groups
+    )
+
+
+def likelihood_rows(case: str, analysis: Analysis, seed: int) -> list[Row]:
+    """The time includes transition matrices, the codings' corrections and the priors, which the count does not."""
+    start, count, rows = starting_tree(analysis, np.random.default_rng(seed)), multiply_adds(analysis), []
+    for path in kernels.available():
+        model = build_model(analysis, start, np.random.default_rng(seed), path)
+        seconds = least_seconds(model.state.refresh)
+        rows.append(
+            {
+                "case": case,
+                "path": path.name,
+                "log-likelihood": f"{model.state.log_likelihood:.3f}",
+                "ms": rounded(1e3 * seconds),
+                "million multiply-adds": rounded(count / 1e6),
+                "billion a second": rounded(count / seconds / 1e9),
+                "peak": rounded(peak() / 1e9),
+                "share of peak": f"{count / seconds / peak():.1%}",
+            }
+        )
+    return rows

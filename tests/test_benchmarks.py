@@ -1,0 +1,75 @@
+"""The benchmark compares like with like."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+pytest.importorskip("benchmarks.inputs", reason="the benchmarks are in the checkout only")
+
+from benchmarks.efficiency import ess
+from benchmarks.inputs import CASES, MissingData, simulated
+from benchmarks.mrbayes import MrBayes, read_tree
+from benchmarks.mrbayes_input import Unsupported, nexus
+from fbdmpi.analysis.load import load_analysis
+from fbdmpi.analysis.plain import Prior, SimplexPrior, TimeTree
+from fbdmpi.engine.likelihood import kernels
+from fbdmpi.model.model import build_model
+
+
+@pytest.fixture
+def analysis(tmp_path):
+    return load_analysis(simulated(30, 200).prepare(None, tmp_path))
+
+
+def test_ess_of_an_autoregression():
+    noise = np.random.default_rng(1).normal(size=(2, 50_000))
+    trace = np.array([np.convolve(run, 0.8 ** np.arange(100), "valid") for run in noise])
+    assert ess(trace) == pytest.approx(trace.size / 9, rel=0.15)
+    assert ess(trace + [[0], [10]]) < 20
+    assert ess(np.ones((2, 100))) == 0
+
+
+def test_a_tree_of_mrbayes_is_read_as_ages():
+    line = "tree gen.10 [&B Igr{all}] = [&R] [&clockrate=1e-01] ((3:0.0e+00[&B 1],1:4e-01):6e-01[&B 7],2:1e+00);"
+    tree = read_tree(line, 3, height=1.0, clock_rate=0.1)
+    assert tree.parent.tolist() == [3, 4, 3, 4, -1]
+    assert tree.age == pytest.approx([0, 0, 4, 4, 10])
+    assert tree.age[2] == tree.age[3]
+
+
+def test_missing_data_name_their_source(tmp_path):
+    with pytest.raises(MissingData, match="taxa_original.tsv.*Poorly_dated_fossils"):
+        CASES["penguins"].prepare(tmp_path, tmp_path / "penguins")
+
+
+def test_a_model_that_mrbayes_lacks_is_refused(analysis):
+    with pytest.raises(Unsupported, match="clocks"):
+        nexus(replace(analysis, clocks=(replace(analysis.clocks[0], model="gamma"),)), "", "")
+    repeated = replace(
+        analysis.partitions[0], cells=analysis.partitions[0].cells[:, [0] * 200], ordered=np.arange(200) < 9
+    )
+    with pytest.raises(Unsupported, match="equal characters"):
+        nexus(replace(analysis, partitions=(repeated,)), "", "")
+
+
+@pytest.mark.skipif(not (shutil.which("mb") and shutil.which("time")), reason="needs MrBayes and GNU time")
+def test_mrbayes_is_given_our_likelihood(analysis, tmp_path):
+    morphology, dna = (replace(partition, shape=Prior("fixed", (0.8,))) for partition in analysis.partitions)
+    morphology = replace(
+        morphology, states=morphology.states + (morphology.cells[0] == 1), ordered=morphology.cells[1] == 1
+    )
+    dna = replace(
+        dna,
+        exchangeabilities=SimplexPrior((0.1, 0.3, 0.05, 0.15, 0.35, 0.05), is_fixed=True),
+        frequencies=SimplexPrior((0.1, 0.2, 0.3, 0.4), is_fixed=True),
+    )
+    clock = replace(analysis.clocks[0], model="strict", rate=Prior("fixed", (0.003,)), variance=None)
+    analysis = replace(analysis, partitions=(morphology, dna), relative_rates=False, clocks=(clock,))
+    peer = MrBayes(analysis, tmp_path / "peer", seconds=1, seed=1)
+    peer.start().wait()
+    samples = peer.samples()
+    tree = TimeTree(samples.parent[1, -1], samples.age[1, -1])
+    state = build_model(analysis, tree, np.random.default_rng(1), kernels.available()[0]).state
+    assert state.log_likelihood == pytest.approx(samples.parameters["log_likelihood"][1, -1], abs=0.02)
