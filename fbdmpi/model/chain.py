@@ -9,14 +9,17 @@ from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis, TimeTree
 from fbdmpi.engine.likelihood import kernels
+from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.move import Move
 from fbdmpi.engine.moves.schedule import Sequence
 from fbdmpi.engine.state import FAULTS
 from fbdmpi.errors import InputError
-from fbdmpi.model import patterns, schedule
+from fbdmpi.model import laplace, patterns, schedule
 from fbdmpi.model.columns import Columns
 from fbdmpi.model.model import Model, build_model
 from fbdmpi.model.sample import Sample
+
+FITS_BEFORE = (0, 1, 3, 8)  # the samples of warm-up before which substitution models are fitted
 
 
 class Chain:
@@ -41,6 +44,7 @@ class Chain:
         self._cycle = cycle(analysis, self.model)
         self._moves = [move for move in dict.fromkeys(_moves_in(self._cycle)) if move.name]
         self._is_tuning = False
+        self._advances = 0
         self._columns = Columns(analysis, self.model)
         self.columns = self._columns.names  # of the log, without `state`
         self.may_be_constant = self._columns.may_be_constant  # a correct sampler can leave these at one value
@@ -77,6 +81,11 @@ class Chain:
             self._is_tuning = tune
             for move in self._moves:
                 move.is_tuning = tune
+        if tune and self._advances in FITS_BEFORE:
+            for move in self._moves:
+                if isinstance(move, Block) and move.name == "substitution":
+                    laplace.fit(move)
+        self._advances += 1
         self._cycle.advance(self.cycles_per_sample)
         if self._state.fault:
             raise RuntimeError(f"The sampler failed its own check: {FAULTS[self._state.fault]}.")
@@ -99,12 +108,14 @@ class Chain:
         return {
             "position": self.position(),
             "random": np.array(self._bits.state["state"]["state"]),
+            "advances": np.array([self._advances]),
             "tuning": np.concatenate([move.tuning for move in self._moves]),
             "counts": np.concatenate([move.counts for move in self._moves]),
         }
 
     def restore(self, snapshot: dict[str, NDArray[Any]]) -> None:
         self.move_to(snapshot["position"])
+        self._advances = int(snapshot["advances"][0])
         self._bits.state = {**self._bits.state, "state": {"state": snapshot["random"]}}
         _spread(snapshot["tuning"], [np.asarray(move.tuning) for move in self._moves])
         _spread(snapshot["counts"], [np.asarray(move.counts) for move in self._moves])

@@ -7,7 +7,7 @@ import numpy as np
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.engine.clocks.clock import Hold
 from fbdmpi.engine.moves.ages import Age
-from fbdmpi.engine.moves.axes import Axis, Coordinate, Depth, PartitionLength, Stretch
+from fbdmpi.engine.moves.axes import Axis, Coordinate, Depth, Lean, PartitionLength, Stretch
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
 from fbdmpi.engine.moves.exchange import Exchange
@@ -27,7 +27,9 @@ def k(name, default):
 
 def cycle(analysis: Analysis, model: Model) -> Sequence:
     state = model.state
-    between = (Sequence(state, _ages_and_rates(analysis, model)), k("free", 2))
+    node_cost = sum(likelihood.cost for group in model.groups for likelihood in group.likelihoods)
+    sweeps = min(max(node_cost * k("free", 0.001), 2), 50)
+    between = (Sequence(state, _ages_and_rates(analysis, model)), sweeps)
     fossils = (Sequence(state, _fossils(analysis, model)), k("fossils", 0.5))
     return Sequence(
         state,
@@ -55,7 +57,7 @@ def _at_each_node(model: Model) -> Steps:
     for group in model.groups:
         steps += _branch_moves(model, group, "branch")
     if state.largest and state.tree.size > np.count_nonzero(np.asarray(state.largest.parent) >= 0) + 1:
-        steps.append((Exchange("exchange past fossils", state, state.largest, 0.3), k("xpast", 3)))
+        steps.append((Exchange("exchange past fossils", state, state.largest, 0.3), k("xpast", 8)))
     return [
         *steps,
         (Exchange("exchange", state), k("exch", 2)),
@@ -96,14 +98,14 @@ def _far_regrafts(model: Model) -> Steps:
 def _ages_and_rates(analysis: Analysis, model: Model) -> Steps:
     """Moves that need no likelihood."""
     state, tree = model.state, model.state.tree
-    steps = _block("tree rates", model, _axes(model.tree_parameters), Hold.HOLD_LENGTH, k("fbd", 0.5))
+    steps = _block("tree rates", model, _axes(model.tree_parameters), Hold.HOLD_LENGTH, k("fbd", 0.3))
     if not _ages_are_free(model):
         return steps
     nodes = [node for node in range(tree.size) if node >= tree.tips or not analysis.taxa[node].age.is_fixed]
     steps.append((Each(state, nodes, [(Age("age", state, Hold.HOLD_LENGTH), 1)]), 1))
-    steps.append((Any(state, np.arange(tree.tips, tree.size), [(Stretch("stretch", state, Hold.HOLD_LENGTH), 1)]), k("stretch", 4)))
+    steps.append((Any(state, np.arange(tree.tips, tree.size), [(Stretch("stretch", state, Hold.HOLD_LENGTH), 1)]), k("stretch", 3)))
     clock_axes = _axes([parameter for group in model.groups for parameter in group.parameters])
-    steps += _block("depth and clock", model, _depth(analysis, model) + clock_axes, Hold.HOLD_LENGTH, 0.4)
+    steps += _block("depth and clock", model, _depth(analysis, model) + clock_axes, Hold.HOLD_LENGTH, 0.2)
     everything = _depth(analysis, model) + clock_axes + _axes(model.tree_parameters)
     return steps + _block("depth and all rates", model, everything, Hold.HOLD_LENGTH, 0.1)
 
@@ -131,7 +133,7 @@ def _substitution(model: Model, group: ClockGroup) -> Steps:
     steps = [] if lengths_can_scale else _block("partition rates", model, _axes([shares]), Hold.HOLD_LENGTH, 1)
     for index, parameters in enumerate(group.substitution):
         length = [PartitionLength(clock, shares, index)] if has_own_rates and lengths_can_scale else []
-        steps += _block("substitution", model, [*length, *_axes(parameters)], Hold.HOLD_LENGTH, k("subst", 0.3))
+        steps += _block("substitution", model, [*length, *_axes(parameters)], Hold.HOLD_LENGTH, k("subst", 0.25))
     return steps
 
 
@@ -144,4 +146,5 @@ def _axes(parameters: list[Parameter]) -> list[Axis]:
 
 
 def _depth(analysis: Analysis, model: Model) -> list[Axis]:
-    return [] if analysis.root_age and analysis.root_age.is_fixed else [Depth(model.state)]
+    root_is_fixed = analysis.root_age and analysis.root_age.is_fixed
+    return [Lean(model.state)] if root_is_fixed else [Depth(model.state), Lean(model.state)]

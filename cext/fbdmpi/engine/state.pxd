@@ -26,11 +26,14 @@ cdef class State:
     cdef public double heat  # the power on the likelihood
     cdef public int64_t audit_every  # if not 0, checks the caches after every so many proposals
     cdef readonly int fault  # the first that an audit found; see FAULTS
+    cdef double gain  # the last proposal's log acceptance ratio
     cdef double audited_prior
     cdef bint likelihood_followed
 
     # Accepts or rejects the open proposal. A move that finds its own edits impossible passes minus infinity.
     cdef bint decide(self, double log_hastings, Hold hold) noexcept nogil
+    # The first half of `decide`: the log acceptance ratio. `close` must follow.
+    cdef double weigh(self, double log_hastings, Hold hold) noexcept nogil
     # Call after changing the topology. Returns whether the constraints hold.
     cdef bint follow_topology(self) noexcept nogil
     cdef void close(self, bint accepted) noexcept nogil

@@ -72,16 +72,20 @@ cdef class State:
         return True
 
     cdef bint decide(self, double log_hastings, Hold hold) noexcept nogil:
-        cdef double gain = log_hastings
-        if isfinite(gain):
-            gain += self.follow_priors(hold)
-        if isfinite(gain):
-            gain += self.heat * self.follow_likelihood()
+        cdef double gain = self.weigh(log_hastings, hold)
         cdef bint accepted = isfinite(gain) and (gain >= 0 or -gain < self.random.exponential())
         self.close(accepted)
         if self.audit_every and self.journal.proposal % self.audit_every == 0:
             self.audit()
         return accepted
+
+    cdef double weigh(self, double log_hastings, Hold hold) noexcept nogil:
+        self.gain = log_hastings
+        if isfinite(self.gain):
+            self.gain += self.follow_priors(hold)
+        if isfinite(self.gain):
+            self.gain += self.heat * self.follow_likelihood()
+        return self.gain
 
     cdef double follow_priors(self, Hold hold) noexcept nogil:
         """Returns the gain in log prior, with the Jacobian of `hold`."""

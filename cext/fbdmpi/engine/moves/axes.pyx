@@ -1,4 +1,4 @@
-"""Directions for the moves of `block`: a parameter's coordinate, a partition's length, or a subtree's depth."""
+"""Directions for the moves of `block`: a parameter's coordinate, a partition's length, or the ages of a subtree."""
 
 from libc.math cimport INFINITY, exp, log
 
@@ -7,7 +7,7 @@ from fbdmpi.engine.moves.move cimport Move
 from fbdmpi.engine.parameters cimport Parameter, Scalar
 from fbdmpi.engine.priors.calibrations cimport Calibrations
 from fbdmpi.engine.state cimport State
-from fbdmpi.engine.tree cimport TimeTree, oldest_child
+from fbdmpi.engine.tree cimport TimeTree, duration, oldest_child
 
 import numpy as np
 
@@ -100,7 +100,7 @@ cdef class Depth(Axis):
         return log(excess) if excess > 0 else 0
 
     cdef double shift(self, double step) noexcept nogil:
-        return self.stretch(self.tree.root, step)
+        return self.stretch(self.tree.root, step, 0)
 
     cdef double find_floors(self, int top) noexcept nogil:
         """Returns the top's age above its floor."""
@@ -116,24 +116,45 @@ cdef class Depth(Axis):
             self.floor[self.tree.parent[node]] = max(self.floor[self.tree.parent[node]], self.floor[node])
         return self.tree.age[top] - self.floor[top]
 
-    cdef double stretch(self, int top, double step) noexcept nogil:
-        cdef double excess = self.find_floors(top), age = self.floor[top] + excess * exp(step), floor, scale
-        cdef double log_jacobian = step
+    cdef double stretch(self, int top, double step, double lean) noexcept nogil:
+        """Adds `step` to the top's log excess, and `lean` to the logit of every other node's relative place."""
+        cdef double excess = self.find_floors(top), age = self.floor[top] + excess * exp(step), floor, scale, spread
+        cdef double log_jacobian = step, odds = exp(lean)
         cdef int i, node, parent = self.tree.parent[top]
-        if not self.floor[top] < age < (self.tree.age[parent] if parent >= 0 else INFINITY):
-            return -INFINITY
-        self.tree.set_age(top, age)
+        if step != 0:
+            if not self.floor[top] < age < (self.tree.age[parent] if parent >= 0 else INFINITY):
+                return -INFINITY
+            self.tree.set_age(top, age)
         for i in range(1, self.count):
             node = self.order[i]
             parent, floor = self.tree.parent[node], self.floor[node]
-            if self.old_age[node] > floor and self.tree.age[parent] != self.old_age[parent]:
-                scale = (self.tree.age[parent] - floor) / (self.old_age[parent] - floor)
+            if self.old_age[node] > floor and (lean != 0 or self.tree.age[parent] != self.old_age[parent]):
+                spread = odds * (self.old_age[node] - floor) + (self.old_age[parent] - self.old_age[node])
+                scale = odds * (self.tree.age[parent] - floor) / spread
                 age = floor + (self.old_age[node] - floor) * scale
                 if not floor < age < self.tree.age[parent]:  # by rounding
                     return -INFINITY
                 self.tree.set_age(node, age)
-                log_jacobian += log(scale)
+                log_jacobian += log(scale * (self.old_age[parent] - floor) / spread)
         return log_jacobian
+
+
+cdef class Lean(Depth):
+    """The mean logit of the nodes' places between their floors and their parents: the tree's length at one depth."""
+
+    cdef double position(self) noexcept nogil:
+        cdef double total = 0
+        cdef int i, node, free = 0
+        self.find_floors(self.tree.root)
+        for i in range(1, self.count):
+            node = self.order[i]
+            if self.tree.age[node] > self.floor[node]:
+                total += log((self.tree.age[node] - self.floor[node]) / duration(self.tree, node))
+                free += 1
+        return total / max(free, 1)
+
+    cdef double shift(self, double step) noexcept nogil:
+        return self.stretch(self.tree.root, 0, step)
 
 
 cdef class Stretch(Move):
@@ -151,4 +172,4 @@ cdef class Stretch(Move):
         if node < self.tree.tips or oldest_child(self.tree, node) == 0:
             return
         cdef double step = self.tuning[0] * self.random.bactrian() * exp(self.random.normal())
-        self.tune(0, self.decide(self.depth.stretch(node, step), self.hold), 0.35)
+        self.tune(0, self.decide(self.depth.stretch(node, step, 0), self.hold), 0.35)

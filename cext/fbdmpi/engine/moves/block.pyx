@@ -31,7 +31,7 @@ cdef class Block(Move):
 
     cdef Objects axes
     cdef Hold hold
-    cdef int size
+    cdef readonly int size
     cdef double[::1] mean, position, whitened
     cdef double[:, ::1] covariance, factor
 
@@ -48,18 +48,46 @@ cdef class Block(Move):
         self.position = np.zeros(size)
         self.whitened = np.zeros(size)
 
+    def axis_scales(self):
+        return np.asarray(self.tuning)[AXIS_SCALES:AXIS_SCALES + 2 * self.size:2]
+
+    def probe(self, double[::1] steps):
+        """The gain in log density from a step along each axis, which is then taken back."""
+        gain = self.state.weigh(self.shift(steps), self.hold)
+        self.state.close(False)
+        return gain
+
+    def jump(self, double[::1] steps):
+        self.state.weigh(self.shift(steps), self.hold)
+        self.state.close(True)
+
+    def start_from(self, scales, covariance):
+        """Forgets what was learnt, for a fit about the present position that counts as some samples."""
+        cdef int i
+        self.axis_scales()[:] = scales
+        np.asarray(self.covariance)[:] = covariance
+        for i in range(self.size):
+            self.mean[i] = (<Axis>self.axes.items[i]).position()
+        self.tuning[SEEN] = 150 * self.size
+        self.tuning[FACTORED] = self.factorise()
+        self.tuning[WALK], self.tuning[PULL] = 2 / sqrt(self.size), 0.8
+        self.tuning[WALK + 1] = self.tuning[PULL + 1] = 10
+
+    cdef double shift(self, double[::1] steps):
+        return sum([(<Axis>self.axes.items[i]).shift(steps[i]) for i in range(self.size) if steps[i]])
+
     cdef void run(self, int node) noexcept nogil:
         # A covariance takes many steps to learn, and all later steps gain by it.
-        for _ in range(3 if self.is_tuning and self.tuning[SEEN] < 300 * self.size else 1):
+        for _ in range(3 if self.is_tuning and self.tuning[SEEN] < 150 * self.size else 1):
             self.step()
 
     cdef void step(self) noexcept nogil:
         cdef double choice = uniform(self.random)
         if self.is_tuning:
             self.learn()
-        if choice < (0.4 if self.is_tuning else 0.15) or not self.tuning[FACTORED] or self.size == 1:
+        if choice < 0.15 or not self.tuning[FACTORED] or self.size == 1:
             self.step_along(below(self.random, self.size))
-        elif choice < (0.7 if self.is_tuning else 0.3):
+        elif choice < 0.3:
             self.walk()
         else:
             self.pull()

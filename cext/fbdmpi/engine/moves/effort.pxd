@@ -4,7 +4,7 @@ from fbdmpi.engine.moves.move cimport Move
 cdef class Selective(Move):
     # A move that learns which kinds of its proposals are seldom accepted, and mostly skips them.
     # That is exact if a proposal and its reverse are of one kind, or if their efforts enter the Hastings ratio.
-    cdef double[:, ::1] record  # for each kind: proposals, acceptances, and the share to attempt
+    cdef double[:, ::1] record  # for each kind: proposals, acceptance rate, share to attempt, evidence
     cdef double enough  # the acceptance rate above which nothing is skipped
 
     cdef double effort(self, int kind) noexcept nogil
