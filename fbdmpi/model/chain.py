@@ -19,7 +19,7 @@ from fbdmpi.model.columns import Columns
 from fbdmpi.model.model import Model, build_model
 from fbdmpi.model.sample import Sample
 
-FITS_BEFORE = (0, 1, 3, 8)  # the samples of warm-up before which substitution models are fitted
+FITS_BEFORE = (0, 1, 3, 8, 20)  # the samples of warm-up before which substitution models are fitted
 
 
 class Chain:

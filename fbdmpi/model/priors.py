@@ -6,26 +6,19 @@ import math
 import struct
 from functools import lru_cache
 
+from fbdmpi.analysis.laws import law_of, log_kept_mass, log_mass, support
 from fbdmpi.analysis.plain import Prior
 from fbdmpi.engine.density import Density
 from fbdmpi.errors import InputError
-from fbdmpi.model.laws import LAWS, Law, log
 
-
-def support(prior: Prior) -> tuple[float, float]:
-    """The least and the greatest value, which are equal if the prior is fixed."""
-    if prior.is_fixed:
-        value = float(prior.offset + prior.arguments[0])
-        return value, value
-    law = _law(prior)
-    return float(max(prior.lower, prior.offset + law.lower)), float(min(prior.upper, prior.offset + law.upper))
+__all__ = ["cdf", "density", "quantile", "support"]
 
 
 def density(prior: Prior) -> Density:
     lower, upper = support(prior)
     if prior.is_fixed:
         return Density("flat", (), 0.0, 0.0, lower, upper)
-    law = _law(prior)
+    law = law_of(prior)
     return Density(law.shape, law.coefficients, law.constant - _log_total(prior), prior.offset, lower, upper)
 
 
@@ -35,7 +28,7 @@ def cdf(prior: Prior, x: float) -> float:
         return 1.0
     if x <= lower:
         return 0.0
-    return min(1.0, math.exp(_log_mass(_law(prior), lower - prior.offset, x - prior.offset) - _log_total(prior)))
+    return min(1.0, math.exp(log_mass(law_of(prior), lower - prior.offset, x - prior.offset) - _log_total(prior)))
 
 
 @lru_cache(maxsize=4096)
@@ -50,13 +43,8 @@ def quantile(prior: Prior, p: float) -> float:
     return min(max(x, math.nextafter(lower, upper)), math.nextafter(upper, lower))
 
 
-def _law(prior: Prior) -> Law:
-    return LAWS[prior.family](*prior.arguments)
-
-
 def _log_total(prior: Prior) -> float:
-    """The log of the mass that the truncation keeps."""
-    total = _log_mass(_law(prior), prior.lower - prior.offset, prior.upper - prior.offset)
+    total = log_kept_mass(prior)
     if total == -math.inf:
         raise InputError(
             f"The prior {prior.family}{prior.arguments} has no mass between {prior.lower:g} and {prior.upper:g}. "
@@ -65,28 +53,15 @@ def _log_total(prior: Prior) -> float:
     return total
 
 
-def _log_mass(law: Law, start: float, end: float) -> float:
-    """log P(start < X < end), as a difference within the smaller tail."""
-    if max(start, law.lower) >= min(end, law.upper):
-        return -math.inf
-    below_end = law.log_below(end) if end < law.upper else 0.0
-    above_start = law.log_above(start) if start > law.lower else 0.0
-    if below_end < above_start:
-        whole, part = below_end, law.log_below(start) if start > law.lower else -math.inf
-    else:
-        whole, part = above_start, law.log_above(end) if end < law.upper else -math.inf
-    return whole + log(-math.expm1(part - whole)) if part < whole else -math.inf
-
-
 def _bisect(prior: Prior, p: float, lower: float, upper: float) -> float:
     """Halves the count of doubles between the bounds, so 64 steps suffice at any scale and in any tail."""
-    law, target = _law(prior), _log_total(prior) + math.log(min(p, 1 - p))
+    law, target = law_of(prior), _log_total(prior) + math.log(min(p, 1 - p))
     start, end = lower - prior.offset, upper - prior.offset
     low, high = _rank(start), _rank(end)
     while high - low > 1:
         middle = (low + high) // 2
         y = _unrank(middle)
-        too_low = _log_mass(law, start, y) < target if p <= 0.5 else _log_mass(law, y, end) > target
+        too_low = log_mass(law, start, y) < target if p <= 0.5 else log_mass(law, y, end) > target
         low, high = (middle, high) if too_low else (low, middle)
     return prior.offset + _unrank(high)
 

@@ -7,14 +7,14 @@ import numpy as np
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.engine.clocks.clock import Hold
 from fbdmpi.engine.moves.ages import Age
-from fbdmpi.engine.moves.axes import Axis, Coordinate, Depth, Lean, PartitionLength, Stretch
+from fbdmpi.engine.moves.axes import Axis, Coordinate, Depth, Lean, PartitionLength, Proportion, Stretch
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
 from fbdmpi.engine.moves.exchange import Exchange
 from fbdmpi.engine.moves.move import Move
 from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
 from fbdmpi.engine.moves.schedule import Any, Each, Sequence, Tour
-from fbdmpi.engine.parameters import Parameter
+from fbdmpi.engine.parameters import Parameter, Simplex
 from fbdmpi.model.model import ClockGroup, Model
 
 Steps = list[tuple[Move, float]]  # moves, and how often each runs
@@ -28,7 +28,7 @@ def k(name, default):
 def cycle(analysis: Analysis, model: Model) -> Sequence:
     state = model.state
     node_cost = sum(likelihood.cost for group in model.groups for likelihood in group.likelihoods)
-    sweeps = min(max(node_cost * k("free", 0.001), 2), 50)
+    sweeps = min(max(node_cost * k("free", 0.0005), 2), 50)
     between = (Sequence(state, _ages_and_rates(analysis, model)), sweeps)
     fossils = (Sequence(state, _fossils(analysis, model)), k("fossils", 0.5))
     return Sequence(
@@ -142,7 +142,15 @@ def _block(name: str, model: Model, axes: list[Axis], hold: Hold, times_an_axis:
 
 
 def _axes(parameters: list[Parameter]) -> list[Axis]:
-    return [Coordinate(parameter, index) for parameter in parameters for index in range(len(parameter.coordinate))]
+    axes: list[Axis] = []
+    for parameter in parameters:
+        count = len(parameter.coordinate)
+        # A prior with a pole at zero needs the logarithm. The reference is CT among exchangeabilities: a large one.
+        if isinstance(parameter, Simplex) and min(parameter.concentration) >= 1:
+            axes += [Proportion(parameter, index, count - 1) for index in range(count + 1) if index != count - 1]
+        else:
+            axes += [Coordinate(parameter, index) for index in range(count)]
+    return axes
 
 
 def _depth(analysis: Analysis, model: Model) -> list[Axis]:

@@ -29,8 +29,11 @@ cdef class Scalar(Parameter):
 
 
 cdef class Simplex(Parameter):
-    cdef double[::1] concentration
+    cdef readonly double[::1] concentration
     cdef double log_constant
+
+    # Adds to the logarithm of one proportion, relative to all the others. Returns the gain as `shift` does.
+    cdef double grow(self, int index, double step) noexcept nogil
 
 
 cdef inline bint changed(Parameter parameter) noexcept nogil:

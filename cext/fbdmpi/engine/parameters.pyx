@@ -67,6 +67,14 @@ cdef class Simplex(Parameter):
         self.coordinate = np.log(start[:len(start) - 1]) - np.log(start[len(start) - 1])
         self.log_constant = lgamma(sum(concentration)) - sum([lgamma(x) for x in concentration])
 
+    cdef double grow(self, int index, double step) noexcept nogil:
+        cdef int last = self.coordinate.shape[0], i
+        if index < last:
+            return self.shift(index, step)
+        for i in range(1, last):
+            put(self.journal, &self.coordinate[i], self.coordinate[i] - step)
+        return self.shift(0, -step)
+
     cdef void follow(self) noexcept nogil:
         cdef int last = self.coordinate.shape[0], i
         cdef double total = 1, log_prior = self.log_constant, log_jacobian = 0, log_share

@@ -1,10 +1,10 @@
 """Directions for the moves of `block`: a parameter's coordinate, a partition's length, or the ages of a subtree."""
 
-from libc.math cimport INFINITY, exp, log
+from libc.math cimport INFINITY, cbrt, exp, log
 
 from fbdmpi.engine.clocks.clock cimport Clock, Hold
 from fbdmpi.engine.moves.move cimport Move
-from fbdmpi.engine.parameters cimport Parameter, Scalar
+from fbdmpi.engine.parameters cimport Parameter, Scalar, Simplex
 from fbdmpi.engine.priors.calibrations cimport Calibrations
 from fbdmpi.engine.state cimport State
 from fbdmpi.engine.tree cimport TimeTree, duration, oldest_child
@@ -35,6 +35,27 @@ cdef class Coordinate(Axis):
         return self.parameter.shift(self.index, step)
 
 
+cdef class Proportion(Axis):
+    """The cube root of one proportion over another. With few counts behind it, its logarithm has a long tail, in
+    which a chain lingers; its cube root is close to normal.
+    """
+
+    cdef Simplex simplex
+    cdef int index, reference
+
+    def __init__(self, Simplex simplex, int index, int reference):
+        self.simplex = simplex
+        self.index = index
+        self.reference = reference
+
+    cdef double position(self) noexcept nogil:
+        return 3 * cbrt(self.simplex.value[self.index] / self.simplex.value[self.reference])
+
+    cdef double shift(self, double step) noexcept nogil:
+        cdef double ratio = 1 + step / self.position()
+        return self.simplex.grow(self.index, 3 * log(ratio)) - log(ratio) if ratio > 0 else -INFINITY
+
+
 cdef class PartitionLength(Axis):
     """The logarithm of one partition's tree length.
 
@@ -60,12 +81,9 @@ cdef class PartitionLength(Axis):
 
     cdef double shift(self, double step) noexcept nogil:
         cdef double share = self.shares.value[self.index], factor = 1 - share + share * exp(step), gain = 0
-        cdef int last = self.shares.coordinate.shape[0], i
-        if self.index < last:
-            gain += self.shares.shift(self.index, step)
-        else:
-            for i in range(last):
-                gain += self.shares.shift(i, -step)
+        cdef int i
+        if self.shares.coordinate.shape[0]:
+            gain += (<Simplex>self.shares).grow(self.index, step)
         if self.clock.rate.coordinate.shape[0]:
             gain += (<Scalar>self.clock.rate).scale(factor)
         step = log(factor)

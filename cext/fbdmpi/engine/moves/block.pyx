@@ -68,7 +68,7 @@ cdef class Block(Move):
         np.asarray(self.covariance)[:] = covariance
         for i in range(self.size):
             self.mean[i] = (<Axis>self.axes.items[i]).position()
-        self.tuning[SEEN] = 150 * self.size
+        self.tuning[SEEN] = 60 * self.size
         self.tuning[FACTORED] = self.factorise()
         self.tuning[WALK], self.tuning[PULL] = 2 / sqrt(self.size), 0.8
         self.tuning[WALK + 1] = self.tuning[PULL + 1] = 10
@@ -155,7 +155,7 @@ cdef class Block(Move):
 
     cdef bint factorise(self) noexcept nogil:
         """Cholesky's factor, of the covariance with its correlations shrunk while samples are few."""
-        cdef double kept = self.tuning[SEEN] / (self.tuning[SEEN] + 10 * self.size), value
+        cdef double kept = self.tuning[SEEN] / (self.tuning[SEEN] + self.size), value
         cdef int i, j, k
         for i in range(self.size):
             for j in range(i + 1):
