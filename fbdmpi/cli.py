@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -112,6 +113,8 @@ def main() -> None:
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale cannot show must not end a run
+        sys.stdout.reconfigure(errors="backslashreplace")
     if launch.launcher_rank():  # bad input is the same on every rank, and one message is enough
         sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     try:

@@ -109,6 +109,11 @@ def test_bad_input_gives_one_message_and_no_folder(ranks):
     assert not Path("small.run").exists()
 
 
+def test_a_name_that_the_locale_cannot_show_is_escaped():
+    Path("small.yaml").write_text(ANALYSIS.replace("AB:", "Bär:"), encoding="utf-8")
+    assert "\nB\\xe4r " in call("run", "small.yaml", "--samples", 20, PYTHONIOENCODING="ascii")[0]
+
+
 def test_bad_options_are_named():
     assert "--max-time" in call("run", "small.yaml", "--max-time", "soon", status=2)[1]
     assert "not a run" in call("export", ".", "--out", "out", status=2)[1]

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
+from fbdmpi.analysis.laws import log_kept_mass, support
 from fbdmpi.analysis.plain import Prior
 from fbdmpi.analysis.prior_text import parse_prior
 
@@ -27,12 +28,14 @@ class Domain:
         prior = replace(prior, lower=max(prior.lower, 0.0), upper=min(prior.upper, self.ceiling))
         allowed = "at least 0" if self.holds_zero else "above 0"
         allowed += f" and below {self.ceiling:g}" if self.ceiling < math.inf else ""
-        low, high = support(prior)
         if prior.is_fixed:
+            low = support(prior)[0]
             if not 0 <= low < self.ceiling or (low == 0 and not self.holds_zero):
                 raise ValueError(f"the value must be {allowed}, not {low:g}.")
-        elif low >= high or _mass(prior, low - prior.offset, high - prior.offset) < _LEAST_MASS:
-            raise ValueError(f"the prior has no mass within its bounds where the value is {allowed}. Move or widen it.")
+        elif log_kept_mass(prior) < math.log(_LEAST_MASS):
+            raise ValueError(
+                f"the prior has next to no mass within its bounds where the value is {allowed}. Move or widen it."
+            )
         return prior
 
 
@@ -41,27 +44,3 @@ NOT_NEGATIVE = Domain(holds_zero=True)
 PROPORTION = Domain(ceiling=1.0, holds_zero=True)
 NODE_AGE = Domain(is_age=True)
 TIP_AGE = Domain(holds_zero=True, is_age=True)
-
-
-def support(prior: Prior) -> tuple[float, float]:
-    """The least and the greatest value."""
-    if prior.is_fixed:
-        return prior.arguments[0], prior.arguments[0]
-    natural = {"uniform": prior.arguments, "beta": (0.0, 1.0), "normal": (-math.inf, math.inf)}
-    low, high = natural.get(prior.family, (0.0, math.inf))
-    return max(low + prior.offset, prior.lower), min(high + prior.offset, prior.upper)
-
-
-def _mass(prior: Prior, low: float, high: float) -> float:
-    """For the families whose tails a cut can reach; 1 for the others."""
-    if prior.family == "gamma" and (low > 0 or high < math.inf):
-        from scipy.special import gammainc
-
-        shape, rate = prior.arguments
-        return float(gammainc(shape, rate * high) - gammainc(shape, rate * max(low, 0.0)))
-    if prior.family == "lognormal":
-        low, high = (math.log(end) if end > 0 else -math.inf for end in (low, high))
-    elif prior.family != "normal":
-        return 1.0
-    mean, sd = prior.arguments
-    return (math.erf((high - mean) / sd / math.sqrt(2)) - math.erf((low - mean) / sd / math.sqrt(2))) / 2

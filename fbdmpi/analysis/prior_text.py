@@ -26,6 +26,7 @@ _UNNAMED = ("fixed", "uniform", "beta", "beta_prime")
 _MOVABLE = ("exponential", "gamma", "lognormal", "normal")
 _MODIFIERS = ("offset", "lower", "upper")
 _LATER = ("hierarchical", "cladeage")
+_LARGEST = 1e100  # so that squares and ratios of arguments stay finite
 _CALL = re.compile(r"(\w+)\s*\((.*)\)", re.DOTALL)
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 
@@ -83,6 +84,8 @@ def _check_values(name: str, values: dict[str, float]) -> None:
         {"min", "max", "mean"} if name in ("uniform", "normal", "offset_exponential") else set()
     )
     for key, value in values.items():
+        if value and not 1 / _LARGEST <= abs(value) <= _LARGEST:
+            raise ValueError(f"the size of {key} in {name}() must be {1 / _LARGEST:g} to {_LARGEST:g}, not {value:g}.")
         if value <= 0 and key not in signed:
             raise ValueError(f"{key} must be above 0 in {name}(), not {value:g}.")
     low, high = values.get("min", -math.inf), values.get("max", math.inf)

@@ -9,7 +9,11 @@ from fbdmpi.errors import InputError
 
 
 def resolve_settings(section: McmcSection, overrides: dict[str, object]) -> Settings:
-    settings = _settings(section)
+    return overridden(_settings(section), overrides)
+
+
+def overridden(settings: Settings, overrides: dict[str, object]) -> Settings:
+    """None means not given."""
     if overrides.get("until_ess") is not None:
         settings = replace(settings, samples=None)
     for name, value in overrides.items():

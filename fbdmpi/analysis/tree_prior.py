@@ -1,9 +1,9 @@
 """The tree prior, and the models that cannot have produced the taxa."""
 
 import math
-from bisect import bisect_left
 
-from fbdmpi.analysis.domains import support
+from fbdmpi.analysis.gaps import fossil_gaps, is_zero
+from fbdmpi.analysis.laws import support
 from fbdmpi.analysis.plain import FossilizedBirthDeath, Prior, Skyline, Taxon
 from fbdmpi.analysis.prior_text import parse_number
 from fbdmpi.analysis.refusal import Refusal
@@ -37,6 +37,7 @@ def resolve_tree_prior(tree: TreeSection, taxa: tuple[Taxon, ...]) -> Fossilized
     _check_extant_sampling(fbd, taxa)
     _check_cutoff(fbd, taxa)
     _check_fossil_sampling(fbd, taxa)
+    _check_dying_out(fbd, taxa)
     return fbd
 
 
@@ -126,24 +127,26 @@ def _check_cutoff(fbd: FossilizedBirthDeath, taxa: tuple[Taxon, ...]) -> None:
 
 def _check_fossil_sampling(fbd: FossilizedBirthDeath, taxa: tuple[Taxon, ...]) -> None:
     """Each fossil needs a horizon, or a time when the fossil rate can be above 0."""
-    # In the first triple the fossil rate is proportional to the turnover too.
-    factors = fbd.rates[1:] if fbd.rates[1].name == "turnover" else fbd.rates[2:]
-    shifts = sorted({shift for rate in factors for shift in rate.shifts})
-    zeros = [[rate.name for rate in factors if _is_zero(rate, top)] for top in (*shifts, math.inf)]  # youngest first
-    horizons = {age for age, _ in fbd.horizons}
+    gaps, horizons = fossil_gaps(fbd), {age for age, _ in fbd.horizons}
     for taxon in taxa:
         low, high = support(taxon.age)
         if taxon.is_extant or (low == high and low in horizons):
             continue
-        first = bisect_left(shifts, low if low == high else math.nextafter(low, math.inf))
-        if all(zeros[first : bisect_left(shifts, high) + 1]):
-            raise Refusal(
-                ("tree", zeros[first][-1]),
-                f"fixed at 0, this allows no fossils at the age of {taxon.name}. "
-                "Raise it, or fix that fossil's age at a horizon.",
-            )
+        for gap in gaps:
+            if gap.young <= low and gap.young < high <= gap.old:
+                raise Refusal(
+                    ("tree", gap.rate),
+                    f"fixed at 0, this allows no fossils at the age of {taxon.name}. "
+                    "Raise it, or fix that fossil's age at a horizon.",
+                )
 
 
-def _is_zero(rate: Skyline, age: float) -> bool:
-    prior = rate.priors[sum(shift >= age for shift in rate.shifts)]
-    return prior.is_fixed and prior.arguments[0] == 0
+def _check_dying_out(fbd: FossilizedBirthDeath, taxa: tuple[Taxon, ...]) -> None:
+    deaths = fbd.rates[1]
+    leaves_extant_taxa = fbd.sampled_ancestors and fbd.extant_fraction == 1 and all(map(is_zero, deaths.priors))
+    if leaves_extant_taxa and not any(taxon.is_extant for taxon in taxa):
+        raise Refusal(
+            ("tree", deaths.name),
+            "fixed at 0, this lets no lineage die, but `extant_fraction: 1` with no extant taxon says that all did. "
+            "Change one of them.",
+        )

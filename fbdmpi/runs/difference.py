@@ -1,16 +1,17 @@
 """Whether an analysis is the one that a run was started with."""
 
 import dataclasses
-import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from fbdmpi.analysis.plain import Analysis, Prior
+from fbdmpi.analysis.prior_text import format_prior
 
-# Wording for messages, and when to stop: neither changes a sample.
-IGNORED = {"source", "label", "notes", "until_ess", "until_asdsf", "samples", "max_time", "checkpoint_every"}
+# Neither wording nor when to stop changes a sample.
+WORDING = {"source", "label", "notes", "time_unit", "time_offset"}
+IGNORED = WORDING | {"until_ess", "until_asdsf", "samples", "max_time", "checkpoint_every"}
 WORDS = {"cells": "data", "fbd": "tree", "settings": "mcmc"}  # in the terms of the analysis file
 
 
@@ -44,14 +45,12 @@ def _list_differences(old: tuple[Any, ...], new: tuple[Any, ...], path: tuple[st
     if before != after:
         yield f"the order of {where} changed"
     for name, one, other in zip(before, old, new, strict=False):
-        yield from _differences(one, other, (*path, name))
+        yield from _differences(one, other, (*path, getattr(one, "label", name)))
 
 
 def _shown(value: Any) -> str:
     if isinstance(value, Prior):
-        limits = {"offset": value.offset, "lower": value.lower, "upper": value.upper}
-        extra = [f"{name}={limit:.15g}" for name, limit in limits.items() if limit and math.isfinite(limit)]
-        return f"{value.family}({', '.join([*(f'{argument:.15g}' for argument in value.arguments), *extra])})"
+        return format_prior(value)
     if value is None or dataclasses.is_dataclass(value):
         return "not given" if value is None else "given"
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from fbdmpi.analysis.plain import Settings
+from fbdmpi.analysis.plain import Analysis
 from fbdmpi.model.chain import vector_path
 from fbdmpi.runs.ladder import tuned, tuning_counts
 from fbdmpi.runs.slots import Report
@@ -53,8 +53,10 @@ def next_check(samples: int, warmup_samples: int) -> int:
 
 
 class Leader:
-    def __init__(self, writer: Writer, settings: Settings) -> None:
+    def __init__(self, writer: Writer, analysis: Analysis) -> None:
+        settings = analysis.settings
         self.writer, self.settings = writer, settings
+        self.time_labels = analysis.time_unit, analysis.time_offset
         self.traces = Traces(writer, settings)
         self.stopped_by = ""
         self.finished = self._is_finished()
@@ -92,7 +94,9 @@ class Leader:
         return Order(save, min(target, self._next_milestone()), self._ladder.heats)
 
     def save(self, chains: list[ChainState]) -> None:
-        self.writer.commit(State(self.settings, self._ladder, tuple(chains), vector_path(), versions()))
+        self.writer.commit(
+            State(self.settings, self._ladder, tuple(chains), vector_path(), versions(), self.time_labels)
+        )
         self._saved_at = self._ordered_at = time.monotonic()
 
     def _next_milestone(self) -> int:

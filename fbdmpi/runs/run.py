@@ -56,12 +56,14 @@ def run(
         with team.together():
             if team.leads:
                 analysis, leader = _open(_load(source, overrides), out, stack)
-                brief = analysis, leader.writer.checkpoint if leader else None, bool(leader and leader.finished)
-        analysis, checkpoint, finished = team.broadcast(brief)
+                stored = (leader.writer.header, leader.writer.checkpoint) if leader else None
+                brief = analysis, stored, bool(leader and leader.finished)
+        analysis, stored, finished = team.broadcast(brief)
         if not finished:
             with team.together():
                 slots = Slots(analysis, team)
-                _restore(slots, checkpoint, leader, out)
+                if stored:
+                    _restore(slots, *stored, out)
             with team.together():
                 if team.leads:
                     leader = leader or _begin(analysis, slots.chains[0], out, stack)
@@ -74,15 +76,12 @@ def run(
 
 
 def _load(source: Path | Analysis, overrides: dict[str, Any]) -> Analysis:
-    given = {name: value for name, value in overrides.items() if value is not None}
-    if isinstance(source, Analysis):
-        analysis = _with_settings(source, **given)
-    else:
-        from fbdmpi.analysis.load import load_analysis
+    from fbdmpi.analysis.load import load_analysis  # only the leader pays for the readers
+    from fbdmpi.analysis.settings import overridden
 
-        analysis = load_analysis(source, **given)
-    asks_for_the_rule = "until_ess" in given and "samples" not in given
-    return _with_settings(analysis, samples=None) if asks_for_the_rule else analysis
+    if isinstance(source, Analysis):
+        return replace(source, settings=overridden(source.settings, overrides))
+    return load_analysis(source, **overrides)
 
 
 def _with_settings(analysis: Analysis, **changes: Any) -> Analysis:
@@ -102,7 +101,7 @@ def _open(analysis: Analysis, out: Path, stack: ExitStack) -> tuple[Analysis, Le
         raise InputError(
             f"{out} holds a run of another analysis: {found}. Undo the change to resume it, or give another --out."
         )
-    return analysis, Leader(writer, analysis.settings)
+    return analysis, Leader(writer, analysis)
 
 
 def _header(analysis: Analysis, chain: Chain) -> Header:
@@ -115,25 +114,16 @@ def _begin(analysis: Analysis, chain: Chain, out: Path, stack: ExitStack) -> Lea
     stack.enter_context(locked(out))
     state = State(settings, first_ladder(settings.runs, settings.chains), (), vector_path(), versions())
     create(out, _header(analysis, chain), state)
-    return Leader(Writer(out), settings)
+    return Leader(Writer(out), analysis)
 
 
-def _restore(slots: Slots, checkpoint: Checkpoint | None, leader: Leader | None, out: Path) -> None:
-    if not checkpoint:
-        return
-    refusal = InputError(
-        f"{out} was written by a version of fbdmpi ({checkpoint.state.versions['fbdmpi']}) whose sampler differs from "
-        "this one. It can still be exported. Resume it with that version, or give another --out."
-    )
-    if leader:
-        old, chain = leader.writer.header, slots.chains[0]
-        sampling = (tuple(chain.columns), chain.warmup_samples, chain.cycles_per_sample)
-        if sampling != (old.columns, old.warmup_samples, old.cycles_per_sample):
-            raise refusal
-    if checkpoint.samples:
-        if not slots.fits(checkpoint.state.chains):
-            raise refusal
-        slots.restore(checkpoint.samples, checkpoint.state.chains)
+def _restore(slots: Slots, header: Header, checkpoint: Checkpoint, out: Path) -> None:
+    if not slots.fits(header.columns, checkpoint.state.chains):
+        raise InputError(
+            f"{out} was written by a version of fbdmpi ({checkpoint.state.versions['fbdmpi']}) whose sampler differs "
+            "from this one. It can still be exported. Resume it with that version, or give another --out."
+        )
+    slots.restore(header, checkpoint)
 
 
 def _announce(analysis: Analysis, leader: Leader, team: Team, console: Console) -> None:
@@ -210,6 +200,9 @@ def _close(leader: Leader, team: Team, console: Console) -> Outcome:
     from fbdmpi.summaries.tables import print_summary
 
     summary = summarize(leader.writer, leader.traces)
+    summary = replace(
+        summary, state=replace(summary.state, time_labels=leader.time_labels)
+    )  # a finished run saves none
     print_summary(summary, console)
     if leader.stopped_by:
         say(console, f"Stopped by {leader.stopped_by}. The same command resumes {leader.writer.folder}.")

@@ -14,7 +14,7 @@ from fbdmpi.analysis.plain import Analysis
 from fbdmpi.model.chain import Chain
 from fbdmpi.runs.team import Team
 from fbdmpi.start.tree import starting_tree
-from fbdmpi.store.records import Block, ChainState, Snapshot, join
+from fbdmpi.store.records import Block, ChainState, Checkpoint, Header, Snapshot, join
 
 START, MOVES, SWAPS = range(3)  # a slot's random streams
 SWAPS_AT_ONCE = 1024
@@ -54,23 +54,32 @@ class Slots:
         pairs = [slot for slot in range(len(ranks)) if (slot + 1) % places]  # named by their colder slot
         self.swaps_cross_ranks = any(ranks[slot] != ranks[slot + 1] for slot in pairs)
         self._pairs = [slot for slot in pairs if team.rank in ranks[slot : slot + 2]]
+        self._logged: NDArray[np.intp] | slice = slice(None)  # of a chain's columns
         self._heats: list[float] = []
         self._luck: dict[int, tuple[int, list[float]]] = {}
         self._blocks: list[Block] = []
         self._swaps = np.zeros((2, analysis.settings.runs, places - 1), np.int64)
 
-    def fits(self, states: Sequence[ChainState]) -> bool:
-        """Whether the snapshots are laid out as this sampler's are."""
+    def fits(self, columns: Sequence[str], states: Sequence[ChainState]) -> bool:
+        """Whether this sampler logs all these columns, and lays out its snapshots as these are."""
 
         def layout(snapshot: Snapshot) -> dict[str, tuple[int, ...]]:
             return {name: array.shape for name, array in snapshot.items()}
 
-        return all(layout(chain.snapshot()) == layout(states[slot].snapshot) for slot, chain in self.chains.items())
+        return all(
+            set(columns) <= set(chain.columns)
+            and (not states or layout(chain.snapshot()) == layout(states[slot].snapshot))
+            for slot, chain in self.chains.items()
+        )
 
-    def restore(self, samples: int, states: Sequence[ChainState]) -> None:
-        self.samples = samples
+    def restore(self, header: Header, checkpoint: Checkpoint) -> None:
+        """A run keeps the columns, the warm-up and the spacing that it began with, whatever this version's are."""
+        self.samples = checkpoint.samples
         for slot, chain in self.chains.items():
-            chain.restore(states[slot].snapshot)
+            self._logged = np.array([chain.columns.index(column) for column in header.columns], np.intp)
+            chain.warmup_samples, chain.cycles_per_sample = header.warmup_samples, header.cycles_per_sample
+            if checkpoint.samples:
+                chain.restore(checkpoint.state.chains[slot].snapshot)
 
     def states(self) -> list[ChainState]:
         return [ChainState(chain.snapshot(), chain.proposals, chain.acceptance()) for chain in self.chains.values()]
@@ -105,14 +114,14 @@ class Slots:
 
     def _empty_block(self, target: int) -> Block:
         sample, shape = self._cold[0].sample(), (len(self._cold), target - self.samples)
-        arrays = (sample.values, sample.tree.parent, sample.tree.age, sample.rate)
+        arrays = (sample.values[self._logged], sample.tree.parent, sample.tree.age, sample.rate)
         return Block(self.samples, *(np.empty(shape + array.shape, array.dtype) for array in arrays))  # type: ignore[arg-type]
 
     def _record(self, block: Block) -> None:
         row = self.samples - block.start
         for run, chain in enumerate(self._cold):
             sample = chain.sample()
-            block.values[run, row] = sample.values
+            block.values[run, row] = sample.values[self._logged]
             block.parent[run, row] = sample.tree.parent
             block.age[run, row] = sample.tree.age
             block.rate[run, row] = sample.rate

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fbdmpi.analysis.gaps import fossil_gaps
 from fbdmpi.analysis.plain import Analysis, Constraint, Prior
 from fbdmpi.model.priors import support
 from fbdmpi.start.topology import Flags, Indices, Topology
@@ -87,7 +88,7 @@ def demands_of(analysis: Analysis) -> Demands:
                 taxa = np.array(clade.taxa, np.int32)
                 calibrations.append(_bound(f"the {key} of clade {clade.name}", taxa, prior, key == "stem_age"))
     cutoff = (analysis.fbd.cutoff if analysis.fbd else None) or 0.0
-    gaps = _gaps(analysis)
+    gaps = tuple((gap.young, gap.old) for gap in fossil_gaps(analysis.fbd)) if analysis.fbd else ()
     horizons = {age for age, _ in analysis.fbd.horizons} if analysis.fbd else set()
     tips = []
     for index, taxon in enumerate(analysis.taxa):
@@ -105,14 +106,6 @@ def _bound(name: str, taxa: Indices, prior: Prior, is_stem: bool = False) -> Bou
         return Bound(f"{name} ({high:g})", taxa, low, high, prior, is_stem)
     span = f"at least {low:g}" if math.isinf(high) else f"{low:g} to {high:g}"
     return Bound(f"{name} ({span})", taxa, older(low), high if math.isinf(high) else younger(high), prior, is_stem)
-
-
-def _gaps(analysis: Analysis) -> tuple[tuple[float, float], ...]:
-    if analysis.fbd is None:
-        return ()
-    sampling = analysis.fbd.rates[2]
-    edges = (math.inf, *sampling.shifts, 0.0)
-    return tuple((edges[i + 1], edges[i]) for i, prior in enumerate(sampling.priors) if support(prior)[1] == 0)[::-1]
 
 
 def _sampled(tip: Bound, cutoff: float, gaps: tuple[tuple[float, float], ...]) -> Bound:

@@ -24,6 +24,7 @@ from fbdmpi.start.parsimony import improved
 from fbdmpi.start.topology import Flags, Reals, Topology
 
 MOST_NAMED = 6
+FRESH_SEARCHES = 5  # a search that fails without proof has most often had an unlucky guide
 
 
 def starting_tree(analysis: Analysis, rng: np.random.Generator) -> TimeTree:
@@ -37,13 +38,17 @@ def starting_tree(analysis: Analysis, rng: np.random.Generator) -> TimeTree:
         demands = replace(demands, constraints=start.constraints() + demands.constraints)
     characters = Characters(analysis, rng)
     central = tip_ages(demands, rng)
-    guide, wanted = _backbone(_first_taxa(characters, central, start), demands, characters, start, rng), None
-    if not guide.holds.all():
-        guide, wanted = _completed(guide, demands, characters, central, start, rng)
-    try:
-        tree = conform(guide, demands, characters.is_joined, rng)
-    except Conflict as conflict:
-        raise InputError(_message(analysis, explain(conflict, guide, demands, rng), conflict.is_certain)) from None
+    for searches_left in reversed(range(FRESH_SEARCHES)):
+        guide, wanted = _backbone(_first_taxa(characters, central, start), demands, characters, start, rng), None
+        if not guide.holds.all():
+            guide, wanted = _completed(guide, demands, characters, central, start, rng)
+        try:
+            tree = conform(guide, demands, characters.is_joined, rng)
+            break
+        except Conflict as conflict:
+            if conflict.is_certain or not searches_left:
+                labels = explain(conflict, guide, demands, rng)
+                raise InputError(_message(analysis, labels, conflict.is_certain)) from None
     if wanted is not None:
         central = without_implausible(_carried_over(wanted, guide, tree, rng), tree, demands)
     ages = _dated(tree, demands, characters, central, start, rng)

@@ -50,6 +50,7 @@ class State:
     chains: tuple[ChainState, ...]  # run by run, cold first; none before the first sample
     vector_path: str
     versions: dict[str, str]  # of the latest launch
+    time_labels: tuple[str, float] | None = None  # its unit and offset, which take the place of the header's
 
 
 @dataclass(frozen=True)

@@ -48,10 +48,10 @@ def mixing_of(column: str, trace: NDArray[np.float64], may_be_constant: bool) ->
     unknown = Mixing(column, 0.0, math.inf)
     if trace.shape[1] < FEWEST_SAMPLES or not np.isfinite(trace).all():
         return unknown
-    noise = ROUNDING * np.abs(trace).max()
-    if may_be_constant and np.ptp(trace) <= noise:
+    noise = ROUNDING * np.abs(trace).max(axis=1)  # by run, since one run's heavy tail can dwarf all of another
+    if may_be_constant and np.ptp(trace) <= noise.max():
         return None
-    if np.ptp(trace, axis=1).min() <= noise:
+    if (np.ptp(trace, axis=1) <= noise).any():
         return unknown
     trace = trace / np.ptp(trace)  # arviz takes a small range for a constant
     half = trace.shape[1] // 2

@@ -17,10 +17,11 @@ def print_summary(summary: Summary, console: Console) -> None:
     analysis, columns = summary.header.analysis, summary.estimates
     ages = {column: label for column, label in ROOTS.items() if column in columns}
     ages |= {column: column[4:-1] for column in columns if column.startswith("age(") and column.endswith(")")}
-    minor = ("log_", *(f"{partition.name}." for partition in analysis.partitions))
-    parameters = {column: column for column in columns if column not in ages and not column.startswith(minor)}
-    offset = f"; 0 is {analysis.time_offset:g} {analysis.time_unit} ago" if analysis.time_offset else ""
-    unit = f" ({analysis.time_unit}{offset})" if analysis.time_unit else ""
+    partitions = {partition.name for partition in analysis.partitions}
+    parameters = {column: column for column in columns if column not in ages and not _is_minor(column, partitions)}
+    time_unit, time_offset = summary.state.time_labels or (analysis.time_unit, analysis.time_offset)
+    offset = f"; 0 is {time_offset:g} {time_unit} ago" if time_offset else ""
+    unit = f" ({time_unit}{offset})" if time_unit else ""
     for heading, labels in (("Parameter", parameters), (f"Age{unit}", ages)):
         if labels:
             console.print()
@@ -29,6 +30,12 @@ def print_summary(summary: Summary, console: Console) -> None:
     for line in _facts(summary):
         console.print(Text(line), soft_wrap=True)
     console.print(Text(verdict(summary), "bold green" if summary.converged else "bold red"), soft_wrap=True)
+
+
+def _is_minor(column: str, partitions: set[str]) -> bool:
+    """Log densities and the parameters of partitions. A clock may have a partition's name."""
+    owner, _, name = column.rpartition(".")
+    return owner in partitions and not name.startswith("clock_") if owner else name.startswith("log_")
 
 
 def verdict(summary: Summary) -> str:

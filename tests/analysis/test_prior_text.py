@@ -52,6 +52,8 @@ def test_priors_are_cut_to_their_domain():
         (POSITIVE, "uniform(1, 2", "neither a number nor a prior"),
         (POSITIVE, "lognorm(mu=1, sigma=1)", "Did you mean lognormal?"),
         (POSITIVE, "normal(mean=1, sd=0)", "sd must be above 0"),
+        (POSITIVE, "lognormal(mu=1, sigma=1e-200)", "the size of sigma"),
+        (POSITIVE, "normal(mean=1, sd=1e200)", "the size of sd"),
         (POSITIVE, "0", "must be above 0"),
         (POSITIVE, "soft_maximum(max=1)", "for ages only"),
         (POSITIVE, "uniform(-2, -1)", "no mass"),

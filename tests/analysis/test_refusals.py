@@ -31,6 +31,7 @@ IMPOSSIBLE_TREES = [
     ({"tree.fossil_proportion": [0.3, 0], "tree.shifts": [12]}, "allows no fossils"),
     ({"tree.fossil_proportion": [0, 0.3], "tree.shifts": [2]}, "allows no fossils"),
     ({"tree.fossil_proportion": [0.3, 0], "tree.shifts": [5], "taxa.F": 5}, "allows no fossils"),
+    (DIRECT | {"tree.extinction": 0, "tree.extant_fraction": 1, "taxa": {"F": 3, "G": 4}}, "lets no lineage die"),
     ({"tree.horizons": {5: 0}}, "greater than 0"),
     ({"tree.horizons": {5: 1}}, "less than 1"),
     ({"tree.horizons": {0: 0.5}}, "an age of its own, above 0"),

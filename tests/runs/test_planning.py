@@ -42,7 +42,7 @@ def test_differences_are_named():
 
     old = constrained("the node of a.tre", 2)
     assert difference(old, replace(constrained("the node of b.tre", 2), source="b.yaml", notes=("x",))) is None
-    assert difference(old, constrained("", 3)) == "constraints > number 1 > outside changed"
+    assert difference(old, constrained("", 3)) == "constraints > the node of a.tre > outside changed"
     old = analysis_of()
     assert difference(old, analysis_of(until_ess=1, until_asdsf=1, samples=5, max_time=1, checkpoint_every=1)) is None
     assert difference(old, analysis_of("ABCD")) == "taxa > E is gone"

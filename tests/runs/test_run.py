@@ -1,16 +1,21 @@
 """Whole runs on one rank, with the real chain."""
 
+import io
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from rich.console import Console
 from runs.small import ANALYSIS, DNA, assert_same_samples, quiet_run, samples_of, write_analysis
 from store.made_up import contents
 
+from fbdmpi.analysis.load import load_analysis
 from fbdmpi.errors import InputError
 from fbdmpi.model.chain import Chain
 from fbdmpi.runs import slots
 from fbdmpi.runs.leader import next_check
+from fbdmpi.runs.run import run
 from fbdmpi.runs.stop import Stop
 from fbdmpi.store.reader import Store
 
@@ -75,6 +80,7 @@ def test_a_damaged_checkpoint_costs_no_sample(path, tmp_path):
         ({"chains": 2}, "chains was 1"),
         ({"prior_only": True}, "prior_only"),
         (("small.yaml", ANALYSIS.replace("0.6", "0.7")), "extant_fraction was 0.6 and is now 0.7"),
+        (("small.yaml", ANALYSIS.replace("mean=0.05", "rate=5")), r"was exponential\(rate=20\) and is now"),
         (("dna.fasta", DNA.replace("ATG", "ATT")), "dna > data changed"),
     ],
 )
@@ -115,7 +121,7 @@ def test_a_chain_that_cannot_start_leaves_no_folder(path, tmp_path, monkeypatch)
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize(("name", "value"), [("warmup_samples", 7), ("snapshot", lambda: {"x": np.zeros(1)})])
+@pytest.mark.parametrize(("name", "value"), [("columns", ["root_age"]), ("snapshot", lambda: {"x": np.zeros(1)})])
 def test_a_run_of_another_sampler_is_not_resumed(path, tmp_path, monkeypatch, name, value):
     def later_chain(*arguments):
         chain = Chain(*arguments)
@@ -126,3 +132,48 @@ def test_a_run_of_another_sampler_is_not_resumed(path, tmp_path, monkeypatch, na
     monkeypatch.setattr(slots, "Chain", later_chain)
     with pytest.raises(InputError, match="whose sampler differs"):
         quiet_run(path, tmp_path / "run", samples=4)
+
+
+def test_a_later_version_with_other_defaults_and_a_new_column_resumes(path, tmp_path, monkeypatch):
+    class LaterChain(Chain):
+        warmup_samples, cycles_per_sample = 3, Chain.cycles_per_sample + 1
+
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            self.columns = ["new", *self.columns]
+
+        def sample(self):
+            sample = super().sample()
+            return replace(sample, values=np.r_[0.0, sample.values])
+
+    for folder, samples in (("run", 5), ("whole", 30)):
+        quiet_run(path, tmp_path / folder, seed=1, samples=samples)
+    monkeypatch.setattr(slots, "Chain", LaterChain)
+    quiet_run(path, tmp_path / "run", samples=30)
+    assert_same_samples(tmp_path / "run", tmp_path / "whole")
+
+
+def printed(*arguments, **options):
+    text = io.StringIO()
+    run(*arguments, console=Console(file=text, width=200), **options)
+    return text.getvalue()
+
+
+def test_the_labels_of_time_may_be_corrected(path, tmp_path):
+    quiet_run(path, tmp_path / "run", samples=2)
+    path.write_text(ANALYSIS + "time: {unit: ka, offset: 5}")
+    for samples in (2, 4):
+        assert "Age (ka; 0 is 5 ka ago)" in printed(path, tmp_path / "run", samples=samples)
+    assert Store(tmp_path / "run").checkpoint.state.time_labels == ("ka", 5)
+
+
+def test_a_clock_named_after_its_partition_is_in_the_summary(path, tmp_path):
+    clocks = "clocks: {dna: {model: strict, rate: exponential(mean=0.01)}}"
+    path.write_text(ANALYSIS.replace("HKY+G", "HKY+G, clock: dna") + clocks)
+    text = printed(path, tmp_path / "run", samples=2)
+    assert "\ndna.clock_rate " in text and "\ndna.kappa" not in text and "\nlog_prior" not in text
+
+
+def test_overrides_of_a_loaded_analysis_are_checked(path, tmp_path):
+    with pytest.raises(InputError, match="--runs"):
+        quiet_run(load_analysis(path), tmp_path / "run", runs=0)

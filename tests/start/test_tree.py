@@ -58,6 +58,12 @@ def test_feasible_demands_always_start(seed, extant, fossils, constraints, calib
     start(analysis, seed)
 
 
+def test_a_case_on_which_the_first_search_fails():
+    rng = np.random.default_rng(524)
+    truth = true_tree(rng, *rng.integers(10, 50, 2), rng.random() < 0.2)
+    start(feasible_case(rng, truth, rng.integers(0, 40), rng.integers(5, 30)), 524)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_finds_the_true_tree_and_its_proportions(seed):
     rng = np.random.default_rng(seed)
@@ -116,6 +122,11 @@ def test_the_root_lies_below_the_origins_median_if_it_can():
 def test_fossils_avoid_times_without_fossil_sampling():
     tree = start(make([0, 0, uniform(12, 22), uniform(9, 22)], fbd=without_fossil_sampling(20, 10)))
     assert tree.age[2] > 20 and not 10 < tree.age[3] <= 20
+
+
+def test_fossils_avoid_times_without_turnover():
+    turnover = replace(without_fossil_sampling(20, 6).rates[2], name="turnover")
+    assert start(make([0, 0, uniform(5, 15)], fbd=replace(FBD, rates=(RATES[0], turnover, RATES[2])))).age[2] <= 6
 
 
 def test_a_comb_of_2000_with_nested_calibrations_has_no_clumps():

@@ -40,6 +40,12 @@ def test_a_long_excursion_in_the_tail_lowers_the_ess():
     assert mixing_of("x", trace, False).ess < 400
 
 
+def test_one_huge_value_does_not_make_the_other_run_look_frozen():
+    trace = np.exp(noise()[:, :, 0])
+    trace[0, 500] = 1e20
+    assert mixing_of("x", trace, False).passes(200)
+
+
 def test_the_first_quarter_is_ignored_and_no_more(tmp_path):
     values = noise()
     values[0, :500] += 50
