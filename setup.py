@@ -1,5 +1,6 @@
 """Builds the Cython sampler. FBDMPI_DEBUG=1 turns bounds checks on."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -8,11 +9,14 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 DEBUG = os.environ.get("FBDMPI_DEBUG") == "1"
-JOBS = os.cpu_count() or 1
+JOBS = min(os.cpu_count() or 1, 16)
 # Compiling the memoryview support once, not into every module, more than halves the build.
 SHARED = "fbdmpi.engine._cython"
 C_SOURCES = {"fbdmpi.engine.likelihood.kernels": ["cext/kernels/kernels.c"]}
 LIBRARIES = {"fbdmpi.engine.random": ["npyrandom"]}
+FLAGS = ["-O2", "-g" if DEBUG else "-g0", "-fno-math-errno"]
+
+gc.set_threshold(200_000)  # Cython's syntax trees hold little garbage, and searching them for it is slow
 
 
 def extension(name: str, sources: list[str]) -> Extension:
@@ -24,29 +28,42 @@ def extension(name: str, sources: list[str]) -> Extension:
         library_dirs=[str(Path(np.__file__).parent / "random" / "lib")],
         libraries=[*LIBRARIES.get(name, []), "m"],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-        extra_compile_args=["-O2", "-g" if DEBUG else "-g0", "-fno-math-errno"],
+        extra_compile_args=FLAGS,
     )
+
+
+def flags_file() -> str:
+    """A file that changes with the flags, so that a debug build is never taken for an up-to-date fast one."""
+    path, text = Path("build/flags"), " ".join(FLAGS)
+    if not path.exists() or path.read_text() != text:
+        path.write_text(text)
+    return str(path)
+
+
+def engine() -> list[Extension]:
+    sources = sorted(Path("cext").rglob("*.pyx"))
+    modules = [extension(".".join(path.with_suffix("").parts[1:]), [str(path)]) for path in sources]
+    modules = cythonize(
+        [*modules, extension(SHARED, ["fbdmpi/engine/_cython.c"])],
+        build_dir="build/debug" if DEBUG else "build/cython",
+        include_path=["cext"],
+        nthreads=JOBS,
+        shared_utility_qualified_name=SHARED,
+        compiler_directives={
+            "language_level": 3,
+            "auto_pickle": False,
+            "binding": False,
+            "boundscheck": DEBUG,
+            "cdivision": True,
+            "initializedcheck": DEBUG,
+            "wraparound": False,
+        },
+    )
+    for module in modules:
+        module.depends = [*module.depends, flags_file()]
+    # The slowest go first, so that no core is left to finish one alone.
+    return sorted(modules, key=lambda module: module.name not in (SHARED, *C_SOURCES))
 
 
 if __name__ == "__main__":  # Cython's worker processes import this file
-    sources = sorted(Path("cext").rglob("*.pyx"))
-    modules = [extension(".".join(path.with_suffix("").parts[1:]), [str(path)]) for path in sources]
-    setup(
-        ext_modules=cythonize(
-            [*modules, extension(SHARED, ["fbdmpi/engine/_cython.c"])],
-            build_dir="build/debug" if DEBUG else "build/cython",
-            include_path=["cext"],
-            nthreads=JOBS,
-            shared_utility_qualified_name=SHARED,
-            compiler_directives={
-                "language_level": 3,
-                "auto_pickle": False,
-                "binding": False,
-                "boundscheck": DEBUG,
-                "cdivision": True,
-                "initializedcheck": DEBUG,
-                "wraparound": False,
-            },
-        ),
-        options={"build_ext": {"parallel": JOBS}},
-    )
+    setup(ext_modules=engine(), options={"build_ext": {"parallel": JOBS}})
