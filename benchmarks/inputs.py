@@ -35,7 +35,7 @@ class Case:
     document: Callable[[Path], Document]  # given the folder that holds `files`, to which it may add
     files: tuple[str, ...] = ()  # other people's data
     source: str = ""  # where they come from
-    rival: str | None = None  # a case of ours to compare with, where MrBayes lacks the model
+    rival: str | None = None  # a case of ours to compare with, in place of MrBayes
 
     def prepare(self, data: Path | None, folder: Path) -> Path:
         """Fills the folder, and returns the analysis file."""
@@ -126,8 +126,15 @@ def _wasps_case(clock: str, rival: str | None = None) -> Case:
     return Case(partial(_wasps, clock), ("wasps.nex",), source, rival)
 
 
+def _hymenoptera_case(rival: str | None = None, **mcmc: int) -> Case:
+    source = "MrBayes's examples, in Debian under /usr/share/doc/mrbayes"
+    return Case(lambda folder: _hymenoptera(folder) | {"mcmc": mcmc}, ("hymfossil.nex",), source, rival)
+
+
 CASES = {
-    "hymenoptera": Case(_hymenoptera, ("hymfossil.nex",), "MrBayes's examples, in Debian under /usr/share/doc/mrbayes"),
+    "hymenoptera": _hymenoptera_case(),
+    "hymenoptera_heated": _hymenoptera_case("hymenoptera", chains=2),
+    "hymenoptera_four_runs": _hymenoptera_case("hymenoptera", runs=4),
     "wasps": _wasps_case("strict"),
     "wasps_white_noise": _wasps_case("white_noise"),
     "wasps_autocorrelated": _wasps_case("autocorrelated"),

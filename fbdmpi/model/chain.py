@@ -23,7 +23,6 @@ FITS_BEFORE = (0, 1, 3, 8, 20)  # the samples of warm-up before which substituti
 
 
 class Chain:
-    warmup_samples = 250  # the first this many calls of `advance` should tune
     cycles_per_sample = 2  # the spacing of the log's `state` column
 
     def __init__(
@@ -43,6 +42,7 @@ class Chain:
             )
         self._cycle = cycle(analysis, self.model)
         self._moves = [move for move in dict.fromkeys(_moves_in(self._cycle)) if move.name]
+        self.warmup_samples = schedule.warmup_samples(self.model)  # so many first calls of `advance` should tune
         self._is_tuning = False
         self._advances = 0
         self._columns = Columns(analysis, self.model)
@@ -83,7 +83,7 @@ class Chain:
                 move.is_tuning = tune
         if tune and self._advances in FITS_BEFORE:
             for move in self._moves:
-                if isinstance(move, Block) and move.name == "substitution":
+                if isinstance(move, Block) and move.name == schedule.SUBSTITUTION:
                     laplace.fit(move)
         self._advances += 1
         self._cycle.advance(self.cycles_per_sample)

@@ -37,7 +37,7 @@ def ruled_out(states: int, ordered: bool, informative: bool, scored: NDArray[np.
         tips[1, index] = not once
     diagonal = np.zeros((len(layers), states))
     for row in np.ndindex(diagonal.shape):
-        diagonal[row] = terms.pop((row, row, row), 0)  # type: ignore[arg-type]
+        diagonal[row] = terms.pop((row, row, row), 0)
     rows = np.array([[layer * states + state for layer, state in term] for term in terms], np.int32).reshape(-1, 3)
     return Layers(tips, diagonal.ravel(), rows, np.array(list(terms.values()), float), np.array(weights, float))
 
@@ -62,7 +62,9 @@ def _unordered(
                     key = (size, state), (left, first), (right, second)
                     terms[key] = terms.get(key, 0) + count
     # Where the major state too occurs only once, any of the states could have been called major.
-    weights = [states * comb(states - 1, size) * (scored > size) / np.where(scored == size + 1, scored, 1) for size in sizes]
+    weights = [
+        states * comb(states - 1, size) * (scored > size) / np.where(scored == size + 1, scored, 1) for size in sizes
+    ]
     return [(0, frozenset(range(1, size + 1))) for size in sizes], {k: n for k, n in terms.items() if n}, weights
 
 

@@ -28,11 +28,14 @@ class Columns:
         if not (self._state.tree.allows_ancestors and extant != everyone):
             absent.add("sampled_ancestors")
         self.names = [name for name in self._all_values() if name not in absent]
-        # A node that is not fixed by name may still always be one that is.
-        pinned = any(len(taxa) > 1 for taxa in fixed) or any(c.stem_age and c.stem_age.is_fixed for c in analysis.clades)
-        follow_pins = [*self._ages, "tree_length", "log_tree_prior", "log_prior", "log_posterior"] if pinned else []
-        flat = ["log_tree_prior"] if analysis.fbd is None and len(everyone) == 2 else []
-        self.may_be_constant = frozenset(["sampled_ancestors", *follow_pins, *flat])
+        # A node that is not fixed by name may still always be one that is, or a sampled ancestor of fixed age.
+        pins = [prior for taxa, prior in _age_priors(analysis) if len(taxa) > 1 or not analysis.taxa[taxa[0]].is_extant]
+        pins += [clade.stem_age for clade in analysis.clades]
+        pinned = self._ages if any(prior and prior.is_fixed for prior in pins) else []
+        if sum(len(taxa) > 1 for taxa in fixed) + sum(bool(c.stem_age) for c in analysis.clades) >= len(everyone) - 1:
+            pinned = [*pinned, "tree_length"]
+        densities = [name for name in self.names if name.startswith("log_")]
+        self.may_be_constant = frozenset(["sampled_ancestors", *densities, *pinned])
 
     def values(self) -> NDArray[np.float64]:
         values = self._all_values()
@@ -42,7 +45,10 @@ class Columns:
         state, tree = self._state, self._state.tree
         log_likelihood, log_prior = state.log_likelihood, state.log_prior
         tree_length, ancestors = tree.length_and_ancestors()
-        ages = {name: tree.age[node] for name, node in zip(self._ages, tree.common_ancestors(self._taxa, self._starts), strict=True)}
+        ages = {
+            name: tree.age[node]
+            for name, node in zip(self._ages, tree.common_ancestors(self._taxa, self._starts), strict=True)
+        }
         return {
             "log_posterior": log_likelihood + log_prior,
             "log_likelihood": log_likelihood,

@@ -18,6 +18,8 @@ LONGEST_STEP = 1.0  # on the log and logit scales
 def fit(block: Block) -> None:
     differences = [_difference(block, axis, scale) for axis, scale in enumerate(block.axis_scales())]
     scales, up, down = np.array(differences).T
+    if not np.isfinite(up + down).all():
+        return
     hessian = np.diag(up + down)
     steps = np.diag(scales)
     for i, j in combinations(range(len(scales)), 2):

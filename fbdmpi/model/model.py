@@ -24,6 +24,7 @@ from fbdmpi.model.parameters import Parameters
 class ClockGroup:
     """A clock with its partitions. The lists of parameters hold the free ones."""
 
+    name: str
     clock: Clock
     parameters: list[Parameter]
     shares: Parameter  # of all change, by partition
@@ -75,7 +76,7 @@ def _group(
     members = {index: member for index, member in enumerate(analysis.partitions) if member.clock == plan.name}
     clock = clocks.clock(plan, characters, random, parameters)
     shares, factors = partitions.shares(list(members.values()), analysis.relative_rates, parameters)
-    group = ClockGroup(clock, _free(clock.rate, clock.variance), shares, [], [])
+    group = ClockGroup(plan.name, clock, _free(clock.rate, clock.variance), shares, [], [])
     for place, (index, member) in enumerate(members.items()):
         model = partitions.substitution(member, parameters)
         group.substitution.append(_free(*vars(model).values()))

@@ -4,16 +4,18 @@ import numpy as np
 from fbdmpi.engine.clocks.clock import Hold
 from fbdmpi.engine.likelihood.parsimony import Parsimony
 from fbdmpi.engine.moves.ages import Age
-from fbdmpi.engine.moves.axes import Coordinate, Depth, PartitionLength, Stretch
+from fbdmpi.engine.moves.axes import Coordinate, PartitionLength, Proportion, RelativeRate
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
 from fbdmpi.engine.moves.exchange import Exchange
 from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
 from fbdmpi.engine.moves.schedule import Any, Each, Sequence, Tour
+from fbdmpi.engine.moves.stretch import Depth, Lean, Stretch, TimeScale
+from fbdmpi.engine.parameters import Simplex
 
 from fbdmpi.engine.likelihood import kernels
 
-LENGTH, QUANTILE = Hold.HOLD_LENGTH, Hold.HOLD_QUANTILE
+VARIABLE, LENGTH, QUANTILE = Hold.HOLD_VARIABLE, Hold.HOLD_LENGTH, Hold.HOLD_QUANTILE
 TESTED = "tested"  # the name of the moves under test
 
 
@@ -32,7 +34,7 @@ def exchange_past_fossils(model, name):
 def partition_lengths(model, name):
     """Each with the partition's own parameters, as the default schedule has them."""
     return [
-        Block(name, model.state, [PartitionLength(group.clock, group.shares, index), *coordinates(own)], LENGTH)
+        Block(name, model.state, [PartitionLength(group.clock, group.shares, index), *coordinates(own)], VARIABLE)
         for group in model.groups
         for index, own in enumerate(group.substitution)
     ]
@@ -40,6 +42,23 @@ def partition_lengths(model, name):
 
 def coordinates(parameters):
     return [Coordinate(free, index) for free in parameters for index in range(len(free.coordinate))]
+
+
+def proportions(model, name):
+    simplexes = [free for free in model.parameters.free if isinstance(free, Simplex)]
+    axes = [[Proportion(free, index, 0) for index in range(1, len(free.value))] for free in simplexes]
+    return [Block(name, model.state, each, VARIABLE) for each in axes]
+
+
+def lean(hold):
+    return lambda model, name: [Block(name, model.state, [Lean(model.state), Depth(model.state)], hold)]
+
+
+def time_scale(model, name):
+    main = model.groups[0]
+    axes = [TimeScale(model.state, [group.clock.rate for group in model.groups], main.shares, 0)]
+    axes += [RelativeRate(main.clock, main.shares, 1 + index, 0) for index in range(len(main.shares.coordinate))]
+    return [Block(name, model.state, axes + coordinates(model.tree_parameters), QUANTILE)]
 
 
 def guided_regraft(model, name):
@@ -75,6 +94,11 @@ MOVES = {
     "parameters, quantile held": (block(QUANTILE, False), "parameters"),
     "depth, length held": (block(LENGTH, True), "parameters"),
     "depth, quantile held": (block(QUANTILE, True), "parameters"),
+    "parameters, variables held": (block(VARIABLE, False), "parameters"),
+    "lean, length held": (lean(LENGTH), None),
+    "lean, quantile held": (lean(QUANTILE), None),
+    "time scale": (time_scale, None),
+    "proportions": (proportions, None),
     "partition length": (partition_lengths, None),
     "branch step": (on_relaxed_clocks(BranchStep), "branches"),
     "branch redraw": (on_relaxed_clocks(BranchRedraw), "branches"),
@@ -131,8 +155,8 @@ class DominatedBy:
     def make_efforts_uneven(self):
         """Tiny cases accept so much that a selective move would never learn to skip anything."""
         for move, untuned in zip(self.tested, self.untuned, strict=True):
-            records = np.arange(len(untuned) % 3, len(untuned)).reshape(-1, 3)
-            slots = records[(untuned[records] == [0, 0, 1]).all(axis=1), 2]
+            records = np.arange(len(untuned) % 4, len(untuned)).reshape(-1, 4)
+            slots = records[(untuned[records] == [0, 0, 1, 0]).all(axis=1), 2]
             assert len(slots) > 10, "the slots of Selective.record have changed"
             kinds = np.arange(len(slots))
             # An exchange's kinds go by octaves of a length. A bias shows only if the effort has a trend along them.

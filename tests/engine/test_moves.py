@@ -23,7 +23,7 @@ FLAT = [f"origin + {model} flat" for model in RELAXED]
 OTHER_TREES = ["horizon", "uniform", "diversified", "fixed cutoff", "calibrated", "no ancestors"]
 
 TABLE = {
-    "age, length held": [*EVERY_CLOCK, *OTHER_TREES],
+    "age, length held": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES, "autocorrelated"],
     "age, quantile held": [*EVERY_CLOCK, *SPARSE],
     "stretch, length held": [*EVERY_CLOCK, "uniform", "diversified", "calibrated", "no ancestors"],
     "stretch, quantile held": [*EVERY_CLOCK, "calibrated + lognormal sparse"],
@@ -31,6 +31,11 @@ TABLE = {
     "parameters, quantile held": [*EVERY_CLOCK, "constant + strict GTR"],
     "depth, length held": [*EVERY_CLOCK, "uniform", "calibrated"],
     "depth, quantile held": [*EVERY_CLOCK, "skyline + autocorrelated & gamma sparse"],
+    "parameters, variables held": ["origin + autocorrelated", "autocorrelated"],
+    "lean, length held": [*EVERY_CLOCK, *SPARSE, "uniform", "calibrated", "diversified", "autocorrelated"],
+    "lean, quantile held": ["origin + white_noise", "strict", "no ancestors"],
+    "time scale": [*EVERY_CLOCK, *SPARSE, "uniform + lognormal", "calibrated + gamma", "constant + strict GTR"],
+    "proportions": ["constant + strict GTR", "constant + white_noise GTR"],
     "partition length": [*(f"constant + {model} GTR" for model in CLOCKS), "origin + lognormal & gamma flat"],
     "branch step": [*FLAT, "lognormal", "autocorrelated"],
     "branch redraw": [*EVERY_CLOCK[:-1], "white_noise"],

@@ -7,7 +7,8 @@ from fbdmpi.engine.reduction cimport Reduction
 
 cpdef enum Hold:
     # What stays as it is when a proposal changes a branch's duration or the clock's parameters.
-    HOLD_LENGTH  # its variable, and so with independent branches its length: the likelihood is not needed
+    HOLD_VARIABLE  # whatever the proposal left in the clock's variables
+    HOLD_LENGTH  # under a relaxed clock, its length: the likelihood is not needed. Not with a change of topology.
     HOLD_QUANTILE  # roughly, its quantile under the clock: better where the data say little about it
 
 
@@ -18,7 +19,7 @@ cdef class Clock:
     cdef Journal journal
     cdef Random random
     cdef readonly Parameter rate, variance
-    cdef readonly bint is_relaxed, frees_ages  # the latter if the variables alone fix the lengths
+    cdef readonly bint is_relaxed, is_independent  # the latter if a variable is a branch's log length
     cdef readonly double[::1] variable, length
     cdef double[::1] term
     cdef double[::1] expected  # the clock rate times the duration, as last seen; 0 where there is no branch
@@ -45,6 +46,9 @@ cdef class Clock:
     cdef double dispersion_now(self) noexcept nogil
     cdef void widen_touched(self) noexcept nogil
     cdef void update_length(self, int node) noexcept nogil
+    # Both set the variables as a `Hold` says, and return the log Jacobian.
+    cdef double hold_lengths(self, double old_log_rate) noexcept nogil
+    cdef double hold_quantiles(self, double old_log_rate, double old_dispersion) noexcept nogil
     cdef double log_term(self, int node) noexcept nogil
     cdef double draw(self, int node) noexcept nogil
     # About the mean and the standard deviation of a variable under the prior.

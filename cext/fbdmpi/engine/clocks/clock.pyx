@@ -1,6 +1,6 @@
 """The strict clock, and the bookkeeping of branches that relaxed clocks share with it."""
 
-from libc.math cimport M_PI, log
+from libc.math cimport INFINITY, M_PI, log
 
 from fbdmpi.engine.containers cimport add
 from fbdmpi.engine.journal cimport put, put_term
@@ -54,30 +54,43 @@ cdef class Clock:
                 add(self.touched, node)
 
     cdef double follow(self, Hold hold) noexcept nogil:
-        cdef double old_log_rate = self.log_rate, old_dispersion = self.dispersion, log_jacobian = 0
-        cdef double old, new, ratio, deviation
+        cdef double old_log_rate = self.log_rate, old_dispersion = self.dispersion, log_jacobian = 0, term
+        cdef bint lengths_held = hold == HOLD_LENGTH and self.is_relaxed
         cdef int i, node
         if self.journal.parameters_changed and (changed(self.rate) or changed(self.variance)):
             self.read_parameters()
-        if hold == HOLD_QUANTILE and self.is_relaxed:
-            for i in range(self.touched.count):
-                node = self.touched.nodes[i]
-                old, new = self.expected[node], self.expected_now(node)
-                if old > 0 and new > 0 and (old != new or old_dispersion != self.dispersion):
-                    ratio = self.spread(new, self.dispersion) / self.spread(old, old_dispersion)
-                    deviation = self.variable[node] - self.centre(old, old_log_rate, old_dispersion)
-                    self.set_variable(node, self.centre(new, self.log_rate, self.dispersion) + ratio * deviation)
-                    log_jacobian += log(ratio)
+        if lengths_held:
+            log_jacobian = self.hold_lengths(old_log_rate)
+        elif hold == HOLD_QUANTILE and self.is_relaxed:
+            log_jacobian = self.hold_quantiles(old_log_rate, old_dispersion)
+        if log_jacobian == -INFINITY:
+            return log_jacobian
         self.widen_touched()
         for i in range(self.touched.count):
             node = self.touched.nodes[i]
             put(self.journal, &self.expected[node], self.expected_now(node))
-            if self.expected[node] > 0:
-                self.update_length(node)
-                put_term(self.journal, &self.term[node], self.log_term(node), &self.log_density)
-            else:
+            if self.expected[node] == 0:
                 self.set_length(node, 0)
-                put_term(self.journal, &self.term[node], 0, &self.log_density)
+            elif not lengths_held:
+                self.update_length(node)
+            term = self.log_term(node) if self.expected[node] else 0
+            put_term(self.journal, &self.term[node], term, &self.log_density)
+        return log_jacobian
+
+    cdef double hold_lengths(self, double old_log_rate) noexcept nogil:
+        return 0
+
+    cdef double hold_quantiles(self, double old_log_rate, double old_dispersion) noexcept nogil:
+        cdef double old, new, ratio, deviation, log_jacobian = 0
+        cdef int i, node
+        for i in range(self.touched.count):
+            node = self.touched.nodes[i]
+            old, new = self.expected[node], self.expected_now(node)
+            if old > 0 and new > 0:
+                ratio = self.spread(new, self.dispersion) / self.spread(old, old_dispersion)
+                deviation = self.variable[node] - self.centre(old, old_log_rate, old_dispersion)
+                self.set_variable(node, self.centre(new, self.log_rate, self.dispersion) + ratio * deviation)
+                log_jacobian += log(ratio)
         return log_jacobian
 
     cdef void rebuild(self) noexcept nogil:
@@ -87,7 +100,7 @@ cdef class Clock:
         for node in range(self.tree.size):
             self.term[node] = 0
             self.set_variable(node, self.variable[node])
-        self.follow(HOLD_LENGTH)
+        self.follow(HOLD_VARIABLE)
 
     cdef void set_variable(self, int node, double value) noexcept nogil:
         put(self.journal, &self.variable[node], value)

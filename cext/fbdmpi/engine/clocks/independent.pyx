@@ -7,7 +7,7 @@ from fbdmpi.engine.parameters cimport softplus
 
 cdef class Independent(Clock):
     def __cinit__(self):
-        self.is_relaxed = self.frees_ages = True
+        self.is_relaxed = self.is_independent = True
 
     def start_strict(self):
         cdef int node

@@ -84,7 +84,7 @@ cdef class Partition:
         if top < 0 or top == self.tree.root:
             return 0
         # It must not depend on the branch's own variable, which under autocorrelation sets its children's lengths.
-        cdef double *parts = &self.clock.length[0] if self.clock.frees_ages else &self.clock.expected[0]
+        cdef double *parts = &self.clock.length[0] if self.clock.is_independent else &self.clock.expected[0]
         cdef double whole = self.sum_parts(top, node, parts) + length
         cdef double changes = whole * self.site_rates.multiplier()
         return self.sites[top] * changes / (1 + 4 * changes) * (length / whole) ** 2 if whole > 0 else 0
@@ -92,9 +92,9 @@ cdef class Partition:
     cdef bint parameters_changed(self) noexcept nogil:
         cdef int i
         for i in range(self.processes.count):
-            if (<Process>self.processes.items[i]).changed():
+            if (<Process>self.processes.items[i]).has_changed():
                 return True
-        return self.site_rates.changed()
+        return self.site_rates.has_changed()
 
     cdef double sum_parts(self, int node, int left_out, double *parts) noexcept nogil:
         """The length of the clock's branches that make up one of this tree."""

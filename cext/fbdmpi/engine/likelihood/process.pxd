@@ -10,7 +10,7 @@ cdef class SiteRates:
     cdef double[::1] rates
 
     cdef double multiplier(self) noexcept nogil
-    cdef bint changed(self) noexcept nogil
+    cdef bint has_changed(self) noexcept nogil
     cdef void update(self) noexcept nogil
 
 
@@ -27,6 +27,6 @@ cdef class Process:
     cdef double[:, ::1] precise  # the same, if a coding needs them
     cdef bint is_precise
 
-    cdef bint changed(self) noexcept nogil
+    cdef bint has_changed(self) noexcept nogil
     cdef void update(self) noexcept nogil
     cdef void set_branch(self, int branch, double length) noexcept nogil

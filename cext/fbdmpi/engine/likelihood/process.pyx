@@ -25,7 +25,7 @@ cdef class SiteRates:
     cdef double multiplier(self) noexcept nogil:
         return self.shares.value[self.share_index] * self.share_to_rate
 
-    cdef bint changed(self) noexcept nogil:
+    cdef bint has_changed(self) noexcept nogil:
         return changed(self.shape) or changed(self.invariant)
 
     cdef void update(self) noexcept nogil:
@@ -55,7 +55,7 @@ cdef class Process:
         self.single = kernels.zeros((branches, site_rates.count * stride_of(self.states)), np.float32)
         self.precise = kernels.zeros((branches if is_precise else 1, self.single.shape[1]), float)
 
-    cdef bint changed(self) noexcept nogil:
+    cdef bint has_changed(self) noexcept nogil:
         return False
 
     cdef void update(self) noexcept nogil:
@@ -119,7 +119,7 @@ cdef class Nucleotides(Process):
         self.kappa = kappa
         self.composition = composition
 
-    cdef bint changed(self) noexcept nogil:
+    cdef bint has_changed(self) noexcept nogil:
         return changed(self.exchangeabilities) or changed(self.kappa) or changed(self.composition)
 
     cdef double fill_symmetric(self, double *matrix) noexcept nogil:

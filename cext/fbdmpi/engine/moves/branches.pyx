@@ -2,7 +2,7 @@
 
 from libc.math cimport exp, log, sqrt
 
-from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH, Clock
+from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE, Clock
 from fbdmpi.engine.clocks.independent cimport Independent
 from fbdmpi.engine.likelihood.partition cimport Partition
 from fbdmpi.engine.moves.effort cimport Selective, octave
@@ -29,14 +29,14 @@ cdef class BranchMove(Selective):
 
     cdef double prior_precision(self, int node) noexcept nogil:
         cdef double spread = self.clock.spread(self.clock.expected[node], self.clock.dispersion)
-        return 1 / (spread * spread * (1 if self.clock.frees_ages else self.clock.expected[node]))
+        return 1 / (spread * spread * (1 if self.clock.is_independent else self.clock.expected[node]))
 
 
 cdef class BranchStep(BranchMove):
     """A normal step whose size follows what the data and the clock know of the branch."""
 
     cdef double precision(self, int node, double variable) noexcept nogil:
-        cdef double length = exp(variable) if self.clock.frees_ages else self.clock.expected[node]
+        cdef double length = exp(variable) if self.clock.is_independent else self.clock.expected[node]
         return self.prior_precision(node) + self.data_precision(node, length)
 
     cdef void run(self, int node) noexcept nogil:
@@ -46,7 +46,7 @@ cdef class BranchStep(BranchMove):
         cdef double variable = self.clock.variable[node] + self.tuning[0] * step / sqrt(forward)
         cdef double ratio = self.precision(node, variable) / forward
         self.clock.set_variable(node, variable)
-        self.tune(0, self.decide(0.5 * (log(ratio) + step * step * (1 - ratio)), HOLD_LENGTH), 0.44)
+        self.tune(0, self.decide(0.5 * (log(ratio) + step * step * (1 - ratio)), HOLD_VARIABLE), 0.44)
 
 
 cdef class BranchRedraw(BranchMove):
@@ -55,9 +55,10 @@ cdef class BranchRedraw(BranchMove):
     cdef void run(self, int node) noexcept nogil:
         if self.clock.expected[node] == 0:
             return
-        cdef int kind = octave(self.data_precision(node, self.clock.expected[node]) / self.prior_precision(node), OCTAVES)
+        cdef double data_weight = self.data_precision(node, self.clock.expected[node]) / self.prior_precision(node)
+        cdef int kind = octave(data_weight, OCTAVES)
         if self.attempts(kind):
-            self.learn(kind, self.decide(self.clock.term[node] - self.clock.redraw(node), HOLD_LENGTH))
+            self.learn(kind, self.decide(self.clock.term[node] - self.clock.redraw(node), HOLD_VARIABLE))
 
 
 cdef class ShareLength(BranchMove):
@@ -81,8 +82,8 @@ cdef class ShareLength(BranchMove):
         cdef double log_sum = (<Independent>self.clock).log_sum(first, second), change
         if uniform(self.random) < 0.5:
             change = (<Independent>self.clock).log_ratio_density(first, second)
-            self.decide(change - (<Independent>self.clock).share_at_random(first, second, log_sum), HOLD_LENGTH)
+            self.decide(change - (<Independent>self.clock).share_at_random(first, second, log_sum), HOLD_VARIABLE)
         else:
             change = self.clock.variable[first] - self.clock.variable[second] + self.tuning[0] * self.random.bactrian()
             (<Independent>self.clock).share(first, second, log_sum, change)
-            self.tune(0, self.decide(0, HOLD_LENGTH), 0.35)
+            self.tune(0, self.decide(0, HOLD_VARIABLE), 0.35)

@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, log
 
-from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH, Clock
+from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE, Clock
 from fbdmpi.engine.likelihood.parsimony cimport Pruned
 from fbdmpi.engine.moves.effort cimport octave
 from fbdmpi.engine.moves.topology cimport TopologyMove
@@ -91,7 +91,7 @@ cdef class Exchange(TopologyMove):
             log_hastings = -INFINITY
         if log_hastings > -INFINITY:
             log_hastings += log(self.effort(self.kind(first, second)) / self.effort(kind))
-        self.learn(kind, self.decide(log_hastings, HOLD_LENGTH))
+        self.learn(kind, self.decide(log_hastings, HOLD_VARIABLE))
 
     cdef int kind(self, int first, int second) noexcept nogil:
         """By the data of the two, the steps between them, and the length in between: a long one is well supported."""
@@ -108,6 +108,6 @@ cdef class Exchange(TopologyMove):
         return 1 + (rich * MOST_STEPS + min(self.steps, MOST_STEPS) - 1) * OCTAVES + octave(1e7 * length**2, OCTAVES)
 
     cdef double length_above(self, int node) noexcept nogil:
-        if (<Clock>self.state.clocks.items[0]).frees_ages and self.state.characters.parent[node] >= 0:
+        if (<Clock>self.state.clocks.items[0]).is_independent and self.state.characters.parent[node] >= 0:
             return (<Clock>self.state.clocks.items[0]).length[node]
         return (<Clock>self.state.clocks.items[0]).rate.value[0] * duration(self.tree, node)

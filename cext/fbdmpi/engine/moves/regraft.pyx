@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, exp, log
 
-from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH
+from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE
 from fbdmpi.engine.containers cimport Objects
 from fbdmpi.engine.likelihood.parsimony cimport Parsimony, child_in, parent_in
 from fbdmpi.engine.moves.topology cimport TopologyMove
@@ -93,7 +93,7 @@ cdef class Regraft(TopologyMove):
         log_hastings += self.lift(self.pruned.node)
         self.tree.regraft(self.pruned.node, target, age)
         log_hastings += self.place(self.pruned.node, uniform(self.random) < self.redraw_share)
-        cdef bint accepted = self.decide(log_hastings, HOLD_LENGTH)
+        cdef bint accepted = self.decide(log_hastings, HOLD_VARIABLE)
         self.learn(self.kind, accepted)
         return accepted
 

@@ -30,10 +30,13 @@ cdef class FossilizedBirthDeath(TreePrior):
     cdef int youngest_node
 
     def __init__(
-        self, TimeTree tree, starts, rhos, rates, bint rates_are_direct, horizon_of, Parameter origin,
+        self, TimeTree tree, starts, rhos, rates, bint rates_are_direct, horizon_of, origin,
         bint is_diversified=False, double fixed_cutoff=0, double unsampled=0,
     ):
-        """`starts` are the present, the shifts and the horizons, youngest first. `horizon_of` indexes them."""
+        """`starts` are the present, the shifts and the horizons, youngest first. `horizon_of` indexes them.
+
+        `origin` is a parameter, or None to condition on the root.
+        """
         super().__init__(tree)
         self.starts = np.array(starts, float)
         self.rhos = np.array(rhos, float)

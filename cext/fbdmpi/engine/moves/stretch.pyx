@@ -1,0 +1,186 @@
+"""Moves, and directions for `block`, that change many ages at once."""
+
+from libc.math cimport INFINITY, exp, log
+
+from fbdmpi.engine.clocks.clock cimport Hold
+from fbdmpi.engine.containers cimport Objects
+from fbdmpi.engine.moves.axes cimport Axis
+from fbdmpi.engine.moves.move cimport Move
+from fbdmpi.engine.parameters cimport Parameter, Scalar
+from fbdmpi.engine.priors.calibrations cimport Calibrations
+from fbdmpi.engine.state cimport State
+from fbdmpi.engine.tree cimport TimeTree, duration, oldest_child
+
+import numpy as np
+
+
+cdef class Depth(Axis):
+    """The logarithm of the root's age above its floor: the oldest fossil or hard minimum at or below it.
+
+    Every other node keeps its relative place between its own floor and its parent. Nodes that are on their
+    floors, as sampled ancestors and nodes of fixed age are, stay.
+    """
+
+    cdef TimeTree tree
+    cdef Calibrations calibrations
+    cdef int[::1] order
+    cdef double[::1] floor, old_age
+    cdef int count
+
+    def __init__(self, State state):
+        self.tree = state.tree
+        self.calibrations = state.calibrations
+        self.order = np.zeros(self.tree.size, np.intc)
+        self.floor = np.zeros(self.tree.size)
+        self.old_age = np.zeros(self.tree.size)
+
+    cdef double position(self) noexcept nogil:
+        cdef double excess = self.find_floors(self.tree.root)
+        return log(excess) if excess > 0 else 0
+
+    cdef double shift(self, double step) noexcept nogil:
+        return self.stretch(self.tree.root, step, 0)
+
+    cdef double find_floors(self, int top) noexcept nogil:
+        """Returns the top's age above its floor."""
+        cdef int i, node
+        self.count = self.tree.descend(top, &self.order[0])
+        for i in range(self.count):
+            node = self.order[i]
+            self.old_age[node] = self.tree.age[node]
+            self.floor[node] = self.tree.age[node] if node < self.tree.tips else 0
+        self.calibrations.raise_floors(&self.floor[0])
+        for i in range(self.count - 1, 0, -1):
+            node = self.order[i]
+            self.floor[self.tree.parent[node]] = max(self.floor[self.tree.parent[node]], self.floor[node])
+        return self.tree.age[top] - self.floor[top]
+
+    cdef double stretch(self, int top, double step, double lean) noexcept nogil:
+        """Adds `step` to the top's log excess, and `lean` to the logit of every other node's relative place."""
+        cdef double excess = self.find_floors(top), log_jacobian = step, odds = exp(lean)
+        cdef int i, node, parent
+        if step != 0 and not self.put_between(top, self.floor[top], self.floor[top] + excess * exp(step)):
+            return -INFINITY
+        for i in range(1, self.count):
+            node = self.order[i]
+            parent = self.tree.parent[node]
+            if self.old_age[node] > self.floor[node] and (lean != 0 or self.tree.age[parent] != self.old_age[parent]):
+                log_jacobian += self.keep_place(node, self.floor[node], odds)
+        return log_jacobian
+
+    cdef double keep_place(self, int node, double new_floor, double odds) noexcept nogil:
+        """Between its floor and its parent, but for a factor on the odds. Returns the log Jacobian."""
+        cdef int parent = self.tree.parent[node]
+        cdef double excess = self.old_age[node] - self.floor[node], gap = self.old_age[parent] - self.old_age[node]
+        cdef double spread = odds * excess + gap, scale = odds * (self.tree.age[parent] - new_floor) / spread
+        if not self.put_between(node, new_floor, new_floor + excess * scale):
+            return -INFINITY
+        return log(scale * (excess + gap) / spread)
+
+    cdef bint put_between(self, int node, double floor, double age) noexcept nogil:
+        cdef int parent = self.tree.parent[node]
+        self.tree.set_age(node, age)
+        return floor < age < (self.tree.age[parent] if parent >= 0 else INFINITY)
+
+
+cdef class Lean(Depth):
+    """The mean logit of the nodes' places between their floors and their parents: the tree's length at one depth."""
+
+    cdef double position(self) noexcept nogil:
+        cdef double total = 0
+        cdef int i, node, free = 0
+        self.find_floors(self.tree.root)
+        for i in range(1, self.count):
+            node = self.order[i]
+            if self.tree.age[node] > self.floor[node]:
+                total += log((self.tree.age[node] - self.floor[node]) / duration(self.tree, node))
+                free += 1
+        return total / max(free, 1)
+
+    cdef double shift(self, double step) noexcept nogil:
+        return self.stretch(self.tree.root, 0, step)
+
+
+cdef class TimeScale(Depth):
+    """Multiplies the ages of the splits among extant taxa, and divides the clock rates alike.
+
+    That leaves the lengths between extant taxa as they are, so it runs along the ridge that sequences make.
+    The other nodes keep their places, with those splits among their floors.
+    """
+
+    cdef Objects rates
+    cdef Parameter shares
+    cdef int reference
+    cdef unsigned char[::1] extant_sides
+    cdef double[::1] new_floor
+
+    def __init__(self, State state, rates, Parameter shares, int reference):
+        """The position is minus the log of the first rate times one of its partitions' shares."""
+        super().__init__(state)
+        self.rates = Objects(rates)
+        self.shares = shares
+        self.reference = reference
+        self.extant_sides = np.logical_not(self.tree.is_fossil).astype(np.uint8)
+        self.new_floor = np.zeros(self.tree.size)
+
+    cdef double position(self) noexcept nogil:
+        return -log((<Scalar>self.rates.items[0]).value[0] * self.shares.value[self.reference])
+
+    cdef double shift(self, double step) noexcept nogil:
+        cdef double factor = exp(step), gain = 0, floor, age
+        cdef int i, node
+        self.find_floors(self.tree.root)
+        self.raise_floors(factor)
+        for i in range(self.count):
+            node = self.order[i]
+            floor = self.new_floor[node]
+            if self.old_age[node] == self.floor[node]:  # it stays, and must still fit
+                if floor > self.old_age[node]:
+                    return -INFINITY
+            elif self.extant_sides[node] == 2 or i == 0:
+                age = self.old_age[node] * factor
+                if self.extant_sides[node] < 2:
+                    age = floor + (self.old_age[node] - self.floor[node]) * factor
+                gain += step if self.put_between(node, floor, age) else -INFINITY
+            else:
+                gain += self.keep_place(node, floor, 1)
+        for i in range(self.rates.count):
+            gain += (<Scalar>self.rates.items[i]).scale(1 / factor)
+        return gain
+
+    cdef void raise_floors(self, double factor) noexcept nogil:
+        """Adds the scaled splits below each node to its old and its new floor."""
+        cdef int i, node, child, side
+        cdef bint scales
+        for i in range(self.count - 1, -1, -1):
+            node = self.order[i]
+            self.new_floor[node] = self.floor[node]
+            if node < self.tree.tips:
+                continue
+            self.extant_sides[node] = 0
+            for side in range(2):
+                child = self.tree.child[2 * node + side]
+                self.extant_sides[node] += self.extant_sides[child] > 0
+                scales = self.extant_sides[child] == 2 and self.old_age[child] > self.floor[child]
+                self.floor[node] = max(self.floor[node], self.old_age[child] if scales else self.floor[child])
+                self.new_floor[node] = max(
+                    self.new_floor[node], self.old_age[child] * factor if scales else self.new_floor[child]
+                )
+
+
+cdef class Stretch(Move):
+    """Changes the depth of the subtree below a node."""
+
+    cdef Depth depth
+    cdef Hold hold
+
+    def __init__(self, str name, State state, Hold hold):
+        super().__init__(name, state, [0.5, 0])
+        self.depth = Depth(state)
+        self.hold = hold
+
+    cdef void run(self, int node) noexcept nogil:
+        if node < self.tree.tips or oldest_child(self.tree, node) == 0:
+            return
+        cdef double step = self.tuning[0] * self.random.bactrian() * exp(self.random.normal())
+        self.tune(0, self.decide(self.depth.stretch(node, step, 0), self.hold), 0.35)
