@@ -187,7 +187,7 @@ def test_a_wrong_launcher_is_refused():
 
 def test_ranks_without_mpi_name_the_extra(monkeypatch):
     monkeypatch.setattr(shutil, "which", lambda *arguments, **options: None)
-    with pytest.raises(InputError, match=r"fbdmpi\[mpich\]"):
+    with pytest.raises(InputError, match="pip install mpich"):
         launch.start_ranks(2, [], Stop())
 
 

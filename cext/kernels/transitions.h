@@ -15,8 +15,8 @@ INLINE doubles NAME(expm1_negative)(doubles x) {
     return power * (series * r) + (power - 1);
 }
 
-static TARGET void NAME(transitions)(int states, int categories, int modes, const double *exponents,
-                                     const double *projectors, double length, double *precise, float *single) {
+INLINE void NAME(transitions_as)(int states, int categories, int modes, const double *exponents, const double *projectors,
+                                 double length, double *precise, float *single) {
     typedef float halves __attribute__((vector_size(BYTES / 2), aligned(4), may_alias));
     const int lanes = BYTES / 8, stride = FBD_STRIDE(states), count = categories * modes;
     double decay[FBD_MOST_CATEGORIES * FBD_MOST_STATES + 8];
@@ -26,9 +26,20 @@ static TARGET void NAME(transitions)(int states, int categories, int modes, cons
     for (int c = 0; c < categories; c++)
         for (int i = 0; i < stride; i += lanes) {
             doubles sum = *(const doubles *)(identity + i);
-            for (int m = 0; m < modes; m++) sum += decay[c * modes + m] * *(const doubles *)(projectors + m * stride + i);
+            UNROLLED for (int m = 0; m < modes; m++)
+                sum += decay[c * modes + m] * *(const doubles *)(projectors + m * stride + i);
             sum = (doubles)((words)sum & (sum > 0)); /* rounding can leave -1e-17 */
             if (precise) *(doubles *)(precise + c * stride + i) = sum;
             *(halves *)(single + c * stride + i) = __builtin_convertvector(sum, halves);
         }
+}
+
+static TARGET void NAME(transitions)(int states, int categories, int modes, const double *exponents,
+                                     const double *projectors, double length, double *precise, float *single) {
+    if (modes == 1) /* unordered states; any other process has one mode less than states */
+        FOR_STATES(states, NAME(transitions_as), categories, 1, exponents, projectors, length, precise, single);
+    else if (states == 4)
+        NAME(transitions_as)(4, categories, 3, exponents, projectors, length, precise, single);
+    else
+        NAME(transitions_as)(states, categories, modes, exponents, projectors, length, precise, single);
 }

@@ -23,8 +23,6 @@ FITS_BEFORE = (0, 1, 3, 8, 20)  # the samples of warm-up before which substituti
 
 
 class Chain:
-    cycles_per_sample = 2  # the spacing of the log's `state` column
-
     def __init__(
         self,
         analysis: Analysis,
@@ -42,6 +40,7 @@ class Chain:
             )
         self._cycle = cycle(analysis, self.model)
         self._moves = [move for move in dict.fromkeys(_moves_in(self._cycle)) if move.name]
+        self.cycles_per_sample = schedule.cycles_per_sample(self.model)  # the spacing of the log's `state` column
         self.warmup_samples = schedule.warmup_samples(self.model)  # so many first calls of `advance` should tune
         self._is_tuning = False
         self._advances = 0

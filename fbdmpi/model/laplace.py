@@ -4,7 +4,7 @@ Learning a covariance from samples takes thousands of likelihoods, and this take
 block's size. It only runs early in warm-up, and samples correct whatever it gets wrong.
 """
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,11 @@ from fbdmpi.engine.moves.block import Block
 
 WANTED_DROP = 2.0  # in log density over one difference: far above rounding, and where the posterior's mass lies
 LONGEST_STEP = 1.0  # on the log and logit scales
+SCANNED_STEPS = ((0.0, -2.1, -1.4, -0.7, 0.7, 1.4, 2.1), (0.0, -1.5, 1.5, 3.0))
 
 
 def fit(block: Block) -> None:
+    _scan(block)
     differences = [_difference(block, axis, scale) for axis, scale in enumerate(block.axis_scales())]
     scales, up, down = np.array(differences).T
     if not np.isfinite(up + down).all():
@@ -31,6 +33,17 @@ def fit(block: Block) -> None:
     covariance = (directions / np.maximum(np.abs(curvatures), WANTED_DROP / 10)) @ directions.T
     _climb(block, scales * (covariance @ (up - down) / 2))
     block.start_from(scales, covariance * np.outer(scales, scales))
+
+
+def _scan(block: Block) -> None:
+    """Jumps to the best point of a coarse grid on the first two axes, which are usually the length and the shape.
+
+    Newton's method would not leave the false mode that a coding makes at a tiny shape, where one rate category has
+    all the variable characters.
+    """
+    grid = product(*SCANNED_STEPS[: block.size], *[[0.0]] * (block.size - len(SCANNED_STEPS)))
+    steps = [np.array(step) for step in grid]
+    block.jump(steps[np.argmax(np.nan_to_num([block.probe(step) for step in steps], nan=-np.inf))])
 
 
 def _difference(block: Block, axis: int, scale: float) -> tuple[float, float, float]:

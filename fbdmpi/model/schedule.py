@@ -20,7 +20,8 @@ Steps = list[tuple[Move, float]]  # moves, and how often each runs
 
 SUBSTITUTION = "substitution"  # the name of the blocks that warm-up fits
 MOST_FAR_REGRAFTS = 50  # each scores the whole tree, so a fixed number keeps a cycle linear
-WARMUP_COST = 2e9  # in vector multiplications of one full likelihood, times samples
+SMALL_TREE = 100  # nodes
+WARMUP_COST = 4e9  # in vector multiplications of one full likelihood, times cycles
 SWEEPS_PER_COST = 0.0005  # gives the moves without a likelihood about a tenth of the time
 
 
@@ -42,9 +43,15 @@ def cycle(analysis: Analysis, model: Model) -> Sequence:
     )
 
 
+def cycles_per_sample(model: Model) -> int:
+    """A small tree is nearly new after one cycle."""
+    return 1 if model.state.tree.size < SMALL_TREE else 2
+
+
 def warmup_samples(model: Model) -> int:
     """A run needs four times as many, so the costlier a cycle, the fewer."""
-    return int(np.clip(WARMUP_COST / max(_node_cost(model) * model.state.tree.size, 1), 125, 500))
+    cycles = np.clip(WARMUP_COST / max(_node_cost(model) * model.state.tree.size, 1), 250, 1000)
+    return int(cycles) // cycles_per_sample(model)
 
 
 def _node_cost(model: Model) -> float:
@@ -68,12 +75,12 @@ def _at_each_node(model: Model) -> Steps:
         if group.clock.is_independent and group.likelihoods:
             steps.append((ShareLength("shared length", state, group.clock), 1))
     if state.largest:
-        steps.append((Exchange("exchange past fossils", state, state.largest, 0.3), 16))
+        steps.append((Exchange("exchange past fossils", state, state.largest, 0.3), 14))
     return [
         *steps,
         (Exchange("exchange", state), 2),
         (NearRegraft("near regraft", state, 0.1), 2),
-        (LevelRegraft("level regraft", state, 0.0), 1.5),
+        (LevelRegraft("level regraft", state, 0.0), 1),
     ]
 
 
@@ -123,7 +130,7 @@ def _ages_with_rates(analysis: Analysis, model: Model) -> Steps:
         if group.clock.is_relaxed and not group.clock.is_independent:  # only the root's two branches change
             steps += _block("clock, at the root", model, _axes(group.parameters), Hold.HOLD_VARIABLE, 10)
     if scale := _time_scale(analysis, model):
-        steps += _block("time scale", model, scale, hold, 0.1 if are_free else 2)
+        steps += _block("time scale", model, scale, hold, 0.1 if are_free else 1)
         steps += _block(
             "time scale and rates", model, scale + _axes(model.tree_parameters), hold, 0.03 if are_free else 0.5
         )

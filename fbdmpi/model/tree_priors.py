@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fbdmpi.analysis.plain import Analysis, FossilizedBirthDeath, Prior, Skyline
+from fbdmpi.analysis.plain import Analysis, Prior, Skyline
 from fbdmpi.engine.clades import Clades
 from fbdmpi.engine.parameters import Parameter
-from fbdmpi.engine.priors import fbd as fbd_density
 from fbdmpi.engine.priors.calibrations import Calibration, Calibrations
+from fbdmpi.engine.priors.fbd import FossilizedBirthDeath
 from fbdmpi.engine.priors.tree_prior import TreePrior
 from fbdmpi.engine.priors.uniform import Uniform
 from fbdmpi.engine.tree import TimeTree
@@ -31,7 +31,7 @@ def tree_prior(analysis: Analysis, tree: TimeTree, parameters: Parameters) -> Tr
     starts = sorted({*rho_at, *(shift for rate in fbd.rates for shift in rate.shifts)})
     by_rate = [_values_at(starts, rate, root_age, parameters) for rate in fbd.rates]
     sampled_at = [priors.support(taxon.age)[0] if taxon.age.is_fixed else None for taxon in analysis.taxa]
-    return fbd_density.FossilizedBirthDeath(
+    return FossilizedBirthDeath(
         tree,
         starts,
         [rho_at.get(start, 0.0) for start in starts],
@@ -41,13 +41,13 @@ def tree_prior(analysis: Analysis, tree: TimeTree, parameters: Parameters) -> Tr
         origin,
         fbd.diversified,
         fbd.cutoff or 0.0,
-        _unsampled(analysis, fbd),
+        _unsampled(analysis, fbd.extant_fraction) if fbd.diversified else 0,
     )
 
 
-def _unsampled(analysis: Analysis, fbd: FossilizedBirthDeath) -> int:
+def _unsampled(analysis: Analysis, extant_fraction: float) -> int:
     extant = sum(taxon.is_extant for taxon in analysis.taxa)
-    return math.floor(extant / fbd.extant_fraction + 0.5) - extant if fbd.diversified else 0
+    return math.floor(extant / extant_fraction + 0.5) - extant
 
 
 def _origin(prior: Prior, root_age: float, parameters: Parameters) -> Parameter:

@@ -12,7 +12,7 @@ from fbdmpi.errors import InputError
 from fbdmpi.runs.stop import Stop
 
 FINISHED, FAILED, BAD_INPUT, STOPPED = 0, 1, 2, 75
-INSTALL_MPI = "Load your site's MPI, or install one with `pip install 'fbdmpi[mpich]'`. One rank needs no MPI."
+INSTALL_MPI = "Load your site's MPI, or install one with `pip install mpich`. One rank needs no MPI."
 
 # What `start_ranks` tells its ranks.
 RANKS, STARTED, TERMINAL_WIDTH = "FBDMPI_RANKS", "FBDMPI_STARTED", "FBDMPI_TERMINAL_WIDTH"

@@ -2,6 +2,7 @@
 
 from fbdmpi.engine.containers cimport add
 from fbdmpi.engine.journal cimport put
+from fbdmpi.engine.tree cimport set_child, set_parent
 
 import numpy as np
 
@@ -54,14 +55,14 @@ cdef class Reduction(Topology):
             left = self.top[self.base.child[2 * node]]
             right = self.top[self.base.child[2 * node + 1]]
         if left >= 0 and right >= 0:
-            self.set_parent(left, node)
-            self.set_parent(right, node)
+            set_parent(self, left, node)
+            set_parent(self, right, node)
         else:
             top = max(left, right)
             left = right = -1
-            self.set_parent(node, -1)
-        self.set_child(node, 0, left)
-        self.set_child(node, 1, right)
+            set_parent(self, node, -1)
+        set_child(self, node, 0, left)
+        set_child(self, node, 1, right)
         if top == self.top[node]:
             return False
         put(self.journal, &self.top[node], top)
@@ -72,4 +73,4 @@ cdef class Reduction(Topology):
         if root != self.root:
             put(self.journal, &self.root, root)
         if root >= 0:
-            self.set_parent(root, -1)
+            set_parent(self, root, -1)

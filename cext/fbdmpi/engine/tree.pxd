@@ -1,5 +1,5 @@
-from fbdmpi.engine.containers cimport NodeSet
-from fbdmpi.engine.journal cimport Journal
+from fbdmpi.engine.containers cimport NodeSet, add
+from fbdmpi.engine.journal cimport Journal, put
 
 
 cdef class Topology:
@@ -11,8 +11,6 @@ cdef class Topology:
     cdef readonly double[::1] age
     cdef NodeSet rewired  # nodes whose parent or children the open proposal changed
 
-    cdef void set_parent(self, int node, int parent) noexcept nogil
-    cdef void set_child(self, int node, int side, int child) noexcept nogil
     # Writes the subtree's nodes, each before its children, and returns their number.
     cdef int descend(self, int top, int *order) noexcept nogil
 
@@ -30,6 +28,18 @@ cdef class TimeTree(Topology):
     cdef void exchange(self, int first, int second) noexcept nogil
     cdef void hang(self, int node, int parent, int side) noexcept nogil
     cdef bint is_valid(self) noexcept nogil
+
+
+cdef inline void set_parent(Topology tree, int node, int parent) noexcept nogil:
+    if tree.parent[node] != parent:
+        put(tree.journal, &tree.parent[node], parent)
+        add(tree.rewired, node)
+
+
+cdef inline void set_child(Topology tree, int node, int side, int child) noexcept nogil:
+    if tree.child[2 * node + side] != child:
+        put(tree.journal, &tree.child[2 * node + side], child)
+        add(tree.rewired, node)
 
 
 cdef inline bint holds(Topology tree, int node) noexcept nogil:

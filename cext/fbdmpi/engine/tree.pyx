@@ -17,16 +17,6 @@ cdef class Topology:
         self.child = np.full(2 * self.size, -1, np.intc)
         self.rewired = NodeSet(self.size)
 
-    cdef void set_parent(self, int node, int parent) noexcept nogil:
-        if self.parent[node] != parent:
-            put(self.journal, &self.parent[node], parent)
-            add(self.rewired, node)
-
-    cdef void set_child(self, int node, int side, int child) noexcept nogil:
-        if self.child[2 * node + side] != child:
-            put(self.journal, &self.child[2 * node + side], child)
-            add(self.rewired, node)
-
     cdef int descend(self, int top, int *order) noexcept nogil:
         cdef int done = 0, count = 1
         order[0] = top
@@ -97,11 +87,11 @@ cdef class TimeTree(Topology):
         add(self.moved, node)
 
     cdef void hang(self, int node, int parent, int side) noexcept nogil:
-        self.set_parent(node, parent)
+        set_parent(self, node, parent)
         if parent < 0:
             put(self.journal, &self.root, node)
         else:
-            self.set_child(parent, side, node)
+            set_child(self, parent, side, node)
 
     cdef void regraft(self, int node, int target, double age) noexcept nogil:
         cdef int joint = self.parent[node], left_behind = sibling(self, node), side = side_of(self, left_behind)

@@ -22,6 +22,7 @@ cdef class Autocorrelated(Clock):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.is_relaxed = True
+        self.variance_power = -1
         self.order = np.zeros(self.tree.size, np.intc)
         self.node_rate = np.zeros(self.tree.size)
 

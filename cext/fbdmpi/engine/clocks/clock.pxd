@@ -20,6 +20,7 @@ cdef class Clock:
     cdef Random random
     cdef readonly Parameter rate, variance
     cdef readonly bint is_relaxed, is_independent  # the latter if a variable is a branch's log length
+    cdef int variance_power  # the variance's unit is substitutions a site to this power
     cdef readonly double[::1] variable, length
     cdef double[::1] term
     cdef double[::1] expected  # the clock rate times the duration, as last seen; 0 where there is no branch

@@ -39,5 +39,8 @@ cdef class Gamma(Independent):
 cdef class WhiteNoise(Gamma):
     """Relative rates of mean 1 and variance v / (expected length)."""
 
+    def __cinit__(self):
+        self.variance_power = 1
+
     cdef double shape(self, double expected, double dispersion) noexcept nogil:
         return expected / dispersion

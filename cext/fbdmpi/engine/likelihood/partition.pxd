@@ -1,3 +1,5 @@
+cimport cython
+
 from fbdmpi.engine.clocks.clock cimport Clock
 from fbdmpi.engine.containers cimport NodeSet, Objects
 from fbdmpi.engine.journal cimport Journal
@@ -13,6 +15,7 @@ cdef struct Inputs:
     double lengths[2]
 
 
+@cython.final
 cdef class Partition:
     # The likelihood of one partition, on the tree of the taxa that have data in it.
     #
@@ -54,5 +57,5 @@ cdef class Partition:
     cdef void update_processes(self) noexcept nogil
     cdef double evaluate(self) noexcept nogil
     cdef void face(self, int node, int towards) noexcept nogil
-    cdef int branch_between(self, int node, int neighbour) noexcept nogil
+    cdef inline int branch_between(self, int node, int neighbour) noexcept nogil
     cdef Link link(self, int node, int neighbour) noexcept nogil

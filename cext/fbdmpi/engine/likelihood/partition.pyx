@@ -1,5 +1,6 @@
 """Felsenstein's pruning, kept local."""
 
+cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
 from fbdmpi.engine.containers cimport add, clear
@@ -11,10 +12,13 @@ from fbdmpi.engine.tree cimport holds
 
 import numpy as np
 
-cdef int NO_BRANCH = -1
+cdef enum:
+    NO_BRANCH = -1
+
 cdef double CALL_COST = 60  # of one call to a kernel, in vector multiplications
 
 
+@cython.final
 cdef class Partition:
     def __init__(self, Clock clock, taxa, sites, SiteRates site_rates, processes, patterns):
         """`taxa`, at least two, have data; `sites` counts each one's."""
@@ -121,7 +125,7 @@ cdef class Partition:
         self.processes_outdated |= self.parameters_moved
         for i in range(self.touched.count):
             node = self.touched.nodes[i]
-            for side in range(2):
+            for side in range(2 if self.inputs[node].valid else 0):
                 branch = self.branch_between(node, self.inputs[node].nodes[side])
                 if branch == NO_BRANCH or self.length[branch] != self.inputs[node].lengths[side]:
                     self.forget(node)
@@ -192,7 +196,7 @@ cdef class Partition:
         inputs.nodes[0], inputs.nodes[1] = first, second
         inputs.lengths[0], inputs.lengths[1] = self.length[a.branch], self.length[b.branch]
 
-    cdef int branch_between(self, int node, int neighbour) noexcept nogil:
+    cdef inline int branch_between(self, int node, int neighbour) noexcept nogil:
         if neighbour < 0:
             return self.tree.size if node == self.tree.root else NO_BRANCH
         if self.tree.parent[neighbour] == node:

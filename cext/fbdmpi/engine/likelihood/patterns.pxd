@@ -1,4 +1,4 @@
-from fbdmpi.engine.likelihood.kernels cimport Shape, Source, Table
+from fbdmpi.engine.likelihood.kernels cimport Shape, Table
 from fbdmpi.engine.likelihood.process cimport Process
 
 
@@ -15,11 +15,9 @@ cdef class Patterns:
     cdef const Table *table
     cdef Shape shape
     cdef int[::1] row_of  # of each tip in `cells`, whose last row is for a tip without data
-    cdef unsigned char[:, ::1] cells, partials  # as the kernels lay them out
+    cdef unsigned char[:, ::1] cells, partials, matrices  # as the kernels lay them out
     cdef readonly double cost  # of one node, in vector multiplications
 
-    cdef Source source(self, Link link) noexcept nogil
-    cdef const void *matrices(self, int branch) noexcept nogil
     # After the process changed.
     cdef void update(self) noexcept nogil
     cdef void combine(self, int slot, Link first, Link second) noexcept nogil

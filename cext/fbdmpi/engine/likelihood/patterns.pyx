@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, log, log1p
 from libc.stdint cimport int32_t, uint32_t
 
-from fbdmpi.engine.likelihood.kernels cimport Algebra
+from fbdmpi.engine.likelihood.kernels cimport Algebra, Source
 
 import numpy as np
 
@@ -24,15 +24,6 @@ cdef class Patterns:
         self.partials = kernels.zeros((len(taxa) - 1, vectors * self.table.bytes), np.uint8)
         self.cost = process.states * process.site_rates.count * rows * padded.shape[1] * cells.itemsize / 64
 
-    cdef Source source(self, Link link) noexcept nogil:
-        if link.slot >= 0:
-            return Source(NULL, &self.partials[link.slot, 0], self.matrices(link.branch))
-        cdef int row = self.row_of[link.node] if link.node >= 0 else self.cells.shape[0] - 1
-        return Source(&self.cells[row, 0], NULL, self.matrices(link.branch))
-
-    cdef const void *matrices(self, int branch) noexcept nogil:
-        return &self.process.single[branch, 0]
-
     cdef void update(self) noexcept nogil:
         pass
 
@@ -43,6 +34,13 @@ cdef class Patterns:
         return 0
 
 
+cdef inline Source source(Patterns patterns, Link link) noexcept nogil:
+    if link.slot >= 0:
+        return Source(NULL, &patterns.partials[link.slot, 0], &patterns.matrices[link.branch, 0])
+    cdef int row = patterns.row_of[link.node] if link.node >= 0 else patterns.cells.shape[0] - 1
+    return Source(&patterns.cells[row, 0], NULL, &patterns.matrices[link.branch, 0])
+
+
 cdef class Observed(Patterns):
     cdef float[::1] weights, frequencies, invariant
     cdef uint32_t[::1] constant_in  # for each pattern, the states that fit all its cells
@@ -51,6 +49,7 @@ cdef class Observed(Patterns):
     def __init__(self, Process process, int tips, taxa, cells, weights):
         """In `cells`, bit s is set if state s fits."""
         super().__init__(process, tips, taxa, cells, 2**process.states - 1, process.states + 1)
+        self.matrices = np.asarray(process.single).view(np.uint8)
         self.weights = process.kernels.padded(weights, np.float32)
         self.frequencies = np.zeros(process.states, np.float32)
         self.invariant = process.kernels.zeros(len(self.weights), np.float32)
@@ -69,11 +68,11 @@ cdef class Observed(Patterns):
             self.invariant[pattern] = invariant * total
 
     cdef void combine(self, int slot, Link first, Link second) noexcept nogil:
-        cdef Source a = self.source(first), b = self.source(second)
+        cdef Source a = source(self, first), b = source(self, second)
         self.table.combine(self.shape, &a, &b, <float *>&self.partials[slot, 0])
 
     cdef double evaluate(self, int near, Link far) noexcept nogil:
-        cdef Source a = self.source(Link(-1, near, far.branch)), b = self.source(far)
+        cdef Source a = source(self, Link(-1, near, far.branch)), b = source(self, far)
         return self.table.evaluate(
             self.shape, &a, &b, &self.frequencies[0], &self.invariant[0] if self.has_invariant else NULL,
             &self.weights[0],
@@ -92,6 +91,7 @@ cdef class RuledOut(Patterns):
     def __init__(self, Process process, int tips, taxa, scored, counts, layers):
         """A pattern is a set of scored taxa, which `counts` characters have. `layers` is a `codings.Layers`."""
         super().__init__(process, tips, taxa, scored.astype(float), 0, layers.diagonal.size)
+        self.matrices = np.asarray(process.precise).view(np.uint8)
         self.counts = np.array(counts, float)
         self.layer_weights = process.kernels.padded(layers.weights, float)
         self.probabilities = process.kernels.zeros(self.layer_weights.shape[1], float)
@@ -104,15 +104,12 @@ cdef class RuledOut(Patterns):
             &self.tip_layers[0, 0, 0],
         )
 
-    cdef const void *matrices(self, int branch) noexcept nogil:
-        return &self.process.precise[branch, 0]
-
     cdef void combine(self, int slot, Link first, Link second) noexcept nogil:
-        cdef Source a = self.source(first), b = self.source(second)
+        cdef Source a = source(self, first), b = source(self, second)
         self.table.combine_layers(self.shape, &self.algebra, &a, &b, <double *>&self.partials[slot, 0])
 
     cdef double evaluate(self, int near, Link far) noexcept nogil:
-        cdef Source a = self.source(Link(-1, near, far.branch)), b = self.source(far)
+        cdef Source a = source(self, Link(-1, near, far.branch)), b = source(self, far)
         cdef double total = 0, product = 1, kept
         cdef int pattern
         self.table.evaluate_layers(self.shape, &self.algebra, &a, &b, &self.layer_weights[0, 0], &self.probabilities[0])

@@ -53,8 +53,8 @@ cdef class Proportion(Axis):
 cdef class PartitionLength(Axis):
     """The logarithm of one partition's tree length.
 
-    Its share of all change, the clock rate and the branches move together so that the other partitions keep their
-    lengths, and only this one's likelihood is needed. The clock must be relaxed, or its rate free.
+    Its share of all change, the clock and the branches move together so that the other partitions keep their
+    lengths, and only this one's likelihood is needed. The clock must be independent, or its rate free.
     """
 
     cdef Clock clock
@@ -80,6 +80,8 @@ cdef class PartitionLength(Axis):
             gain += (<Simplex>self.shares).grow(self.index, step)
         if self.clock.rate.coordinate.shape[0]:
             gain += (<Scalar>self.clock.rate).scale(factor)
+        if self.clock.variance_power and self.clock.variance.coordinate.shape[0]:
+            gain += (<Scalar>self.clock.variance).scale(factor ** self.clock.variance_power)
         step = log(factor)
         for i in range(self.clock.tree.size if self.clock.is_relaxed else 0):
             if self.clock.expected[i] > 0:
