@@ -130,10 +130,9 @@ def _ages_with_rates(analysis: Analysis, model: Model) -> Steps:
         if group.clock.is_relaxed and not group.clock.is_independent:  # only the root's two branches change
             steps += _block("clock, at the root", model, _axes(group.parameters), Hold.HOLD_VARIABLE, 10)
     if scale := _time_scale(analysis, model):
-        steps += _block("time scale", model, scale, hold, 0.1 if are_free else 1)
-        steps += _block(
-            "time scale and rates", model, scale + _axes(model.tree_parameters), hold, 0.03 if are_free else 0.5
-        )
+        with_rates = scale + _axes(model.tree_parameters)
+        steps += _block("time scale and rates", model, with_rates, hold, 0.1 if are_free else 0.5)
+        steps += [] if are_free else _block("time scale", model, scale, hold, 1)
     if not are_free:
         everything = _depth(analysis, model) + _clock_axes(model) + _axes(model.tree_parameters)
         steps += [
