@@ -28,7 +28,7 @@ SWEEPS_PER_COST = 0.0005  # gives the moves without a likelihood about a tenth o
 def cycle(analysis: Analysis, model: Model) -> Sequence:
     state = model.state
     sweeps = Sequence(state, _without_likelihood(analysis, model)), min(max(_node_cost(model) * SWEEPS_PER_COST, 2), 50)
-    fossils = Sequence(state, _fossils(analysis, model)), 0.4
+    fossils = Sequence(state, _fossils(analysis, model)), _fossil_rounds(model)
     far = GuidedRegraft("far regraft", state, 0.2, model.guides, 2)
     return Sequence(
         state,
@@ -56,6 +56,14 @@ def warmup_samples(model: Model) -> int:
 
 def _node_cost(model: Model) -> float:
     return float(sum(likelihood.cost for group in model.groups for likelihood in group.likelihoods))
+
+
+def _fossil_rounds(model: Model) -> float:
+    """More where the partitions that hold fossils are a small part of the likelihood."""
+    is_fossil = np.asarray(model.state.tree.is_fossil, bool)
+    likelihoods = [likelihood for group in model.groups for likelihood in group.likelihoods]
+    cost = sum(each.cost for each in likelihoods if (np.asarray(each.tree.top)[is_fossil] >= 0).any())
+    return float(np.clip(0.07 * _node_cost(model) / max(cost, 1), 0.4, 5))
 
 
 def _can_hold_lengths(model: Model) -> bool:
@@ -165,7 +173,7 @@ def _substitution(model: Model, group: ClockGroup) -> Steps:
     steps = [] if lengths_can_scale else _block("partition rates", model, _axes([shares]), Hold.HOLD_VARIABLE, 1)
     for index, parameters in enumerate(group.substitution):
         length = [PartitionLength(clock, shares, index)] if has_own_rates and lengths_can_scale else []
-        steps += _block(SUBSTITUTION, model, [*length, *_axes(parameters)], Hold.HOLD_VARIABLE, 0.25)
+        steps += _block(SUBSTITUTION, model, [*length, *_axes(parameters)], Hold.HOLD_VARIABLE, 0.3)
     return steps
 
 
