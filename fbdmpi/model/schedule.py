@@ -1,4 +1,4 @@
-"""Which moves make up a cycle, and how often each runs. docs/performance.md gives the evidence for the weights."""
+"""Which moves make up a cycle, and how often each runs."""
 
 import numpy as np
 

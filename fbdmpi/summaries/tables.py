@@ -74,12 +74,19 @@ def _table(summary: Summary, heading: str, labels: dict[str, str]) -> Table:
     for column, label in labels.items():
         estimate, mixing = summary.estimates[column], summary.diagnosis.mixing.get(column)
         low, high = estimate.hpd
-        cells = [label, _number(estimate.median), _number(estimate.mean), f"{_number(low)} to {_number(high)}"]
+        median, mean, *ends = (number(value, high - low) for value in (estimate.median, estimate.mean, low, high))
+        cells = [label, median, mean, " to ".join(ends)]
         cells += [str(int(mixing.ess)), f"{mixing.rhat:.3f}"] if mixing and mixing.ess else ["-", "-"]
         unsure = mixing and not mixing.passes(summary.state.settings.until_ess)
         table.add_row(*map(Text, cells), style="yellow" if unsure else None)
     return table
 
 
-def _number(value: float) -> str:
-    return f"{value:.0f}" if math.isfinite(value) and 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
+def number(value: float, width: float) -> str:
+    """Four digits, or as many as show the interval's width to two: a turnover can be 0.99998."""
+    if not math.isfinite(value + width) or value == 0:
+        return f"{value:g}"
+    digits = 4
+    if width > 0:
+        digits = min(max(digits, 2 + math.floor(math.log10(abs(value))) - math.floor(math.log10(width))), 12)
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value:.{digits}g}"
