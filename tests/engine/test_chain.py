@@ -67,7 +67,7 @@ def test_a_tree_of_ancestors_only_still_runs(model):
     analysis = load({"taxa": taxa, "tree": {"prior": "fbd", "origin_age": 60, "extant_fraction": 1, **rates}})
     cells = random_cells(np.random.default_rng(1), 5, 10, 4)
     chain = start_chain(with_data(analysis, [dna("gene", cells)], [clock(model)]))
-    traces.warm_up(chain, 50)
+    traces.warm_up(chain, chain.warmup_samples)
     chain.model.state.audit_every = 1
     ages = set()
     for _ in range(10):

@@ -136,10 +136,9 @@ def test_a_run_of_another_sampler_is_not_resumed(path, tmp_path, monkeypatch, na
 
 def test_a_later_version_with_other_defaults_and_a_new_column_resumes(path, tmp_path, monkeypatch):
     class LaterChain(Chain):
-        warmup_samples, cycles_per_sample = 3, Chain.cycles_per_sample + 1
-
         def __init__(self, *arguments):
             super().__init__(*arguments)
+            self.warmup_samples, self.cycles_per_sample = 3, self.cycles_per_sample + 1
             self.columns = ["new", *self.columns]
 
         def sample(self):
