@@ -7,7 +7,7 @@ from fbdmpi.analysis.domains import TIP_AGE
 from fbdmpi.analysis.plain import Prior, Taxon
 from fbdmpi.analysis.prior_text import format_prior
 from fbdmpi.analysis.refusal import Refusal
-from fbdmpi.analysis.schema import TableSection, TaxonRow
+from fbdmpi.analysis.schema.taxa import TableSection, TaxonRow
 from fbdmpi.errors import InputError
 from fbdmpi.files.document import Document
 from fbdmpi.files.table import Table, read_table

@@ -4,7 +4,7 @@ import numpy as np
 
 from fbdmpi.analysis.plain import Clade, Constraint
 from fbdmpi.analysis.refusal import Refusal, check_column_names
-from fbdmpi.analysis.schema import CladeSection
+from fbdmpi.analysis.schema.clades import CladeSection
 from fbdmpi.analysis.taxa import DROPPED, Roster
 from fbdmpi.analysis.topology import Indices, Topology
 from fbdmpi.files.text import some, suggestion

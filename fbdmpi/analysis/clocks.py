@@ -4,7 +4,8 @@ from typing import Literal
 
 from fbdmpi.analysis.plain import Clock, Partition
 from fbdmpi.analysis.refusal import Refusal, check_column_names
-from fbdmpi.analysis.schema import AnalysisFile, ClockSection
+from fbdmpi.analysis.schema.clock import ClockSection
+from fbdmpi.analysis.schema.file import AnalysisFile
 
 _SCALES: tuple[Literal["variance", "log_variance", "log_sd"], ...] = ("variance", "log_variance", "log_sd")
 

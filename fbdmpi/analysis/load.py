@@ -1,79 +1,19 @@
 """Reads an analysis file, and every file that it names, into an `Analysis`."""
 
-import glob
 from pathlib import Path
 
-from fbdmpi.analysis.ages import read_listings
-from fbdmpi.analysis.clades import resolve_clades
-from fbdmpi.analysis.clocks import resolve_clocks
-from fbdmpi.analysis.given_trees import reduce_tree
-from fbdmpi.analysis.partitions import resolve_partitions
-from fbdmpi.analysis.plain import Analysis, GivenTree
+from fbdmpi.analysis.plain import Analysis
 from fbdmpi.analysis.refusal import Refusal
-from fbdmpi.analysis.schema import AnalysisFile
-from fbdmpi.analysis.selection import select_sites
-from fbdmpi.analysis.settings import resolve_settings
-from fbdmpi.analysis.taxa import Roster, join_taxa
-from fbdmpi.analysis.topology import Topology
-from fbdmpi.analysis.tree_prior import resolve_tree_prior
+from fbdmpi.analysis.resolve import resolve
+from fbdmpi.analysis.schema.file import AnalysisFile
 from fbdmpi.errors import InputError
-from fbdmpi.files.data import read_matrix
-from fbdmpi.files.document import Document, read_document
-from fbdmpi.files.trees import read_tree
+from fbdmpi.files.document import read_document
 
 
 def load_analysis(path: Path, **overrides: object) -> Analysis:
     """Overrides are fields of `Settings`; None means not given. Bad input raises InputError."""
     document = read_document(path)
     try:
-        return _resolve(AnalysisFile.read(document.content), document, path.parent, overrides)
+        return resolve(AnalysisFile.read(document.content), document, path.parent, overrides)
     except Refusal as refusal:
         raise InputError(f"{document.place(refusal.keys)}: {refusal}") from None
-
-
-def _resolve(file: AnalysisFile, document: Document, folder: Path, overrides: dict[str, object]) -> Analysis:
-    settings = resolve_settings(file.mcmc, overrides)
-    notes: list[str] = []
-    listings = [] if file.taxa is None else read_listings(file.taxa, document, folder, notes)
-    matrices = [read_matrix(path) for path in _data_paths(file.data, folder)]
-    notes += [note for matrix in matrices for note in matrix.notes]
-    newick = read_tree(folder / file.tree.topology) if file.tree.topology else None
-    roster = join_taxa(file, matrices, listings, newick, notes)
-    partitions = resolve_partitions(select_sites(file, matrices, folder, notes), roster, file.clocks, notes)
-    clades, constraints = resolve_clades(file.clades, roster, Topology(newick, roster) if newick else None, notes)
-    return Analysis(
-        source=document.source,
-        taxa=roster.taxa,
-        partitions=partitions,
-        relative_rates=file.partition_rates == "relative",
-        clocks=resolve_clocks(file, partitions, notes),
-        clades=clades,
-        constraints=constraints,
-        fbd=resolve_tree_prior(file.tree, roster.taxa),
-        root_age=file.tree.root_age,
-        origin_age=file.tree.origin_age,
-        start=_start(folder / file.tree.start, roster, notes) if file.tree.start else None,
-        time_unit=file.time.unit,
-        time_offset=file.time.offset,
-        settings=settings,
-        notes=tuple(notes),
-    )
-
-
-def _data_paths(patterns: list[str], folder: Path) -> list[Path]:
-    paths: dict[Path, Path] = {}
-    for position, pattern in enumerate(patterns):
-        names = glob.glob(glob.escape(pattern), root_dir=folder) or glob.glob(pattern, root_dir=folder)  # noqa: PTH207
-        if not names:
-            raise Refusal(("data", position), f"no file matches {folder / pattern}. Paths are relative to this file.")
-        for path in (folder / name for name in sorted(names)):
-            if paths.setdefault(path.resolve(), path) is not path:
-                raise Refusal(("data", position), f"{path} is listed twice, so its data would count twice.")
-    return list(paths.values())
-
-
-def _start(path: Path, roster: Roster, notes: list[str]) -> GivenTree:
-    tree = read_tree(path)
-    if tree.trees_in_file > 1:
-        notes.append(f"{path}: the last of its {tree.trees_in_file} trees is the starting tree.")
-    return reduce_tree(tree, roster)[0]

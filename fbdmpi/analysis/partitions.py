@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from fbdmpi.analysis.domains import POSITIVE, PROPORTION
-from fbdmpi.analysis.fields import SiteModel
 from fbdmpi.analysis.morphology import Cells, Characters, mk_characters
 from fbdmpi.analysis.plain import Partition, SimplexPrior
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.selection import Selection
+from fbdmpi.analysis.site_models import SiteModel
 from fbdmpi.analysis.taxa import DROPPED, Roster
 from fbdmpi.files.text import suggestion
 
@@ -32,17 +32,18 @@ _OWN_KEYS = {
 def resolve_partitions(
     selections: list[Selection], roster: Roster, clocks: Mapping[str, object], notes: list[str]
 ) -> tuple[Partition, ...]:
-    cells = len(roster.taxa) * sum(int(selection.sites.sum()) for selection in selections)
+    height = 1 + max((roster.index[name] for selection in selections for name in selection.matrix.taxa), default=0)
+    cells = height * sum(int(selection.sites.sum()) for selection in selections)
     if cells > MOST_CELLS:
         raise Refusal(("data",), f"taxa times sites is {cells:,}, above the limit of {MOST_CELLS:,}. Use fewer.")
     for selection in selections:
         if (name := selection.section.clock) and name not in clocks:
             hint = suggestion(name, clocks) or " Define it there."
             raise Refusal((*selection.keys, "clock"), f"there is no clock {name} under `clocks`.{hint}")
-    return tuple(_partition(selection, roster, notes) for selection in selections)
+    return tuple(_partition(selection, roster, height, notes) for selection in selections)
 
 
-def _partition(selection: Selection, roster: Roster, notes: list[str]) -> Partition:
+def _partition(selection: Selection, roster: Roster, height: int, notes: list[str]) -> Partition:
     section, model = selection.section, _model(selection)
     rows = np.array([roster.index[name] for name in selection.matrix.taxa])
     scored = selection.matrix.cells[np.ix_(rows != DROPPED, selection.sites)]
@@ -52,7 +53,7 @@ def _partition(selection: Selection, roster: Roster, notes: list[str]) -> Partit
         characters = mk_characters(selection, scored, notes)
     else:
         characters = Characters(scored, np.full(scored.shape[1], 4, np.int32), np.zeros(scored.shape[1], bool))
-    cells = np.zeros((len(roster.taxa), len(characters.states)), dtype=np.uint32)
+    cells = np.zeros((height, len(characters.states)), dtype=np.uint32)
     cells[rows[rows != DROPPED]] = characters.cells
     own = _OWN_KEYS[model.name]
     return Partition(

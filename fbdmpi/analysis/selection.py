@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from fbdmpi.analysis.refusal import NOT_IN_NAMES, Refusal, check_column_names
-from fbdmpi.analysis.schema import AnalysisFile, EachCharset, PartitionSection
+from fbdmpi.analysis.schema.file import AnalysisFile
+from fbdmpi.analysis.schema.partitions import EachCharset, PartitionSection
 from fbdmpi.files.matrix import Matrix
 from fbdmpi.files.sites import Mask, format_sites, parse_sites
 from fbdmpi.files.text import some

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fbdmpi.analysis.plain import Settings
 from fbdmpi.analysis.refusal import Refusal
-from fbdmpi.analysis.schema import McmcSection
+from fbdmpi.analysis.schema.mcmc import McmcSection
 from fbdmpi.errors import InputError
 
 

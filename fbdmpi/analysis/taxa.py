@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fbdmpi.analysis.ages import PRESENT, Listing
 from fbdmpi.analysis.plain import Taxon
 from fbdmpi.analysis.refusal import Refusal
-from fbdmpi.analysis.schema import AnalysisFile
+from fbdmpi.analysis.schema.file import AnalysisFile
 from fbdmpi.errors import InputError
 from fbdmpi.files.matrix import Matrix
 from fbdmpi.files.text import NOT_SUPPORTED, some, suggestion

@@ -7,7 +7,7 @@ from fbdmpi.analysis.laws import support
 from fbdmpi.analysis.plain import FossilizedBirthDeath, Prior, Skyline, Taxon
 from fbdmpi.analysis.prior_text import parse_number
 from fbdmpi.analysis.refusal import Refusal
-from fbdmpi.analysis.schema import TreeSection
+from fbdmpi.analysis.schema.tree import TreeSection
 from fbdmpi.files.text import some
 
 MOST_SHIFTS = 1000

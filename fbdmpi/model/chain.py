@@ -53,6 +53,7 @@ class Chain:
                 self._state.tree.age,
                 *(parameter.coordinate for parameter in self.model.parameters.free),
                 *(group.clock.variable for group in self.model.groups if group.clock.is_relaxed),
+                *self.model.parameters.latent,
             )
         ]
 

@@ -17,6 +17,7 @@ from fbdmpi.engine.reduction import Reduction
 from fbdmpi.engine.state import State
 from fbdmpi.engine.tree import TimeTree
 from fbdmpi.model import clocks, partitions, patterns, tree_priors
+from fbdmpi.model.constraints import Constraints
 from fbdmpi.model.parameters import Parameters
 
 
@@ -46,9 +47,10 @@ def build_model(analysis: plain.Analysis, start: plain.TimeTree, rng: np.random.
     parameters = Parameters(journal, rng)
     is_fossil = [not taxon.is_extant for taxon in analysis.taxa]
     tree = TimeTree(journal, start.parent, start.age, is_fossil, bool(analysis.fbd and analysis.fbd.sampled_ancestors))
-    tree_prior = tree_priors.tree_prior(analysis, tree, parameters)
+    constraints = Constraints(analysis, tree)
+    tree_prior = tree_priors.tree_prior(analysis, tree, constraints, parameters)
     tree_parameters = list(parameters.free)
-    constraints, calibrations = tree_priors.constraints_and_calibrations(analysis, tree)
+    calibrations = tree_priors.calibrations(analysis, tree, constraints, parameters)
     characters = Reduction(tree, patterns.taxa_with_characters(analysis))
     groups = [_group(analysis, plan, characters, random, parameters, kernels) for plan in analysis.clocks]
     state = State(
@@ -56,12 +58,12 @@ def build_model(analysis: plain.Analysis, start: plain.TimeTree, rng: np.random.
         characters,
         tree_prior,
         calibrations,
-        constraints,
+        constraints.trackers.values(),
         [group.clock for group in groups],
         [likelihood for group in groups for likelihood in group.likelihoods],
         parameters.free,
     )
-    guides = [] if analysis.settings.prior_only else partitions.guides(analysis.partitions, kernels)
+    guides = [] if analysis.settings.prior_only else partitions.guides(analysis.partitions, tree, kernels)
     return Model(state, parameters, tree_parameters, groups, guides)
 
 

@@ -1,13 +1,16 @@
 """The free parameters of a chain, with their starting values and their columns in the log."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Prior, SimplexPrior
 from fbdmpi.engine.journal import Journal
+from fbdmpi.engine.moves.move import Move
 from fbdmpi.engine.parameters import Parameter, Scalar, Simplex
+from fbdmpi.engine.state import State
 from fbdmpi.model import priors
 
 
@@ -17,6 +20,9 @@ class Parameters:
         self.rng = rng
         self.free: list[Parameter] = []
         self.columns: dict[str, tuple[Parameter, int, float]] = {}  # the parameter, its value's index, and a factor
+        # For parts of the model whose state is no `Parameter`: their arrays, and what builds their moves.
+        self.latent: list[NDArray[np.float64]] = []
+        self.own_moves: list[Callable[[State], tuple[Move, float]]] = []  # each runs so many times a cycle
 
     def fixed(self, *values: float) -> Parameter:
         return Parameter(self.journal, values)

@@ -14,6 +14,7 @@ from fbdmpi.engine.likelihood.partition import Partition
 from fbdmpi.engine.likelihood.patterns import Observed, Patterns, RuledOut
 from fbdmpi.engine.likelihood.process import LongChain, Nucleotides, Process, SiteRates
 from fbdmpi.engine.parameters import Parameter
+from fbdmpi.engine.tree import Topology
 from fbdmpi.model.parameters import Parameters
 from fbdmpi.model.patterns import Compressed
 
@@ -66,7 +67,7 @@ def substitution(plan: plain.Partition, parameters: Parameters) -> Substitution:
 def likelihood(
     plan: plain.Partition, data: Compressed, model: Substitution, rates: SiteRates, clock: Clock, kernels: Kernels
 ) -> Partition:
-    tips = len(plan.cells)
+    tips = (len(clock.length) + 1) // 2
     processes: dict[tuple[int, bool], Process] = {}
     for kind in sorted({*data.corrections, *((group.states, group.ordered) for group in data.groups)}):
         if plan.model == "Mk":
@@ -97,12 +98,12 @@ def mk_spectrum(states: int, ordered: bool) -> tuple[NDArray[np.float64], NDArra
     return (np.cos(angles) - 1) * states / (states - 1), vectors[:, :, None] * vectors[:, None, :]
 
 
-def guides(plans: tuple[plain.Partition, ...], kernels: Kernels) -> list[Parsimony]:
+def guides(plans: tuple[plain.Partition, ...], tree: Topology, kernels: Kernels) -> list[Parsimony]:
     found = []
     for is_morphology, weight in STEP_WEIGHTS.items():
         cells = [_varying(plan.cells) for plan in plans if (plan.model == "Mk") == is_morphology]
         if sum(block.size for block in cells):
-            found.append(Parsimony(kernels, np.hstack(cells), weight))
+            found.append(Parsimony(kernels, tree, np.hstack(cells), weight))
     return found
 
 

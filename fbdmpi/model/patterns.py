@@ -38,7 +38,7 @@ class Compressed:
 def taxa_with_characters(analysis: Analysis) -> NDArray[np.int64]:
     has_any = np.zeros(len(analysis.taxa), bool)
     for partition in analysis.partitions:
-        has_any |= partition.cells.any(axis=1)
+        has_any[: len(partition.cells)] |= partition.cells.any(axis=1)
     return _at_least_two(np.flatnonzero(has_any), np.arange(2)) if analysis.partitions else np.flatnonzero(has_any)
 
 

@@ -37,6 +37,7 @@ def cycle(analysis: Analysis, model: Model) -> Sequence:
             *(sweeps, fossils, sweeps),
             (Any(state, np.arange(state.tree.size), [(far, 1)]), min(0.15 * state.tree.size, MOST_FAR_REGRAFTS)),
             *_ages_with_rates(analysis, model),
+            *(build(state) for build in model.parameters.own_moves),
             *(step for group in model.groups for step in _substitution(model, group)),
             *(sweeps, fossils, sweeps),
         ],

@@ -1,96 +1,25 @@
-"""The tree model, the constraints and the calibrations of an analysis, as parts of the engine."""
+"""The tree model and the calibrations of an analysis, as parts of the engine."""
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
-
-import numpy as np
-
-from fbdmpi.analysis.plain import Analysis, Prior, Skyline
-from fbdmpi.engine.clades import Clades
-from fbdmpi.engine.parameters import Parameter
+from fbdmpi.analysis.plain import Analysis
 from fbdmpi.engine.priors.calibrations import Calibration, Calibrations
-from fbdmpi.engine.priors.fbd import FossilizedBirthDeath
 from fbdmpi.engine.priors.tree_prior import TreePrior
 from fbdmpi.engine.priors.uniform import Uniform
 from fbdmpi.engine.tree import TimeTree
 from fbdmpi.model import priors
+from fbdmpi.model.constraints import Constraints
+from fbdmpi.model.fbd import fbd_prior
 from fbdmpi.model.parameters import Parameters
-
-TYPICAL_PROPORTIONS = {"turnover": 0.5, "fossil_proportion": 0.1}
-TYPICAL_EVENTS_PER_ROOT_AGE = {"diversification": 2.0, "speciation": 4.0, "extinction": 2.0, "fossil_rate": 0.5}
+from fbdmpi.model.tips import tip_densities
 
 
-def tree_prior(analysis: Analysis, tree: TimeTree, parameters: Parameters) -> TreePrior:
-    fbd = analysis.fbd
-    if fbd is None:
-        return Uniform(tree)
-    root_age = tree.age[tree.root]
-    origin = _origin(analysis.origin_age, root_age, parameters) if analysis.origin_age else None
-    rho_at = {0.0: fbd.extant_fraction, **dict(fbd.horizons)}
-    starts = sorted({*rho_at, *(shift for rate in fbd.rates for shift in rate.shifts)})
-    by_rate = [_values_at(starts, rate, root_age, parameters) for rate in fbd.rates]
-    sampled_at = [priors.support(taxon.age)[0] if taxon.age.is_fixed else None for taxon in analysis.taxa]
-    return FossilizedBirthDeath(
-        tree,
-        starts,
-        [rho_at.get(start, 0.0) for start in starts],
-        [value for values in zip(*by_rate, strict=True) for value in values],
-        fbd.rates[0].name == "speciation",
-        [starts.index(age) if age in rho_at else -1 for age in sampled_at],
-        origin,
-        fbd.diversified,
-        fbd.cutoff or 0.0,
-        _unsampled(analysis, fbd.extant_fraction) if fbd.diversified else 0,
-    )
+def tree_prior(analysis: Analysis, tree: TimeTree, constraints: Constraints, parameters: Parameters) -> TreePrior:
+    return fbd_prior(analysis, analysis.fbd, tree, parameters) if analysis.fbd else Uniform(tree)
 
 
-def _unsampled(analysis: Analysis, extant_fraction: float) -> int:
-    extant = sum(taxon.is_extant for taxon in analysis.taxa)
-    return math.floor(extant / extant_fraction + 0.5) - extant
-
-
-def _origin(prior: Prior, root_age: float, parameters: Parameters) -> Parameter:
-    if prior.is_fixed:
-        return parameters.scalar("origin_age", prior, root_age)
-    upper = priors.support(prior)[1]
-    lower = max(root_age, priors.support(prior)[0])
-    return parameters.starting_at("origin_age", prior, min(1.1 * lower, (lower + upper) / 2))
-
-
-def _values_at(starts: Sequence[float], rate: Skyline, root_age: float, parameters: Parameters) -> list[Parameter]:
-    typical = TYPICAL_PROPORTIONS.get(rate.name) or TYPICAL_EVENTS_PER_ROOT_AGE[rate.name] / root_age
-    oldest_first = [
-        parameters.scalar(f"{rate.name}_{number}" if rate.shifts else rate.name, prior, typical)
-        for number, prior in enumerate(rate.priors, 1)
-    ]
-    return [oldest_first[sum(shift > start for shift in rate.shifts)] for start in starts]
-
-
-def constraints_and_calibrations(analysis: Analysis, tree: TimeTree) -> tuple[list[Clades], Calibrations]:
-    """Constraints on the same taxa share one tracker. A calibration follows its node through one too."""
-    groups_by_taxa = defaultdict(list)
-    taxa_by_group = {}
-    for constraint in analysis.constraints:
-        concerned = np.zeros(tree.tips, bool)
-        concerned[constraint.inside] = concerned[constraint.outside] = True
-        groups_by_taxa[concerned.tobytes()].append(constraint.inside)
-        taxa_by_group[constraint.inside.astype(np.int32).tobytes()] = concerned.tobytes()
-    calibrated = {}
+def calibrations(analysis: Analysis, tree: TimeTree, constraints: Constraints, parameters: Parameters) -> Calibrations:
+    found = [Calibration(priors.density(analysis.root_age))] if analysis.root_age else []
     for clade in analysis.clades:
-        if (clade.age or clade.stem_age) and len(clade.taxa) > 1:
-            group = np.array(sorted(clade.taxa), np.int32)
-            calibrated[clade.name] = taxa_by_group.get(group.tobytes(), np.isin(np.arange(tree.tips), group).tobytes())
-            groups_by_taxa[calibrated[clade.name]].append(group)
-    trackers = {
-        taxa: Clades(tree, np.flatnonzero(np.frombuffer(taxa, bool)), groups) for taxa, groups in groups_by_taxa.items()
-    }
-    calibrations = [Calibration(priors.density(analysis.root_age))] if analysis.root_age else []
-    for clade in analysis.clades:
-        tracker = trackers[calibrated[clade.name]] if clade.name in calibrated else None
-        index = tracker.index(clade.taxa) if tracker else clade.taxa[0]
         for prior, on_stem in (clade.age, False), (clade.stem_age, True):
             if prior:
-                calibrations.append(Calibration(priors.density(prior), tracker, index, on_stem))
-    tip_priors = [priors.density(taxon.age) for taxon in analysis.taxa]
-    return list(trackers.values()), Calibrations(tree, tip_priors, calibrations)
+                found.append(Calibration(priors.density(prior), *constraints.crown(clade.taxa), on_stem))
+    return Calibrations(tree, tip_densities(analysis), found)

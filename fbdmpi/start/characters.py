@@ -46,7 +46,7 @@ class Characters:
 
 
 def _sample_sites(analysis: Analysis, rng: np.random.Generator) -> Cells:
-    count = len(analysis.taxa)
+    count = len(analysis.partitions[0].cells) if analysis.partitions else 0
     most = max((int(each.cells.max(initial=0)) for each in analysis.partitions), default=0)
     columns = [np.zeros((count, 0), np.min_scalar_type(most))]
     for partition in analysis.partitions:
@@ -55,7 +55,8 @@ def _sample_sites(analysis: Analysis, rng: np.random.Generator) -> Cells:
         columns.append(cells[:, np.bitwise_count(states) > 1])
     cells = np.hstack(columns)
     kept = min(int(np.ceil(KEPT_SITES * cells.shape[1])), max(1000, MOST_CELLS // max(1, cells.any(axis=1).sum())))
-    return np.ascontiguousarray(cells[:, np.sort(rng.choice(cells.shape[1], kept, replace=False))])
+    cells = cells[:, np.sort(rng.choice(cells.shape[1], kept, replace=False))]
+    return np.ascontiguousarray(np.pad(cells, ((0, len(analysis.taxa) - count), (0, 0))))
 
 
 def _distances(cells: Cells) -> NDArray[np.float32]:

@@ -65,7 +65,7 @@ def guided_regraft(model, name):
     """Any guide must leave the posterior as it is, so cases without data get one that would join A and B."""
     cells = np.ones((model.state.tree.tips, 3), np.uint32)
     cells[:2] = 2
-    guides = model.guides or [Parsimony(kernels.available()[0], cells, 1.0)]
+    guides = model.guides or [Parsimony(kernels.available()[0], model.state.tree, cells, 1.0)]
     return [GuidedRegraft(name, model.state, 0.5, guides, 3)]
 
 

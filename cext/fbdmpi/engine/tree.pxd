@@ -10,9 +10,12 @@ cdef class Topology:
     cdef readonly int[::1] parent, child  # the children of node v are child[2v] and child[2v + 1]
     cdef readonly double[::1] age
     cdef NodeSet rewired  # nodes whose parent or children the open proposal changed
+    cdef int[::1] listed  # see `list_all`
 
     # Writes the subtree's nodes, each before its children, and returns their number.
     cdef int descend(self, int top, int *order) noexcept nogil
+    # The same for the whole tree, into `listed`. A reduced tree may hold a tiny share of all node numbers.
+    cdef int list_all(self) noexcept nogil
 
 
 cdef class TimeTree(Topology):
@@ -20,7 +23,6 @@ cdef class TimeTree(Topology):
     cdef NodeSet moved  # nodes whose age, or role as a sampled ancestor, the open proposal changed
     cdef readonly unsigned char[::1] is_fossil
     cdef readonly bint allows_ancestors
-    cdef int[::1] order
 
     cdef void set_age(self, int node, double age) noexcept nogil
     # Moves a node's parent, with the node, onto the branch above `target`.

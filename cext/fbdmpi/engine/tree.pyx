@@ -16,6 +16,10 @@ cdef class Topology:
         self.parent = np.full(self.size, -1, np.intc)
         self.child = np.full(2 * self.size, -1, np.intc)
         self.rewired = NodeSet(self.size)
+        self.listed = np.zeros(self.size, np.intc)
+
+    cdef int list_all(self) noexcept nogil:
+        return self.descend(self.root, &self.listed[0]) if self.root >= 0 else 0
 
     cdef int descend(self, int top, int *order) noexcept nogil:
         cdef int done = 0, count = 1
@@ -39,7 +43,6 @@ cdef class TimeTree(Topology):
         self.moved = NodeSet(self.size)
         self.is_fossil = np.pad(np.array(is_fossil, np.uint8), (0, self.tips - 1))
         self.allows_ancestors = allows_ancestors
-        self.order = np.zeros(self.size, np.intc)
         by_parent = np.argsort(parent, kind="stable")
         self.set_children(by_parent[1:])
 

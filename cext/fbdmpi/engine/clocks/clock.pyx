@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, M_PI, log
 from fbdmpi.engine.containers cimport add
 from fbdmpi.engine.journal cimport put, put_term
 from fbdmpi.engine.parameters cimport changed
-from fbdmpi.engine.tree cimport duration, holds, sibling
+from fbdmpi.engine.tree cimport duration, sibling
 
 import numpy as np
 
@@ -46,12 +46,11 @@ cdef class Clock:
         return self.rate.value[0] * duration(self.tree, node)
 
     cdef void read_parameters(self) noexcept nogil:
-        cdef int node
+        cdef int i
         put(self.journal, &self.log_rate, log(self.rate.value[0]))
         put(self.journal, &self.dispersion, self.dispersion_now())
-        for node in range(self.tree.size):
-            if holds(self.tree, node):
-                add(self.touched, node)
+        for i in range(self.tree.list_all()):
+            add(self.touched, self.tree.listed[i])
 
     cdef double follow(self, Hold hold) noexcept nogil:
         cdef double old_log_rate = self.log_rate, old_dispersion = self.dispersion, log_jacobian = 0, term

@@ -31,21 +31,23 @@ cdef class Pruned:
 
 
 cdef class Parsimony:
-    def __init__(self, Kernels kernels, cells, double weight):
-        """`cells` is [taxon, site]: bit s is set if state s fits, and 0 means missing."""
-        tips, sites = cells.shape
+    def __init__(self, Kernels kernels, Topology tree, cells, double weight):
+        """`cells` is [taxon, site], for the tree's first taxa: bit s is set if state s fits, and 0 means missing."""
+        rows, sites = cells.shape
         self.table = kernels.table
         self.weight = weight
         self.states = int(cells.max()).bit_length()
         self.blocks = -(-sites // (8 * self.table.bytes))
-        below = kernels.zeros((2 * tips - 1, self.blocks, self.states, self.table.bytes), np.uint8)
-        fits = np.ones((tips, 8 * self.blocks * self.table.bytes), bool)
+        # Only the rows of nodes that the tree holds are ever written, so the others take no memory.
+        below = kernels.zeros((tree.size, self.blocks, self.states, self.table.bytes), np.uint8)
+        below[rows + np.flatnonzero(np.asarray(tree.parent)[rows:tree.tips] >= 0)] = 255
+        fits = np.ones((rows, 8 * self.blocks * self.table.bytes), bool)
         for state in range(self.states):
             fits[:, :sites] = (cells == 0) | (cells >> state & 1 == 1)
-            below[:tips, :, state] = np.packbits(fits, axis=1).reshape(tips, self.blocks, -1)
-        self.below = below.reshape(2 * tips - 1, -1).view(np.uint64)
+            below[:rows, :, state] = np.packbits(fits, axis=1).reshape(rows, self.blocks, -1)
+        self.below = below.reshape(tree.size, -1).view(np.uint64)
         self.above = kernels.zeros(np.shape(self.below), np.uint64)
-        self.has_data = np.pad(cells.any(axis=1), (0, tips - 1)).view(np.uint8)
+        self.has_data = np.pad(cells.any(axis=1), (0, tree.size - rows)).view(np.uint8)
 
     cdef void join(self, uint64_t *first, uint64_t *second, uint64_t *out) noexcept nogil:
         self.table.fitch_join(self.states, self.blocks, first, second, out)

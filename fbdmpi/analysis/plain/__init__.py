@@ -5,76 +5,38 @@ Taxa are indices into `Analysis.taxa`. Ages count back from the present.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-Family = Literal[
-    "fixed",  # (value)
-    "uniform",  # (minimum, maximum)
-    "beta",  # (a, b)
-    "beta_prime",  # (a, b): x / (1 + x) is beta
-    "gamma",  # (shape, rate); an exponential has shape 1
-    "lognormal",  # (mu, sigma)
-    "normal",  # (mean, sd)
-    "soft_uniform",  # (minimum, maximum)
-    "soft_minimum",  # (minimum)
-    "soft_maximum",  # (maximum)
+from fbdmpi.analysis.plain.partitions import Coding, Partition
+from fbdmpi.analysis.plain.priors import Family, Prior, SimplexPrior
+from fbdmpi.analysis.plain.taxa import Constraint, Locality, Placement, Taxon
+
+__all__ = [
+    "Analysis",
+    "Clade",
+    "Clock",
+    "ClockModel",
+    "Coding",
+    "Constraint",
+    "Family",
+    "FossilizedBirthDeath",
+    "GivenTree",
+    "Locality",
+    "Partition",
+    "Placement",
+    "Prior",
+    "Settings",
+    "SimplexPrior",
+    "Skyline",
+    "Taxon",
+    "TimeTree",
 ]
-Coding = Literal["all", "variable", "informative", "variable_mrbayes", "informative_mrbayes"]
+
 ClockModel = Literal["strict", "white_noise", "lognormal", "gamma", "autocorrelated"]
-
-
-@dataclass(frozen=True)
-class Prior:
-    """The law of `offset + X`, cut to [lower, upper]. The cut includes the quantity's own domain."""
-
-    family: Family
-    arguments: tuple[float, ...]
-    offset: float = 0.0
-    lower: float = -math.inf
-    upper: float = math.inf
-
-    @property
-    def is_fixed(self) -> bool:
-        return self.family == "fixed"
-
-
-@dataclass(frozen=True)
-class SimplexPrior:
-    """Proportions that sum to one: fixed at `values`, or Dirichlet with `values` as concentrations."""
-
-    values: tuple[float, ...]
-    is_fixed: bool
-
-
-@dataclass(frozen=True)
-class Taxon:
-    name: str
-    age: Prior  # fixed at 0 if extant; above 0 if not
-    is_extant: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Partition:
-    """Included sites only: excluded ones and those that the coding rules out are gone."""
-
-    name: str
-    cells: NDArray[np.uint32]  # [taxon, site]: bit s is set if state s fits (ACGT for DNA); 0 if missing
-    states: NDArray[np.int32]  # [site]: its number of states
-    ordered: NDArray[np.bool_]  # [site]
-    model: Literal["JC", "K80", "F81", "HKY", "SYM", "GTR", "Mk"]
-    coding: Coding  # "all" for DNA
-    categories: int  # 1 without +G
-    clock: str  # a name in `Analysis.clocks`
-    shape: Prior | None = None  # +G
-    invariant: Prior | None = None  # +I
-    kappa: Prior | None = None  # K80, HKY
-    exchangeabilities: SimplexPrior | None = None  # SYM, GTR: AC AG AT CG CT GT
-    frequencies: SimplexPrior | None = None  # F81, HKY, GTR: A C G T
 
 
 @dataclass(frozen=True)
@@ -94,15 +56,6 @@ class Clade:
     taxa: tuple[int, ...]
     age: Prior | None = None
     stem_age: Prior | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Constraint:
-    """No taxon of `outside` descends from the common ancestor of `inside`. The others are free."""
-
-    label: str  # for messages, such as "clade Ursinae" or "the node of backbone.tre that joins A and B"
-    inside: NDArray[np.int32]  # sorted; at least two
-    outside: NDArray[np.int32]  # sorted; at least one
 
 
 @dataclass(frozen=True)
@@ -177,3 +130,6 @@ class Analysis:
     time_offset: float
     settings: Settings
     notes: tuple[str, ...]  # what users should be told: characters left out, columns unused
+    placements: tuple[Placement, ...] = ()
+    backbone: tuple[int, ...] = ()  # with placements: the taxa of the topology, and the extant ones that have none
+    localities: tuple[Locality, ...] = ()

@@ -1,21 +1,20 @@
 """The model in plain text, with every default filled in."""
 
 import math
-from collections import Counter
 
+from fbdmpi.analysis.describe.partitions import describe_partition
+from fbdmpi.analysis.describe.taxa import describe_taxa, first_lines
 from fbdmpi.analysis.durations import format_duration
-from fbdmpi.analysis.plain import Analysis, Clade, Clock, FossilizedBirthDeath, Partition, Settings, Skyline
-from fbdmpi.analysis.prior_text import format_number, format_prior, format_simplex
+from fbdmpi.analysis.plain import Analysis, Clade, Clock, FossilizedBirthDeath, Settings, Skyline
+from fbdmpi.analysis.prior_text import format_number, format_prior
 from fbdmpi.files.text import some
-
-_MOST_LINES = 60  # of fossils, and of clades without a calibration
 
 
 def describe(analysis: Analysis) -> str:
     """Without `analysis.notes`, which the caller shows."""
     sections = {
-        "Taxa": _taxa(analysis),
-        "Partitions": [line for partition in analysis.partitions for line in _partition(partition, analysis)],
+        "Taxa": describe_taxa(analysis),
+        "Partitions": [line for partition in analysis.partitions for line in describe_partition(partition, analysis)],
         "Clocks": [_clock(clock) for clock in analysis.clocks],
         "Tree": _tree(analysis),
         "Clades": _clades(analysis),
@@ -23,44 +22,6 @@ def describe(analysis: Analysis) -> str:
     }
     blocks = ["\n  ".join([title, *lines]) for title, lines in sections.items() if lines]
     return "\n\n".join([f"Analysis {analysis.source}", *blocks])
-
-
-def _first(lines: list[str], what: str) -> list[str]:
-    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"and {len(lines) - _MOST_LINES} more {what}"]
-
-
-def _taxa(analysis: Analysis) -> list[str]:
-    fossils = [taxon for taxon in analysis.taxa if not taxon.is_extant]
-    extant = [taxon.name for taxon in analysis.taxa if taxon.is_extant]
-    offset = f", and age 0 is {format_number(analysis.time_offset)}" if analysis.time_offset else ""
-    return [
-        f"{len(analysis.taxa)} taxa: {len(extant)} extant and {len(fossils)} fossil. "
-        f"Ages are in {analysis.time_unit}{offset}.",
-        *([f"extant: {some(extant)}"] if extant else []),
-        *_first([f"{taxon.name}: age {format_prior(taxon.age)}" for taxon in fossils], "fossils"),
-    ]
-
-
-def _partition(partition: Partition, analysis: Analysis) -> list[str]:
-    model = partition.model + (f"+G{partition.categories}" if partition.shape else "")
-    model += "+I" if partition.invariant else ""
-    scored = int(partition.cells.any(axis=1).sum())
-    lines = []
-    if partition.model == "Mk":
-        counts = sorted(Counter(partition.states.tolist()).items())
-        lines.append(f"coding: {partition.coding}; {int(partition.ordered.sum())} ordered")
-        lines.append("states: " + ", ".join(f"{count} with {states}" for states, count in counts))
-    for key in ("exchangeabilities", "frequencies"):
-        if simplex := getattr(partition, key):
-            lines.append(f"{key}: {format_simplex(simplex)}")
-    for key, ceiling in (("kappa", math.inf), ("shape", math.inf), ("invariant", 1.0)):
-        if prior := getattr(partition, key):
-            lines.append(f"{key}: {format_prior(prior, ceiling)}")
-    is_relative = analysis.relative_rates and sum(other.clock == partition.clock for other in analysis.partitions) > 1
-    rate = "relative to {}, with a flat Dirichlet prior on its share of change" if is_relative else "that of {}"
-    lines.append("rate: " + rate.format(f"the clock {partition.clock}".strip()))
-    heading = f"{partition.name}: {model}, {len(partition.states)} sites, {scored} taxa with data"
-    return [heading, *(f"  {line}" for line in lines)]
 
 
 def _clock(clock: Clock) -> str:
@@ -109,7 +70,7 @@ def _clades(analysis: Analysis) -> list[str]:
         return f"{clade.name}: {'; '.join(parts)}"
 
     calibrated = [line(clade) for clade in analysis.clades if clade.age or clade.stem_age]
-    return calibrated + _first([line(c) for c in analysis.clades if not (c.age or c.stem_age)], "clades")
+    return calibrated + first_lines([line(c) for c in analysis.clades if not (c.age or c.stem_age)], "clades")
 
 
 def _settings(settings: Settings) -> list[str]:

@@ -1,0 +1,43 @@
+"""The laws that priors can have."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+Family = Literal[
+    "fixed",  # (value)
+    "uniform",  # (minimum, maximum)
+    "beta",  # (a, b)
+    "beta_prime",  # (a, b): x / (1 + x) is beta
+    "gamma",  # (shape, rate); an exponential has shape 1
+    "lognormal",  # (mu, sigma)
+    "normal",  # (mean, sd)
+    "soft_uniform",  # (minimum, maximum)
+    "soft_minimum",  # (minimum)
+    "soft_maximum",  # (maximum)
+]
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The law of `offset + X`, cut to [lower, upper]. The cut includes the quantity's own domain."""
+
+    family: Family
+    arguments: tuple[float, ...]
+    offset: float = 0.0
+    lower: float = -math.inf
+    upper: float = math.inf
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.family == "fixed"
+
+
+@dataclass(frozen=True)
+class SimplexPrior:
+    """Proportions that sum to one: fixed at `values`, or Dirichlet with `values` as concentrations."""
+
+    values: tuple[float, ...]
+    is_fixed: bool

@@ -1,0 +1,1 @@
+"""The analysis file: every option, once, with its help text."""

@@ -1,0 +1,18 @@
+"""An entry of the `clades` section."""
+
+from typing import Annotated, Literal
+
+from fbdmpi.analysis import fields
+from fbdmpi.analysis.fields import Section, choice, option
+
+
+class CladeSection(Section):
+    taxa: fields.Names | None = option("Its taxa. The crown node is their common ancestor.")
+    all_but: fields.Names | None = option("It holds every taxon but these.")
+    mrca: fields.Names | None = option("It holds what descends from these taxa's ancestor in tree.topology.")
+    monophyly: Annotated[Literal["strict", "extant", "none"], choice()] | None = option(
+        "strict keeps every other taxon out, extant keeps other extant taxa out, and none only reports the age."
+    )
+    outside: fields.Names | None = option("Just the taxa to keep out, in place of monophyly.")
+    age: fields.NodeAge | None = option("A calibration of the crown node.")
+    stem_age: fields.NodeAge | None = option("A calibration of the crown node's parent.")

@@ -1,0 +1,40 @@
+"""The top level of the analysis file."""
+
+from typing import Annotated, Literal
+
+from fbdmpi.analysis import fields
+from fbdmpi.analysis.fields import Section, choice, option
+from fbdmpi.analysis.schema.clades import CladeSection
+from fbdmpi.analysis.schema.clock import ClockSection
+from fbdmpi.analysis.schema.mcmc import McmcSection
+from fbdmpi.analysis.schema.partitions import Partitions
+from fbdmpi.analysis.schema.taxa import Taxa
+from fbdmpi.analysis.schema.tree import TreeSection
+
+
+class TimeSection(Section):
+    unit: str = option("The unit of all ages, for labels.", "Ma")
+    offset: fields.Number = option("The real age of age 0, for labels.", 0.0)
+
+
+class AnalysisFile(Section):
+    unsupported = ("calibration_hyperprior",)
+
+    data: fields.Paths = option("NEXUS or FASTA files, or patterns such as genes/*.fasta.", [])
+    taxa: Taxa | None = option("The table of ages: a file, or rows inline. Without one, all taxa are extant.")
+    unlisted_taxa: Annotated[Literal["extant", "drop"], choice()] | None = option(
+        "extant or drop: what becomes of taxa that the table lacks."
+    )
+    drop_taxa: fields.Names = option("Taxa to leave out.", [])
+    rename: dict[fields.Name, fields.Name] = option("New names for old ones, in every file.", {})
+    time: TimeSection = option("Labels for ages.", {}, validate_default=True)
+    exclude_sites: fields.Sites | None = option("Sites to leave out, if there is one data file.")
+    partitions: Partitions = option("Groups of sites with a model each. By default one a file and data type.", {})
+    partition_rates: Annotated[Literal["relative", "equal"], choice()] = option(
+        "Whether the partitions of one clock have their own relative rates.", "relative"
+    )
+    clades: dict[str, CladeSection] = option("Named groups of taxa, to constrain, calibrate or report.", {})
+    tree: TreeSection = option("The tree prior: `prior`, `root_age` and the prior's rates.", ...)
+    clock: ClockSection | None = option("The clock of the characters: `model`, `rate` and, unless strict, `variance`.")
+    clocks: dict[str, ClockSection] = option("Further clocks, which partitions name.", {})
+    mcmc: McmcSection = option("How to sample. The command line overrides it.", {}, validate_default=True)

@@ -1,0 +1,72 @@
+"""`fbdmpi run`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from fbdmpi.commands import AnalysisFile
+from fbdmpi.errors import InputError
+from fbdmpi.runs import launch
+
+
+def command(
+    analysis: AnalysisFile,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The output folder.  [default: ANALYSIS's stem.run]")
+    ] = None,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="Fixes every sample.  [default: random]")] = None,
+    runs: Annotated[int | None, Option(min=1, metavar="N", help="Independent runs.  [default: 2]")] = None,
+    chains: Annotated[
+        int | None, Option(min=1, metavar="N", help="A run's cold and heated chains.  [default: 1]")
+    ] = None,
+    until_ess: Annotated[float | None, Option(min=1, metavar="N", help="The ESS to reach.  [default: 200]")] = None,
+    samples: Annotated[int | None, Option(min=1, metavar="N", help="A run's total, in place of the rule.")] = None,
+    max_time: Annotated[str | None, Option(metavar="TIME", help="Stop this launch after 90s, 15m, 47h.")] = None,
+    checkpoint_every: Annotated[str | None, Option(metavar="TIME", help="How often to save.  [default: 1m]")] = None,
+    prior_only: Annotated[bool, Option("--prior-only", help="Ignore the characters.")] = False,
+    ranks: Annotated[int, Option(min=1, metavar="N", help="Local MPI ranks to start, if no launcher has.")] = 1,
+) -> None:
+    """Sample until the stopping rule holds, then print a summary.
+
+    The same command again resumes. Options override the file's mcmc section. Exit status: 0 finished, 75 stopped early
+    and ready to resume, 2 bad input, 1 anything else.
+    """
+    stop = launch.stop_for_this_process()
+    if ranks > 1 and launch.launcher_size() == 1:
+        raise typer.Exit(launch.start_ranks(ranks, sys.argv[1:], stop))
+    from fbdmpi.runs.team import launched_team
+
+    times = _seconds(max_time=max_time, checkpoint_every=checkpoint_every)
+    with launched_team() as team:
+        from fbdmpi.runs.run import run as sample
+
+        outcome = sample(
+            analysis,
+            out or Path(f"{analysis.stem}.run"),
+            team=team,
+            stop=stop,
+            seed=seed,
+            runs=runs,
+            chains=chains,
+            until_ess=until_ess,
+            samples=samples,
+            max_time=times.get("max_time"),
+            checkpoint_every=times.get("checkpoint_every"),
+            prior_only=prior_only or None,
+        )
+    raise typer.Exit(launch.FINISHED if outcome.finished else launch.STOPPED)
+
+
+def _seconds(**options: str | None) -> dict[str, float]:
+    from fbdmpi.analysis.durations import seconds
+
+    found: dict[str, float] = {}
+    for name, text in options.items():
+        try:
+            found |= {} if text is None else {name: seconds(text)}
+        except InputError as error:
+            raise InputError(f"--{name.replace('_', '-')}: {error}") from None
+    return found
