@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from fbdmpi.analysis import schema
 from fbdmpi.analysis.describe import describe
 from fbdmpi.analysis.fields import Section
 from fbdmpi.analysis.plain import Prior, Settings
@@ -187,8 +186,7 @@ def test_the_description_shows_the_defaults(load):
 
 
 def test_the_manual_names_every_option():
-    manual = (Path(__file__).parents[2] / "docs" / "analysis-file.md").read_text(encoding="utf-8")
-    sections = [value for value in vars(schema).values() if isinstance(value, type) and issubclass(value, Section)]
-    keys = {key for section in sections for key in section.model_fields}
+    manual = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    keys = {key for section in Section.__subclasses__() for key in section.model_fields}
     assert "fossil_rate" in keys
-    assert {key for key in keys if f"`{key}`" not in manual and f"{key}:" not in manual} == set()
+    assert [key for key in keys if not re.search(rf"[`{{ ]{key}[`:]", manual)] == []

@@ -33,7 +33,7 @@ def test_default_partitions(mixed):
     assert (dna.categories, dna.shape, dna.invariant, dna.kappa) == (4, Prior("gamma", (1, 1), lower=0), None, None)
     assert dna.exchangeabilities == SimplexPrior((1,) * 6, is_fixed=False)
     assert dna.frequencies == SimplexPrior((1,) * 4, is_fixed=False)
-    assert dna.cells[2:].tolist() == [[4, 1, 4, 0, 1, 2], [0] * 6]
+    assert dna.cells[2:].tolist() == [[4, 1, 4, 0, 1, 2]]
     assert (dna.cells.dtype, dna.states.dtype, morphology.states.dtype) == (np.uint32, np.int32, np.int32)
 
 
