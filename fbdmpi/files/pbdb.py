@@ -1,0 +1,88 @@
+"""A download of occurrences from the Paleobiology Database."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from fbdmpi.errors import InputError
+from fbdmpi.files.table import Table
+from fbdmpi.files.text import taxon_name
+
+COLUMNS = frozenset({"accepted_name", "accepted_rank", "max_ma", "min_ma"})  # those that every download has
+_HIGHER_RANKS = ("genus", "family", "order", "class", "phylum")  # in a download with `show=class`
+_SUBGENUS = re.compile(r"\s*\([^)]*\)")
+_UNCLASSIFIED = re.compile(r"NO_\w+_SPECIFIED")
+
+
+@dataclass(frozen=True, slots=True)
+class Occurrence:
+    line: int
+    number: str  # occurrence_no; "" if the column was removed
+    name: str  # the accepted one, with underscores and without a subgenus
+    rank: str  # of that name, in lower case: species, genus, family, unranked clade, ...
+    min_age: float
+    max_age: float
+    collection: str  # collection_no, which fossils of one place and bed share; "" if the column was removed
+    higher_taxa: tuple[str, ...]  # genus, family, order, ... as far as the download has them
+
+    @property
+    def genus(self) -> str | None:
+        return self.name.partition("_")[0] if self.rank in ("subspecies", "species", "subgenus", "genus") else None
+
+    @property
+    def species(self) -> str | None:
+        return "_".join(self.name.split("_")[:2]) if self.rank in ("subspecies", "species") else None
+
+
+def is_download(table: Table) -> bool:
+    return COLUMNS.issubset(table.columns)
+
+
+def occurrences(table: Table) -> tuple[Occurrence, ...]:
+    """Without the rows that the database has no accepted name for, and identifications that later ones replace."""
+    found = tuple(
+        _occurrence(line, row, f"{table.source}, line {line}")
+        for line, row in table.rows
+        if "accepted_name" in row and "R" not in row.get("flags", "")
+    )
+    if not found:
+        raise InputError(f"{table.source}: no row has an accepted_name. Download the occurrences again.")
+    return found
+
+
+def _occurrence(line: int, row: dict[str, str], place: str) -> Occurrence:
+    youngest, oldest = _age(row, "min_ma", place), _age(row, "max_ma", place)
+    if youngest > oldest:
+        raise InputError(f"{place}: min_ma ({youngest:g}) is above max_ma ({oldest:g}). Swap or correct them.")
+    higher = (row[rank] for rank in _HIGHER_RANKS if rank in row and not _UNCLASSIFIED.fullmatch(row[rank]))
+    return Occurrence(
+        line,
+        _identifier(row.get("occurrence_no", "")),
+        _name(row["accepted_name"], place),
+        row.get("accepted_rank", "").lower(),
+        youngest,
+        oldest,
+        _identifier(row.get("collection_no", "")),
+        tuple(_name(name, place) for name in higher),
+    )
+
+
+def _name(cell: str, place: str) -> str:
+    return taxon_name(_SUBGENUS.sub("", cell), place)
+
+
+def _identifier(cell: str) -> str:
+    """The database writes 48093 or col:48093."""
+    return cell.rpartition(":")[2]
+
+
+def _age(row: dict[str, str], column: str, place: str) -> float:
+    if column not in row:
+        raise InputError(f"{place}: {column} is empty. Give the age, or remove the row.")
+    try:
+        age = float(row[column])
+    except ValueError:
+        age = math.nan
+    if not 0 <= age < math.inf:
+        raise InputError(f"{place}: {column} is {row[column]!r}. Write an age of 0 or more, such as 23.03.")
+    return age
