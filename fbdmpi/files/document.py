@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 from fbdmpi.errors import InputError
+from fbdmpi.files.matrix import Matrix
 from fbdmpi.files.text import NOT_SUPPORTED, read_text
 
 Keys = tuple[str | int, ...]
@@ -24,6 +25,7 @@ class Document:
     source: str
     content: object = None
     lines: dict[Keys, int] = field(default_factory=dict)
+    matrices: dict[Path, Matrix] = field(default_factory=dict)  # those that an importer has read, by resolved path
     _values: int = 0
 
     def place(self, keys: Keys) -> str:

@@ -34,9 +34,17 @@ class NewickTree:
         return [node for node in range(len(self.parent)) if node not in parents]
 
 
+def given_tree(value: str, folder: Path, place: str) -> NewickTree:
+    """A tree of the analysis file: Newick, or the path of a file."""
+    return _last_tree(value, place) if value.startswith("(") else read_tree(folder / value)
+
+
 def read_tree(path: Path) -> NewickTree:
     """The file's last tree."""
-    text, source = read_text(path), str(path)
+    return _last_tree(read_text(path), str(path))
+
+
+def _last_tree(text: str, source: str) -> NewickTree:
     translation: dict[str, str] = {}
     if is_nexus(text):
         newicks = []
