@@ -52,7 +52,11 @@ class Listing:
                 f"{self.place}: {self.name} has min_age {low:g} above max_age {high:g}. "
                 "Ages count back from the present: swap them."
             )
-        return TIP_AGE.cut(Prior("fixed", (low,)) if low == high else Prior("uniform", (low, high)))
+        return age_between(low, high)
+
+
+def age_between(low: float, high: float) -> Prior:
+    return TIP_AGE.cut(Prior("fixed", (low,)) if low == high else Prior("uniform", (low, high)))
 
 
 def read_listings(

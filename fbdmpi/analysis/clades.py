@@ -1,6 +1,7 @@
 """Named clades, and the constraints that their monophyly makes."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Clade, Constraint
 from fbdmpi.analysis.refusal import Refusal, check_column_names
@@ -17,11 +18,12 @@ def resolve_clades(
     sections = sections | {label: CladeSection.read({}) for label in labels if label not in sections}
     check_column_names("clades", sections)
     is_extant = np.array([taxon.is_extant for taxon in roster.taxa])
+    is_placed = _placed(sections, roster, topology)
     clades, constraints = [], []
     for name, section in sections.items():
         if name.lower() == "root":
             raise Refusal(("clades", name), "this name collides with the root, whose age is tree.root_age. Rename it.")
-        inside = _members(name, section, roster, topology, notes)
+        inside = _members(name, section, roster, topology, is_placed, notes)
         _check_calibrations(name, section, len(inside), len(roster.taxa))
         clades.append(Clade(name, tuple(inside.tolist()), section.age, section.stem_age))
         if section.outside is not None:
@@ -29,10 +31,24 @@ def resolve_clades(
         else:
             monophyly = _monophyly(name, section, len(inside), has_fossils=not is_extant.all())
             kept_out = {"strict": np.ones_like(is_extant), "extant": is_extant, "none": np.zeros_like(is_extant)}
-            outside = np.setdiff1d(np.flatnonzero(kept_out[monophyly]), inside).astype(np.int32)
+            outside = np.setdiff1d(np.flatnonzero(kept_out[monophyly] & ~is_placed), inside).astype(np.int32)
         if len(inside) > 1 and len(outside):
             constraints.append(Constraint(f"clade {name}", inside, outside))
     return tuple(clades), tuple(constraints + (topology.constraints() if topology else []))
+
+
+def _placed(sections: dict[str, CladeSection], roster: Roster, topology: Topology | None) -> NDArray[np.bool_]:
+    """The taxa whose rows alone say where they lie: not those of the topology, nor those that their clade lists."""
+    listed = {name.lower(): {taxon} for name, taxon in roster.index.items()}
+    for name, section in sections.items():
+        listed[name.lower()] = {roster.index.get(member, DROPPED) for member in section.taxa or ()}
+    is_placed = np.zeros(len(roster.taxa), np.bool_)
+    for taxon, listing in roster.rows.items():
+        if clade := listing.row.clade:
+            is_placed[taxon] = taxon not in listed.get(clade.lower(), ())
+    if topology:
+        is_placed[topology.below[0]] = False
+    return is_placed
 
 
 def _kept(names: list[str], keys: tuple[str, ...], roster: Roster, notes: list[str]) -> Indices:
@@ -42,7 +58,14 @@ def _kept(names: list[str], keys: tuple[str, ...], roster: Roster, notes: list[s
     return np.array(sorted(set(found) - {DROPPED}), dtype=np.int32)
 
 
-def _members(name: str, section: CladeSection, roster: Roster, topology: Topology | None, notes: list[str]) -> Indices:
+def _members(
+    name: str,
+    section: CladeSection,
+    roster: Roster,
+    topology: Topology | None,
+    is_placed: NDArray[np.bool_],
+    notes: list[str],
+) -> Indices:
     ways = section.given("taxa", "all_but", "mrca")
     if topology and name in topology.labelled:
         if ways:
@@ -59,9 +82,10 @@ def _members(name: str, section: CladeSection, roster: Roster, topology: Topolog
     keys = ("clades", name, ways[0])
     members = _kept(getattr(section, ways[0]), keys, roster, notes)
     if section.all_but is not None:
-        members = np.setdiff1d(np.arange(len(roster.taxa), dtype=np.int32), members)
+        members = np.setdiff1d(np.flatnonzero(~is_placed).astype(np.int32), members)
     if not len(members):
-        raise Refusal(keys, "the clade holds no taxon. Give it some, or remove it.")
+        hint = " all_but leaves out taxa whose rows name a clade." if section.all_but and is_placed.any() else ""
+        raise Refusal(keys, f"the clade holds no taxon.{hint} Give it some, or remove it.")
     if section.mrca is None:
         return members
     if topology is None:

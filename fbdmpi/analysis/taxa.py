@@ -1,7 +1,7 @@
 """The taxa of the data, the table and the topology, joined by name."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fbdmpi.analysis.ages import PRESENT, Listing
 from fbdmpi.analysis.plain import Taxon
@@ -12,7 +12,7 @@ from fbdmpi.files.matrix import Matrix
 from fbdmpi.files.text import NOT_SUPPORTED, some, suggestion
 from fbdmpi.files.trees import NewickTree
 
-MOST_TAXA = 50_000
+MOST_TAXA = 250_000
 DROPPED = -1
 
 
@@ -20,6 +20,10 @@ DROPPED = -1
 class Roster:
     taxa: tuple[Taxon, ...]
     index: dict[str, int]  # by the names in the files; DROPPED for those left out
+    rows: dict[int, Listing] = field(default_factory=dict)  # by taxon, for those that the table lists
+
+    def names_a_clade(self, taxon: int) -> bool:
+        return taxon in self.rows and bool(self.rows[taxon].row.clade)
 
     def find(self, names: Iterable[str], keys: tuple[str, ...]) -> list[int]:
         """For names in the analysis file, which may be old or new."""
@@ -61,7 +65,8 @@ def join_taxa(
     if moved := [t.name for t in taxa if t.is_extant and t.name in listed and listed[t.name].age() != PRESENT]:
         notes.append(f"These taxa have status extant, so their ages in the table are not used: {some(moved)}.")
     index = dict.fromkeys(origins, DROPPED) | {name: position for position, name in enumerate(names)}
-    return Roster(taxa, index | {old: index[new] for old, new in new_names.items()})
+    rows = {index[name]: listing for name, listing in listed.items() if index[name] != DROPPED}
+    return Roster(taxa, index | {old: index[new] for old, new in new_names.items()}, rows)
 
 
 def _sequenced(matrix: Matrix) -> list[str]:

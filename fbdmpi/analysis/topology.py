@@ -56,6 +56,12 @@ class Topology:
             holds_all[self.tree.parent[node]] += holds_all[node]
         return 0
 
+    def extent(self, taxa: Indices) -> tuple[set[int], set[int]]:
+        """The taxa that descend from the common ancestor of these however polytomies are resolved, and that may."""
+        node = self.common_ancestor(taxa.tolist())
+        sides = [self.below[child] for child in self.children[node] if np.isin(self.below[child], taxa).any()]
+        return set(np.concatenate([taxa, *sides]).tolist()), set(self.below[node].tolist())
+
     def constraints(self) -> list[Constraint]:
         found = []
         for node, children in enumerate(self.children):

@@ -1,14 +1,17 @@
 """The taxa in plain text."""
 
+from collections.abc import Iterable
+
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.analysis.prior_text import format_number, format_prior
 from fbdmpi.files.text import some
 
 _MOST_LINES = 60  # of fossils, and of clades without a calibration
+_MOST_GROUPS = 20  # of placements, and of localities
 
 
-def first_lines(lines: list[str], what: str) -> list[str]:
-    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"and {len(lines) - _MOST_LINES} more {what}"]
+def first_lines(lines: list[str], what: str, most: int = _MOST_LINES) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most} more {what}"]
 
 
 def describe_taxa(analysis: Analysis) -> list[str]:
@@ -20,4 +23,22 @@ def describe_taxa(analysis: Analysis) -> list[str]:
         f"Ages are in {analysis.time_unit}{offset}.",
         *([f"extant: {some(extant)}"] if extant else []),
         *first_lines([f"{taxon.name}: age {format_prior(taxon.age)}" for taxon in fossils], "fossils"),
+        *_placements(analysis),
+        *_localities(analysis),
     ]
+
+
+def _placements(analysis: Analysis) -> list[str]:
+    lines = [f"in {each.label}: {_names(each.taxa.tolist(), analysis)}" for each in analysis.placements]
+    count = sum(len(each.taxa) for each in analysis.placements)
+    summary = f"placed by their rows: {count} taxa, on a backbone of {len(analysis.backbone)}"
+    return [summary, *first_lines(lines, "groups", _MOST_GROUPS)] if lines else []
+
+
+def _localities(analysis: Analysis) -> list[str]:
+    lines = [f"one age at {each.name}: {_names(each.taxa, analysis)}" for each in analysis.localities]
+    return first_lines(lines, "localities", _MOST_GROUPS)
+
+
+def _names(taxa: Iterable[int], analysis: Analysis) -> str:
+    return some((analysis.taxa[taxon].name for taxon in taxa), 4)

@@ -9,14 +9,17 @@ from fbdmpi.analysis.fields import Section, choice, option
 
 
 class TaxonRow(Section):
-    unsupported = ("clade", "placement", "locality")
-
     age: fields.TipAge | None = option("A number or a prior. Age 0 is extant.")
     min_age: Annotated[fields.Number, Field(ge=0)] | None = option("With max_age, a uniform prior on the age.")
     max_age: Annotated[fields.Number, Field(ge=0)] | None = option("The oldest possible age.")
     status: Annotated[Literal["extant", "fossil"], choice()] | None = option(
         "extant or fossil. Needed for a range that starts at 0, and for a dated taxon with sequences."
     )
+    clade: fields.Name | None = option("Where it belongs: a clade, a labelled node, a taxon or root.")
+    placement: Annotated[Literal["crown", "stem", "total"], choice()] | None = option(
+        "The part of that clade: crown, stem or, by default, total."
+    )
+    locality: fields.Name | None = option("The fossils of one locality share one age.")
 
 
 class TableSection(Section):
