@@ -1,4 +1,5 @@
 import math
+import re
 from dataclasses import fields, replace
 from pathlib import Path
 
