@@ -190,4 +190,4 @@ def test_the_manual_names_every_option():
     manual = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
     keys = {key for section in Section.__subclasses__() for key in section.model_fields}
     assert "fossil_rate" in keys
-    assert [key for key in keys if not re.search(rf"[`{{ ]{key}[`:]", manual)] == []
+    assert {key for key in keys if f"`{key}`" not in manual and f"{key}:" not in manual} == set()
