@@ -12,6 +12,7 @@ def command(
     folder: RunFolder,
     out: Annotated[Path, Option(metavar="DIR", help="Where to write run1.log, run1.trees, run2.log, ...")],
     no_trees: Annotated[bool, Option("--no-trees", help="Leave out the trees.")] = False,
+    every: Annotated[int, Option(min=1, metavar="N", help="Write only every Nth sample.")] = 1,
 ) -> None:
     """Write every sample as Tracer logs and NEXUS trees."""
     from fbdmpi.store.reader import Store
@@ -20,5 +21,6 @@ def command(
     store = Store(folder)
     for warning in store.warnings:
         print(f"Note: {warning}")
-    paths = write(store, out, trees=not no_trees)
-    print(f"Wrote {store.checkpoint.samples:,} samples a run to {out}: {', '.join(path.name for path in paths)}")
+    paths = write(store, out, trees=not no_trees, every=every)
+    count = len(range(0, store.checkpoint.samples, every))
+    print(f"Wrote {count:,} samples a run to {out}: {', '.join(path.name for path in paths)}")

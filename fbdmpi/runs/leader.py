@@ -67,11 +67,11 @@ class Leader:
 
     def receive(self, reports: list[Report], stop_reasons: list[str]) -> None:
         block = join([report.block for report in reports if report.block], axis=0)
-        count = block.stop - block.start
+        count, packed = block.stop - block.start, self.writer.packer.pack(block)
         self._sample_seconds = max(time.monotonic() - self._ordered_at, 1e-6) / count
-        self._most_samples = min(4 * max(count, self._most_samples), ROUND_BYTES * count // block.nbytes)
-        self.writer.append(block)
-        self.traces.add(block)
+        self._most_samples = min(4 * max(count, self._most_samples), ROUND_BYTES * count // packed.nbytes)
+        self.writer.append(packed)
+        self.traces.add(packed)
         self._ladder = Ladder(
             self._ladder.heats,
             self._ladder.tried + sum(report.tried for report in reports),

@@ -36,10 +36,10 @@ class Team:
     def leads(self) -> bool:
         return self.rank == 0
 
-    def gather(self, item: T) -> list[T]:
-        """Every rank's item on the leader, and nothing on the others."""
+    def gather(self, item: T, meanwhile: Callable[[], object] = lambda: None) -> list[T]:
+        """Every rank's item on the leader, which calls `meanwhile` as it waits, and nothing on the others."""
         if self.leads:
-            return [item, *(self._receive(rank, MEETING) for rank in range(1, self.size))]
+            return [item, *(self._receive(rank, MEETING, meanwhile) for rank in range(1, self.size))]
         self._finish([self._world.isend(item, 0, MEETING)])
         return []
 
@@ -87,8 +87,12 @@ class Team:
             self._receive(0, HALT)
         self.broadcast(None)
 
-    def _receive(self, rank: int, tag: int) -> Any:
-        return _poll(lambda: self._world.improbe(rank, tag)).recv()
+    def _receive(self, rank: int, tag: int, meanwhile: Callable[[], object] = lambda: None) -> Any:
+        def probe() -> Any:
+            meanwhile()
+            return self._world.improbe(rank, tag)
+
+        return _poll(probe).recv()
 
     def _finish(self, requests: Sequence[MPI.Request]) -> None:
         for request in requests:

@@ -26,6 +26,10 @@ def encode(record: object) -> dict[str, NDArray[Any]]:
     used: Counter[str] = Counter()
 
     def walk(value: Any) -> Any:
+        if type(value) in (str, int, bool):  # first, since there may be 100,000 taxa
+            return value
+        if isinstance(value, float):
+            return float(value) if math.isfinite(value) else {"@": "float", "text": str(value)}
         if isinstance(value, np.ndarray):
             pool = value.dtype.name
             pools[pool].append(value.ravel())
@@ -38,8 +42,6 @@ def encode(record: object) -> dict[str, NDArray[Any]]:
             return {"@": "map", "items": walk(list(value.items()))}
         if isinstance(value, tuple | list):
             return [walk(item) for item in value]
-        if isinstance(value, float) and not math.isfinite(value):
-            return {"@": "float", "text": str(value)}
         return value.item() if isinstance(value, np.generic) else value
 
     text = json.dumps(walk(record), allow_nan=False).encode()
@@ -49,19 +51,19 @@ def encode(record: object) -> dict[str, NDArray[Any]]:
 def decode(datasets: dict[str, NDArray[Any]]) -> Any:
     """The record that `encode` was given, with tuples for its lists. A field that the file lacks takes its default."""
 
-    def walk(value: Any) -> Any:
-        if isinstance(value, list):
-            return tuple(map(walk, value))
-        if not isinstance(value, dict):
-            return value
-        kind = value.pop("@")
+    def build(fields: dict[str, Any]) -> Any:
+        kind = fields.pop("@")
         if kind == "array":
-            start, shape = value["start"], value["shape"]
-            return datasets[value["dataset"]][start : start + math.prod(shape)].reshape(shape)
+            start, shape = fields["start"], fields["shape"]
+            return datasets[fields["dataset"]][start : start + math.prod(shape)].reshape(shape)
         if kind == "map":
-            return dict(walk(value["items"]))
+            return dict(_frozen(fields["items"]))
         if kind == "float":
-            return float(value["text"])
-        return KINDS[kind](**{name: walk(field) for name, field in value.items()})
+            return float(fields["text"])
+        return KINDS[kind](**{name: _frozen(field) for name, field in fields.items()})
 
-    return walk(json.loads(datasets["json"].tobytes()))
+    return _frozen(json.loads(datasets["json"].tobytes(), object_hook=build))
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if type(value) is list else value

@@ -4,6 +4,8 @@ import hashlib
 import io
 import os
 import re
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +14,12 @@ from numpy.typing import NDArray
 
 from fbdmpi.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LOCK = "fbdmpi.lock"
 UNFINISHED = "fbdmpi.tmp"
-NAME = re.compile(r"(?P<kind>analysis|checkpoint|samples)-(?:(?P<number>\d+)-)?(?P<checksum>[0-9a-f]{16})\.h5")
+ARCHIVE = "segments.tar"
+KINDS = "analysis|checkpoint|samples|trees|prior|conflict"  # the last two in the folder of diagnostics
+NAME = re.compile(rf"(?P<kind>{KINDS})-(?:(?P<number>\d+)-)?(?P<checksum>[0-9a-f]{{16}})\.h5")
 
 
 class DamagedFile(InputError):
@@ -36,34 +40,55 @@ def name_part(name: str, part: str) -> str:
     return match[part]
 
 
-def write(folder: Path, stem: str, datasets: dict[str, NDArray[Any]], compress: bool = False) -> str:
+def write(folder: Path, stem: str, datasets: dict[str, NDArray[Any]], compressed: Container[str] = ()) -> str:
     """Returns the file's name. It is built in memory, since HDF5 crashes the process on a full disk."""
     image = io.BytesIO()
     with h5py.File(image, "w") as file:
         file.attrs["format_version"] = FORMAT_VERSION
         for name, array in datasets.items():
-            file.create_dataset(name, data=array, compression="gzip" if compress else None)
+            file.create_dataset(name, data=array, compression=1 if name in compressed and array.size else None)
     content = image.getbuffer()
     name = f"{stem}-{_checksum(content)}.h5"
     unfinished = folder / UNFINISHED
     try:
-        with unfinished.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        unfinished.replace(folder / name)
-        _sync(folder)
-    except OSError as error:
+        with writing(folder / name):
+            with unfinished.open("wb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            unfinished.replace(folder / name)
+    finally:
         unfinished.unlink(missing_ok=True)
-        raise OSError(error.errno, error.strerror, str(folder / name)) from None
     return name
 
 
-def read(path: Path) -> dict[str, NDArray[Any]]:
-    content = path.read_bytes()
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Makes the file's name last through a power cut before anything relies on it, and explains a failure."""
+    try:
+        yield
+        descriptor = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise OSError(
+            f"{error.strerror}: cannot write {path}. What was saved before is whole. "
+            "Once there is room to write, the same command resumes the run."
+        ) from error
+
+
+def verified(path: Path, content: bytes | None = None) -> bytes:
+    """The file's bytes, which the caller may have already."""
+    content = path.read_bytes() if content is None else content
     if _checksum(content) != name_part(path.name, "checksum"):
         raise DamagedFile(path)
-    with h5py.File(io.BytesIO(content), "r") as file:
+    return content
+
+
+def read(path: Path, content: bytes | None = None) -> dict[str, NDArray[Any]]:
+    with h5py.File(io.BytesIO(verified(path, content)), "r") as file:
         if (version := file.attrs["format_version"]) > FORMAT_VERSION:
             raise InputError(
                 f"{path} has format version {version}, and this fbdmpi reads up to {FORMAT_VERSION}. Upgrade fbdmpi."
@@ -73,12 +98,3 @@ def read(path: Path) -> dict[str, NDArray[Any]]:
 
 def _checksum(content: bytes | memoryview) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
-
-
-def _sync(folder: Path) -> None:
-    """Makes a rename last through a power cut, before anything that relies on it is written."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

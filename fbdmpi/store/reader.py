@@ -1,12 +1,19 @@
 """Reading a run. It takes no lock, so it works while the run goes on."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fbdmpi.errors import InputError
-from fbdmpi.store import files
+from fbdmpi.store import archive, files
 from fbdmpi.store.documents import decode
+from fbdmpi.store.packing import Arrays, Packed, Packer
 from fbdmpi.store.records import Block, Checkpoint, Header, Segment
+
+BLOCK_NODES = 500_000  # so many are unpacked at once
 
 
 def is_run(folder: Path) -> bool:
@@ -35,25 +42,71 @@ class Store:
     def warnings(self) -> list[str]:
         return [f"{self.folder / name} is damaged: using the checkpoint before it." for name in self.damaged]
 
-    def read_segment(self, segment: Segment) -> Block:
-        return Block(segment.start, **files.read(self.folder / segment.file))
+    @cached_property
+    def packer(self) -> Packer:
+        return Packer(self.header.analysis)
 
-    def blocks(self) -> Iterator[Block]:
-        """Every sample in order, one segment in memory at a time."""
-        segments, done, total = self.checkpoint.segments, 0, self.checkpoint.samples
-        while done < total:
-            segment = next(segment for segment in segments if segment.stop > done)
-            try:
-                block = self.read_segment(segment).between(done, total)
-            except FileNotFoundError:
-                # A running job may have merged it into a larger one.
-                _, latest, _ = _latest_checkpoint(self.folder)
-                if segment in latest.segments or latest.samples < total:
-                    raise files.DamagedFile(self.folder / segment.file, "is missing") from None
-                segments = latest.segments
-                continue
-            done = block.stop
-            yield block
+    def blocks(self, start: int = 0, every: int = 1) -> Iterator[Block]:
+        """In order, the samples from `start` on whose number is a multiple of `every`, a few megabytes at a time."""
+        for packed in self._samples(start, every, trees=True):
+            runs, samples, nodes = packed.arrays["parent"].shape
+            at_once = max(1, BLOCK_NODES // (runs * nodes))
+            for first in range(0, samples, at_once):
+                yield self.packer.unpack(packed.rows(slice(first, first + at_once)))
+
+    def outlines(self, start: int = 0, every: int = 1) -> Iterator[Packed]:
+        """The same samples' `numbers`, `values` and `character_parent`, without reading any time tree."""
+        return self._samples(start, every, trees=False)
+
+    def values(self, start: int = 0, every: int = 1) -> NDArray[np.float64]:
+        """The same samples' values, as [run, sample, column]."""
+        none = np.empty((self.header.analysis.settings.runs, 0, len(self.header.columns)))
+        return np.concatenate([none, *(outline.values.copy() for outline in self.outlines(start, every))], axis=1)
+
+    def _samples(self, start: int, every: int, trees: bool) -> Iterator[Packed]:
+        checkpoint, total = self.checkpoint, self.checkpoint.samples
+        while (start := start + -start % every) < total:
+            segments, places = _catalogue(self.folder, checkpoint, start)
+            for segment in segments:
+                if start >= min(segment.stop, total):
+                    continue
+                try:
+                    packed = self._read_segment(segment, places, trees).only(start, total, every)
+                except FileNotFoundError as error:
+                    # A running job may have merged or archived it.
+                    _, checkpoint, _ = _latest_checkpoint(self.folder)
+                    if segment in checkpoint.segments or checkpoint.samples < total:
+                        raise files.DamagedFile(Path(error.filename), "is missing") from None
+                    break
+                start = packed.numbers[-1] + every
+                yield packed
+
+    def _read_segment(self, segment: Segment, places: archive.Places, trees: bool) -> Packed:
+        datasets = self._read(segment.file, places)
+        if not segment.trees_file:
+            whole = (datasets[name] for name in ("values", "parent", "age", "rate"))
+            return self.packer.pack(Block(segment.start, *whole))  # type: ignore[arg-type]
+        return Packed.from_datasets(segment.start, datasets | (self._read(segment.trees_file, places) if trees else {}))
+
+    def _read(self, name: str, places: archive.Places) -> Arrays:
+        if name in places:
+            return files.read(self.folder / files.ARCHIVE / name, archive.content(self.folder, *places[name]))
+        return files.read(self.folder / name)
+
+
+def _catalogue(folder: Path, checkpoint: Checkpoint, start: int) -> tuple[list[Segment], archive.Places]:
+    """Segments that hold every sample from `start` on, and where the archive has their files."""
+    loose = list(checkpoint.segments)
+    if start >= loose[0].start:
+        return loose, {}
+    places = archive.places(folder, checkpoint.archive_bytes)
+    names = {(files.name_part(name, "kind"), int(files.name_part(name, "number"))): name for name in places}
+    starts = [number for kind, number in names if kind == "samples"]
+    if starts[:1] != [0]:
+        raise files.DamagedFile(folder / files.ARCHIVE, "is not this run's")
+    bounds = zip(starts, [*starts[1:], loose[0].start], strict=True)
+    archived = [Segment(names["samples", first], first, stop, names.get(("trees", first))) for first, stop in bounds]
+    return archived + loose, places
 
 
 def _latest_checkpoint(folder: Path) -> tuple[str, Checkpoint, list[str]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -58,13 +59,19 @@ class Segment:
     file: str
     start: int
     stop: int
+    trees_file: str | None = None  # in version 1, `file` holds the trees too
+
+    @property
+    def files(self) -> list[str]:
+        return [self.file, self.trees_file] if self.trees_file else [self.file]
 
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
     header_file: str
-    segments: tuple[Segment, ...]  # in order, with no gaps
+    segments: tuple[Segment, ...]  # those after the archive's, in order, with no gaps
     state: State
+    archive_bytes: int = 0
 
     @property
     def samples(self) -> int:
@@ -73,31 +80,32 @@ class Checkpoint:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Consecutive samples of the cold chains."""
+    """Evenly spaced samples of the cold chains."""
 
     start: int
     values: NDArray[np.float64]  # [run, sample, column]
     parent: NDArray[np.int32]  # [run, sample, node]
     age: NDArray[np.float64]  # [run, sample, node]
     rate: NDArray[np.float64]  # [run, sample, clock, node]
+    step: int = 1
 
     @property
     def stop(self) -> int:
-        return self.start + int(self.values.shape[1])
+        return self.start + self.step * int(self.values.shape[1])
+
+    @property
+    def numbers(self) -> range:
+        return range(self.start, self.stop, self.step)
 
     @property
     def arrays(self) -> dict[str, NDArray[np.generic]]:
         return {"values": self.values, "parent": self.parent, "age": self.age, "rate": self.rate}
 
-    @property
-    def nbytes(self) -> int:
-        return sum(array.nbytes for array in self.arrays.values())
-
     def between(self, start: int, stop: int) -> Block:
         """Those of its samples that are numbered from `start` to before `stop`."""
-        start = max(start, self.start)
-        rows = slice(start - self.start, stop - self.start)
-        return Block(start, self.values[:, rows], self.parent[:, rows], self.age[:, rows], self.rate[:, rows])
+        rows = slice(bisect_left(self.numbers, start), bisect_left(self.numbers, stop))
+        arrays = self.values[:, rows], self.parent[:, rows], self.age[:, rows], self.rate[:, rows]
+        return Block(self.numbers[rows].start, *arrays, self.step)
 
 
 def join(blocks: Sequence[Block], axis: int) -> Block:
@@ -110,4 +118,5 @@ def join(blocks: Sequence[Block], axis: int) -> Block:
         np.concatenate([block.parent for block in blocks], axis),
         np.concatenate([block.age for block in blocks], axis),
         np.concatenate([block.rate for block in blocks], axis),
+        blocks[0].step,
     )

@@ -2,17 +2,22 @@
 
 import errno
 import fcntl
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from fbdmpi.errors import InputError
-from fbdmpi.store import files
+from fbdmpi.store import archive, files
 from fbdmpi.store.documents import encode
+from fbdmpi.store.packing import MARKS, OUTLINE, TREES, Packed, join_packed
 from fbdmpi.store.reader import Store, is_run
-from fbdmpi.store.records import Block, Checkpoint, Header, Segment, State, join
+from fbdmpi.store.records import Block, Checkpoint, Header, Segment, State
 
-SEGMENT_BYTES = 24 << 20  # merging stops here, which bounds memory and the cost of a checkpoint
+SEGMENT_BYTES = 16 << 20  # merging stops here, which bounds memory and the cost of a checkpoint
+MOST_SEGMENTS = 24  # older ones go to the archive
+LOCK_TRIES, LOCK_PAUSE = 10, 0.03  # `is_locked` holds the lock for an instant
 
 
 def require_unused(folder: Path) -> None:
@@ -37,21 +42,39 @@ def locked(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Give another --out.") from None
     with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another job is running in {folder}. Let it end, or give another --out.") from None
-        except OSError as error:
-            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):  # some clusters mount without locks
-                raise
-        yield
+        for _ in range(LOCK_TRIES):
+            if _take(lock, fcntl.LOCK_EX):
+                yield
+                return
+            time.sleep(LOCK_PAUSE)
+    raise InputError(f"Another job is running in {folder}. Let it end, or give another --out.")
+
+
+def is_locked(folder: Path) -> bool:
+    try:
+        with (folder / files.LOCK).open("rb") as lock:
+            return not _take(lock, fcntl.LOCK_SH)
+    except FileNotFoundError:
+        return False
+
+
+def _take(lock: BinaryIO, kind: int) -> bool:
+    try:
+        fcntl.flock(lock, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except OSError as error:
+        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):  # some clusters mount without locks
+            raise
+    return True
 
 
 def create(folder: Path, header: Header, state: State) -> None:
     """A store of no samples, in a folder that the caller has locked."""
     if is_run(folder):
         raise InputError(f"Another job has just started a run in {folder}. Give another --out.")
-    header_file = files.write(folder, "analysis", encode(header), compress=True)
+    datasets = encode(header)
+    header_file = files.write(folder, "analysis", datasets, compressed=datasets)
     files.write(folder, _checkpoint_stem(0), encode(Checkpoint(header_file, (), state)))
 
 
@@ -60,44 +83,68 @@ class Writer(Store):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
-        self._pending: list[Block] = []
+        self._pending: list[Packed] = []
         self._pending_bytes = 0
+        self._newest = (*self.damaged, self.checkpoint_file)[0]
 
     @property
     def is_full(self) -> bool:
         """Whether so many samples wait in memory that it is time to commit."""
         return self._pending_bytes >= SEGMENT_BYTES // 2
 
-    def append(self, block: Block) -> None:
-        self._pending.append(block)
-        self._pending_bytes += block.nbytes
+    def verify(self) -> None:
+        """Names damage before more work is built on it. The archive is only measured, so the cost is bounded."""
+        archive.require_whole(self.folder, self.checkpoint.archive_bytes)
+        for path in (self.folder / name for segment in self.checkpoint.segments for name in segment.files):
+            if not path.exists():
+                raise files.DamagedFile(path, "is missing")
+            files.verified(path)
+
+    def append(self, samples: Block | Packed) -> None:
+        packed = self.packer.pack(samples) if isinstance(samples, Block) else samples
+        self._pending.append(packed)
+        self._pending_bytes += packed.nbytes
 
     def commit(self, state: State) -> None:
         """Saves the appended samples, with the state of the sampler at the last of them."""
+        if files.listing(self.folder, "checkpoint")[:1] != [self._newest]:  # where locks do not reach across nodes
+            raise InputError(f"Another job is writing to {self.folder}, or has removed its files. This one gives way.")
         previous_file, previous = self.checkpoint_file, self.checkpoint
-        checkpoint = Checkpoint(previous.header_file, self._write_pending(), state)
-        number = int(files.name_part(files.listing(self.folder, "checkpoint")[0], "number")) + 1
-        self.checkpoint_file = files.write(self.folder, _checkpoint_stem(number), encode(checkpoint))
+        segments, archive_bytes = self._archive_oldest(self._write_pending())
+        checkpoint = Checkpoint(previous.header_file, segments, state, archive_bytes)
+        stem = _checkpoint_stem(int(files.name_part(self._newest, "number")) + 1)
+        self.checkpoint_file = self._newest = files.write(self.folder, stem, encode(checkpoint))
         self.checkpoint, self._pending, self._pending_bytes = checkpoint, [], 0
-        live = {segment.file for segment in previous.segments + checkpoint.segments}
+        live = {name for segment in previous.segments + segments for name in segment.files}
         self._remove_all_but(live | {checkpoint.header_file, previous_file, self.checkpoint_file})
 
     def _write_pending(self) -> tuple[Segment, ...]:
         """New samples absorb earlier segments of about their size, so the small ones stay few."""
-        segments, blocks = list(self.checkpoint.segments), list(self._pending)
-        if not blocks:
+        segments, parts = list(self.checkpoint.segments), list(self._pending)
+        if not parts:
             return tuple(segments)
-        stop = blocks[-1].stop
-        most = SEGMENT_BYTES * (stop - blocks[0].start) // self._pending_bytes
+        stop = parts[-1].numbers.stop
+        most = SEGMENT_BYTES * (stop - parts[0].numbers.start) // self._pending_bytes
         while segments:
             last = segments[-1]
             if last.stop - last.start > 2 * (stop - last.stop) or stop - last.start > most:
                 break
-            blocks.insert(0, self.read_segment(segments.pop()))
-        block = join(blocks, axis=1)
-        blocks.clear()
-        name = files.write(self.folder, f"samples-{block.start:012d}", block.arrays)
-        return (*segments, Segment(name, block.start, stop))
+            parts.insert(0, self._read_segment(segments.pop(), {}, trees=True))
+        packed = join_packed(parts, axis=1)
+        parts.clear()
+        start = packed.numbers.start
+        outline, trees = (
+            files.write(self.folder, f"{kind}-{start:012d}", packed.datasets(names), compressed=MARKS.values())
+            for kind, names in (("samples", OUTLINE), ("trees", TREES))
+        )
+        return (*segments, Segment(outline, start, stop, trees))
+
+    def _archive_oldest(self, segments: tuple[Segment, ...]) -> tuple[tuple[Segment, ...], int]:
+        """The segments that stay, and the archive's length. Two at a time outpace the one that a commit adds."""
+        end, count = self.checkpoint.archive_bytes, min(len(segments) - MOST_SEGMENTS, 2)
+        if count <= 0:
+            return segments, end
+        return segments[count:], archive.add(self.folder, end, [name for old in segments[:count] for name in old.files])
 
     def _remove_all_but(self, live: set[str]) -> None:
         for path in list(self.folder.iterdir()):

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis
+from fbdmpi.store.packing import character_taxa
 from fbdmpi.summaries.forest import Forest
 
 LEAST_FREQUENCY = 0.1
@@ -11,10 +12,13 @@ LEAST_FREQUENCY = 0.1
 
 def taxon_keys(analysis: Analysis) -> NDArray[np.uint64]:
     """A random key for each taxon, or 0 for one without characters, which wanders and would hide every clade."""
-    keys = np.random.default_rng(0).integers(1, 2**64, len(analysis.taxa), dtype=np.uint64)
-    if analysis.partitions:
-        keys[~np.any([partition.cells.any(axis=1) for partition in analysis.partitions], axis=0)] = 0
+    keys, kept = np.zeros(len(analysis.taxa), np.uint64), character_taxa(analysis)
+    keys[kept] = random_keys(len(kept))
     return keys
+
+
+def random_keys(count: int) -> NDArray[np.uint64]:
+    return np.random.default_rng(0).integers(1, 2**64, count, dtype=np.uint64)
 
 
 def clade_hashes(parent: NDArray[np.int32], keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
@@ -29,15 +33,18 @@ def clade_hashes(parent: NDArray[np.int32], keys: NDArray[np.uint64]) -> NDArray
     return clades.reshape(len(parent), max(int(np.count_nonzero(keys)) - 2, 0))
 
 
-def asdsf(hashes: NDArray[np.uint64]) -> float:
-    """The average standard deviation of split frequencies, from [run, tree, clade]."""
+def split_frequencies(hashes: NDArray[np.uint64]) -> NDArray[np.float64]:
+    """From [run, tree, clade] to [run, clade], for the clades that are common in some run."""
     trees = hashes.shape[1]
     counted = [np.unique(run, return_counts=True) for run in hashes]
     common = np.unique(np.concatenate([clades[counts / trees >= LEAST_FREQUENCY] for clades, counts in counted]))
-    if not common.size:
-        return 0.0
     frequencies = np.zeros((len(hashes), common.size))
     for row, (clades, counts) in zip(frequencies, counted, strict=True):
         place = np.searchsorted(clades, common).clip(max=clades.size - 1)
         row[:] = np.where(clades[place] == common, counts[place] / trees, 0.0)
-    return float(frequencies.std(axis=0, ddof=1).mean())
+    return frequencies
+
+
+def asdsf(frequencies: NDArray[np.float64]) -> float:
+    """The average standard deviation of split frequencies."""
+    return float(frequencies.std(axis=0, ddof=1).mean()) if frequencies.size else 0.0

@@ -63,11 +63,13 @@ def mixing_of(column: str, trace: NDArray[np.float64], may_be_constant: bool) ->
 
 
 def diagnose(traces: Traces) -> Diagnosis:
-    settings, needed = traces.settings, BURN_IN_PARTS * traces.header.warmup_samples
+    settings, warmup = traces.settings, traces.header.warmup_samples
     mixing, asdsf = list(_mixing(traces, traces.header.columns)), traces.asdsf()
     faults = []
-    if traces.samples < needed:
-        faults.append(f"the burn-in covers the warm-up only from {needed:,} samples on")
+    if traces.burn_in < warmup and traces.chosen_burn_in is None:
+        faults.append(f"the burn-in covers the warm-up only from {BURN_IN_PARTS * warmup:,} samples on")
+    elif traces.burn_in < warmup:
+        faults.append(f"the burn-in must cover the warm-up of {warmup:,} samples")
     if traces.samples - traces.burn_in < FEWEST_SAMPLES:
         faults.append("there are too few samples to judge")
     elif frozen := [each.column for each in mixing if each.ess == 0]:

@@ -2,34 +2,32 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TextIO
 
 from fbdmpi.errors import InputError
 from fbdmpi.store.reader import Store
-from fbdmpi.store.records import Block, Header
-from fbdmpi.summaries.newick import newick_trees, quoted
+from fbdmpi.store.records import Header
+from fbdmpi.summaries.newick import newick_trees, nexus_head
+
+Writing = Callable[[Store, int, str, list[TextIO]], None]
 
 
-def export(store: Store, out: Path, trees: bool = True) -> list[Path]:
+def export(store: Store, out: Path, trees: bool = True, every: int = 1) -> list[Path]:
     """Writes run1.log, run1.trees, ... and returns their paths. Only an earlier export of this run is replaced."""
     mark = f"fbdmpi samples {store.identity}"
-    formats = {"log": (_log_head, _log_rows, "")} | ({"trees": (_trees_head, _tree_rows, "END;\n")} if trees else {})
+    formats: dict[str, Writing] = {"log": _write_logs} | ({"trees": _write_trees} if trees else {})
     runs = range(store.header.analysis.settings.runs)
     paths = {(run, suffix): out / f"run{run + 1}.{suffix}" for run in runs for suffix in formats}
     _prepare(out, list(paths.values()), mark)
     unfinished = {key: path.with_name(f".{path.name}.{os.getpid()}.tmp") for key, path in paths.items()}
     try:
-        with ExitStack() as stack:
-            streams = {key: stack.enter_context(path.open("w", encoding="utf-8")) for key, path in unfinished.items()}
-            for (run, suffix), stream in streams.items():
-                stream.write(formats[suffix][0](store.header, run, mark))
-            for block in store.blocks():
-                for (run, suffix), stream in streams.items():
-                    stream.writelines(formats[suffix][1](store.header, run, block))
-            for (_, suffix), stream in streams.items():
-                stream.write(formats[suffix][2])
+        for suffix, write in formats.items():
+            with ExitStack() as stack:
+                streams = (stack.enter_context(unfinished[run, suffix].open("w", encoding="utf-8")) for run in runs)
+                write(store, every, mark, list(streams))
         for key, path in paths.items():
             unfinished[key].replace(path)
     finally:
@@ -49,9 +47,8 @@ def _prepare(out: Path, paths: list[Path], mark: str) -> None:
         raise InputError(f"Cannot write to {error.filename}: {error.strerror}. Give another --out.") from None
 
 
-def _states(header: Header, block: Block) -> range:
-    spacing = header.cycles_per_sample
-    return range(block.start * spacing, block.stop * spacing, spacing)
+def _states(header: Header, numbers: range) -> Iterator[int]:
+    return (number * header.cycles_per_sample for number in numbers)
 
 
 def _log_head(header: Header, run: int, mark: str) -> str:
@@ -62,25 +59,24 @@ def _log_head(header: Header, run: int, mark: str) -> str:
     )
 
 
-def _log_rows(header: Header, run: int, block: Block) -> Iterator[str]:
-    template = "%d" + "\t%.17g" * len(header.columns) + "\n"
-    for state, values in zip(_states(header, block), block.values[run], strict=True):
-        yield template % (state, *values.tolist())
+def _write_logs(store: Store, every: int, mark: str, streams: list[TextIO]) -> None:
+    template = "%d" + "\t%.17g" * len(store.header.columns) + "\n"
+    for run, stream in enumerate(streams):
+        stream.write(_log_head(store.header, run, mark))
+    for outline in store.outlines(every=every):
+        for stream, rows in zip(streams, outline.values, strict=True):
+            numbered = zip(_states(store.header, outline.numbers), rows, strict=True)
+            stream.writelines(template % (state, *values.tolist()) for state, values in numbered)
 
 
-def _trees_head(header: Header, run: int, mark: str) -> str:
-    names = [quoted(taxon.name) for taxon in header.analysis.taxa]
-    labels = "".join(f"\t\t{name}\n" for name in names)
-    numbers = ",\n".join(f"\t\t{number} {name}" for number, name in enumerate(names, 1))
-    return (
-        f"#NEXUS\n[{mark}, run {run + 1}]\n"
-        f"BEGIN TAXA;\n\tDIMENSIONS NTAX={len(names)};\n\tTAXLABELS\n{labels}\t\t;\nEND;\n"
-        f"BEGIN TREES;\n\tTRANSLATE\n{numbers}\n\t\t;\n"
-    )
-
-
-def _tree_rows(header: Header, run: int, block: Block) -> Iterator[str]:
-    clocks = [clock.name for clock in header.analysis.clocks][: block.rate.shape[2]]
-    trees = newick_trees(block.parent[run], block.age[run], block.rate[run], clocks)
-    for state, tree in zip(_states(header, block), trees, strict=True):
-        yield f"tree STATE_{state} = [&R] {tree}\n"
+def _write_trees(store: Store, every: int, mark: str, streams: list[TextIO]) -> None:
+    clocks = [clock.name for clock in store.header.analysis.clocks]
+    for run, stream in enumerate(streams):
+        stream.write(nexus_head([taxon.name for taxon in store.header.analysis.taxa], f"{mark}, run {run + 1}"))
+    for block in store.blocks(every=every):
+        for run, stream in enumerate(streams):
+            trees = newick_trees(block.parent[run], block.age[run], block.rate[run], clocks[: block.rate.shape[2]])
+            numbered = zip(_states(store.header, block.numbers), trees, strict=True)
+            stream.writelines(f"tree STATE_{state} = [&R] {tree}\n" for state, tree in numbered)
+    for stream in streams:
+        stream.write("END;\n")

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Settings
+from fbdmpi.store.packing import Packed
 from fbdmpi.store.reader import Store
-from fbdmpi.store.records import Block
-from fbdmpi.summaries.clades import asdsf, clade_hashes, taxon_keys
+from fbdmpi.summaries.clades import asdsf, clade_hashes, random_keys, split_frequencies
 
 BURN_IN_PARTS = 4  # the first of this many parts is dropped
 LEAST_CAPACITY = 20_000
@@ -19,32 +19,32 @@ LEAST_CAPACITY = 20_000
 class Traces:
     """Which samples are held depends on their number and the rule alone, not on how they arrived."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store, settings: Settings, burn_in: int | None = None) -> None:
+        """`burn_in` is in samples; by default it is the first quarter, however many there are."""
+        self.chosen_burn_in = burn_in
         self.header, self.settings = store.header, settings
         self.samples = store.checkpoint.samples
         # With this many, thinning adds little noise next to what the rule allows.
         self._capacity = max(LEAST_CAPACITY, 8 * settings.until_ess, 2 / max(settings.until_asdsf, 1e-4) ** 2)
-        self._keys = taxon_keys(self.header.analysis) if settings.runs > 1 else None
+        self._keys = random_keys(len(store.packer.taxa)) if settings.runs > 1 else None
         self._parts: list[tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.uint64]]] = []
-        for block in store.blocks():
-            self.add(block)
+        for outline in store.outlines(self.burn_in, self.stride):
+            self._keep(outline)
 
     @property
     def burn_in(self) -> int:
-        return self.samples // BURN_IN_PARTS
+        return self.samples // BURN_IN_PARTS if self.chosen_burn_in is None else self.chosen_burn_in
 
     @property
     def stride(self) -> int:
         return 1 << max(0, math.ceil(math.log2(max(self.samples, 1) / self._capacity)))
 
-    def add(self, block: Block) -> None:
-        stride = self.stride
-        self.samples = max(self.samples, block.stop)
+    def add(self, packed: Packed) -> None:
+        """Takes the next consecutive samples."""
+        stride, self.samples = self.stride, packed.numbers.stop
         if self.stride != stride:
             self._prune()
-        numbers = np.arange(block.start, block.stop)
-        if (wanted := self._wanted(numbers)).any():
-            self._parts.append((numbers[wanted], block.values[:, wanted], self._hashes(block.parent[:, wanted])))
+        self._keep(packed.only(self.burn_in, self.samples, self.stride))
 
     def columns(self) -> NDArray[np.float64]:
         """[column, run, sample]"""
@@ -56,13 +56,24 @@ class Traces:
 
     def asdsf(self) -> float | None:
         """None if there is only one run."""
+        frequencies = self.split_frequencies()
+        return None if frequencies is None else asdsf(frequencies)
+
+    def split_frequencies(self) -> NDArray[np.float64] | None:
+        """[run, clade], of the clades that ASDSF averages over."""
         self._prune()
         if self._keys is None or not self._parts:
             return None
-        return asdsf(np.concatenate([hashes for _, _, hashes in self._parts], axis=1))
+        return split_frequencies(np.concatenate([hashes for _, _, hashes in self._parts], axis=1))
+
+    def _keep(self, outline: Packed) -> None:
+        if outline.numbers:
+            self._parts.append(
+                (np.array(outline.numbers), outline.values.copy(), self._hashes(outline.character_parent))
+            )
 
     def _hashes(self, parent: NDArray[np.int32]) -> NDArray[np.uint64]:
-        if self._keys is None:
+        if self._keys is None or len(self._keys) < 3:
             return np.empty((*parent.shape[:2], 0), np.uint64)
         return np.stack([clade_hashes(run, self._keys) for run in parent])
 

@@ -1,9 +1,11 @@
 import errno
 import math
 import os
+import tarfile
 from dataclasses import replace
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from store.made_up import analysis_of, contents, new_store, random_block, save
@@ -13,6 +15,7 @@ from fbdmpi.errors import InputError
 from fbdmpi.runs.difference import difference
 from fbdmpi.store import files, writer
 from fbdmpi.store.documents import decode, encode
+from fbdmpi.store.packing import Packer
 from fbdmpi.store.reader import Store
 from fbdmpi.store.records import join
 from fbdmpi.store.writer import Writer, locked, require_unused
@@ -33,10 +36,20 @@ def filled(folder, *stops):
     return store
 
 
-def damage(path):
+def damage(path, place=-20):
     content = bytearray(path.read_bytes())
-    content[-20] ^= 1
+    content[place] ^= 1
     path.write_bytes(content)
+
+
+def fail_at(monkeypatch, failing_sync):
+    calls = iter(range(100))
+
+    def sync(descriptor):
+        if next(calls) == failing_sync:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", sync)
 
 
 def test_an_analysis_comes_back_as_it_was():
@@ -66,30 +79,25 @@ def test_a_field_that_an_old_store_lacks_takes_its_default():
 
 def test_many_checkpoints_leave_few_files(tmp_path):
     filled(tmp_path, *range(2, 201, 2))
-    assert len(list(tmp_path.iterdir())) < 14
+    assert len(list(tmp_path.iterdir())) < 24
     assert_holds(Store(tmp_path).blocks(), 200)
 
 
 def test_segments_stop_growing(tmp_path, monkeypatch):
-    monkeypatch.setattr(writer, "SEGMENT_BYTES", BLOCK.nbytes // 5)
+    monkeypatch.setattr(writer, "SEGMENT_BYTES", Packer(analysis_of()).pack(BLOCK).nbytes // 5)
     store = filled(tmp_path, *range(5, 201, 5))
     assert 20 <= max(segment.stop - segment.start for segment in store.checkpoint.segments) <= 40
     assert_holds(store.blocks(), 200)
 
 
-@pytest.mark.parametrize("failing_sync", range(4))
+@pytest.mark.parametrize("failing_sync", range(6))
 def test_a_full_disk_at_any_step_leaves_a_sound_store(tmp_path, monkeypatch, failing_sync):
-    store, calls = filled(tmp_path, 10, 20), iter(range(100))
-
-    def sync(descriptor):
-        if next(calls) == failing_sync:
-            raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(os, "fsync", sync)
+    store = filled(tmp_path, 10, 20)
+    fail_at(monkeypatch, failing_sync)
     with pytest.raises(OSError, match="No space left.*h5"):
         save(store, BLOCK.between(20, 40))
     resumed = Writer(tmp_path)
-    assert resumed.checkpoint.samples == (40 if failing_sync == 3 else 20)
+    assert resumed.checkpoint.samples == (40 if failing_sync == 5 else 20)
     assert_holds(save(resumed, BLOCK.between(resumed.checkpoint.samples, 50)).blocks(), 50)
 
 
@@ -112,11 +120,14 @@ def test_two_damaged_checkpoints_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize(("harm", "word"), [(damage, "damaged"), (Path.unlink, "missing")])
-def test_a_bad_segment_is_named(tmp_path, harm, word):
-    name = filled(tmp_path, 100, 110).checkpoint.segments[0].file
+@pytest.mark.parametrize("part", [0, 1])
+def test_a_bad_segment_is_named(tmp_path, harm, word, part):
+    name = filled(tmp_path, 100, 110).checkpoint.segments[0].files[part]
     harm(tmp_path / name)
     with pytest.raises(InputError, match=f"{name} is {word}"):
         list(Store(tmp_path).blocks())
+    with pytest.raises(InputError, match=f"{name} is {word}"):
+        Writer(tmp_path).verify()
 
 
 def test_a_reader_survives_a_merge(tmp_path):
@@ -155,3 +166,80 @@ def test_samples_without_a_checkpoint_are_not_written_over(tmp_path):
         path.unlink()
     with pytest.raises(InputError, match="not empty"):
         require_unused(tmp_path)
+
+
+@pytest.fixture
+def small_segments(monkeypatch):
+    monkeypatch.setattr(writer, "SEGMENT_BYTES", 1)
+    monkeypatch.setattr(writer, "MOST_SEGMENTS", 3)
+
+
+def test_neither_files_nor_checkpoints_grow_once_segments_are_archived(tmp_path, small_segments):
+    sizes = []
+    for folder, samples in ((tmp_path / "short", 40), (tmp_path / "long", 200)):
+        store = filled(folder, *range(5, samples + 1, 5))
+        sizes.append((len(list(folder.iterdir())), len(store.checkpoint.segments)))
+        assert_holds(Store(folder).blocks(), samples)
+    assert sizes == [(12, 3)] * 2
+    with tarfile.open(folder / files.ARCHIVE) as archive:
+        assert len(archive.getnames()) == 2 * 37
+        first = h5py.File(archive.extractfile(archive.getnames()[0]))
+        np.testing.assert_array_equal(first["values"], BLOCK.values[:, :5])
+
+
+@pytest.mark.parametrize(("start", "every"), [(0, 1), (0, 7), (13, 1), (13, 4), (52, 30), (58, 1), (0, 500), (60, 1)])
+def test_any_part_can_be_read_and_values_need_no_trees(tmp_path, small_segments, start, every):
+    store = filled(tmp_path, *range(5, 61, 5))
+    wanted = [number for number in range(start, 60) if number % every == 0]
+    blocks = list(store.blocks(start, every))
+    assert [number for block in blocks for number in block.numbers] == wanted
+    for block in blocks:
+        np.testing.assert_array_equal(block.age, BLOCK.age[:, block.numbers])
+    for path in tmp_path.glob("trees*"):
+        path.unlink()
+    np.testing.assert_array_equal(store.values(start, every), BLOCK.values[:, wanted])
+
+
+def test_a_reader_survives_archiving(tmp_path, small_segments):
+    store = filled(tmp_path, 10, 20, 30)
+    blocks = Store(tmp_path).blocks()
+    first = next(blocks)
+    for stop in range(40, 101, 10):
+        save(store, BLOCK.between(stop - 10, stop))
+    assert_holds([first, *blocks], 30)
+
+
+@pytest.mark.parametrize("failing_sync", range(8))
+def test_a_full_disk_while_archiving_loses_nothing(tmp_path, monkeypatch, small_segments, failing_sync):
+    store = filled(tmp_path, *range(5, 31, 5))
+    fail_at(monkeypatch, failing_sync)
+    with pytest.raises(OSError, match="No space left.*resumes"):
+        save(store, BLOCK.between(30, 35))
+    resumed = Writer(tmp_path)
+    assert_holds(resumed.blocks(), 35 if failing_sync == 7 else 30)
+    assert_holds(save(resumed, BLOCK.between(resumed.checkpoint.samples, 50)).blocks(), 50)
+
+
+def test_a_damaged_checkpoint_falls_back_across_archiving(tmp_path, small_segments):
+    damage(tmp_path / filled(tmp_path, *range(5, 31, 5)).checkpoint_file)
+    assert_holds(Store(tmp_path).blocks(), 25)
+    assert_holds(save(Writer(tmp_path), BLOCK.between(25, 40)).blocks(), 40)
+
+
+@pytest.mark.parametrize(("place", "words"), [(3, "tar is damaged at byte 0"), (900, "tar/samples-0+-.* is damaged")])
+def test_damage_in_the_archive_is_named(tmp_path, small_segments, place, words):
+    store = filled(tmp_path, *range(5, 31, 5))
+    damage(tmp_path / files.ARCHIVE, place)
+    with pytest.raises(InputError, match=words):
+        list(store.blocks())
+    os.truncate(tmp_path / files.ARCHIVE, 1000)
+    with pytest.raises(InputError, match="cut short"):
+        store.verify()
+
+
+def test_without_locks_the_second_job_to_save_gives_way(tmp_path):
+    first, second = filled(tmp_path, 10), Writer(tmp_path)
+    save(first, BLOCK.between(10, 20))
+    with pytest.raises(InputError, match="Another job is writing"):
+        save(second, BLOCK.between(10, 15))
+    assert_holds(Store(tmp_path).blocks(), 20)

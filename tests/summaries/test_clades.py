@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from store.made_up import analysis_of, comb, random_block
+from store.made_up import analysis_of, comb, new_store, random_block, save
 
 from fbdmpi.analysis.plain import Partition
-from fbdmpi.summaries.clades import asdsf, clade_hashes, taxon_keys
+from fbdmpi.summaries.clades import asdsf, clade_hashes, random_keys, split_frequencies, taxon_keys
+from fbdmpi.summaries.traces import Traces
 
 
 def plain_clades(parent, kept):
@@ -27,15 +28,26 @@ def plain_asdsf(parents, kept):
 
 
 @pytest.mark.parametrize("kept", [range(7), (0, 2, 3, 6), (1, 4, 5), (1, 4), (3,), ()])
-def test_asdsf_matches_sets_of_the_taxa_with_characters(kept):
-    parents, cells = random_block(30, runs=3, taxa=7).parent, np.zeros((7, 1), np.uint32)
+def test_asdsf_matches_sets_of_the_taxa_with_characters(tmp_path, kept):
+    block, cells = random_block(30, runs=3, taxa=7), np.zeros((max(kept, default=0) + 1, 1), np.uint32)
     cells[list(kept)] = 1
     partition = Partition("p", cells, np.array([2]), np.array([False]), "Mk", "all", 1, "")
-    keys = taxon_keys(replace(analysis_of("ABCDEFG"), partitions=(partition,)))
-    assert asdsf(np.stack([clade_hashes(run, keys) for run in parents])) == pytest.approx(plain_asdsf(parents, kept))
+    analysis = replace(analysis_of("ABCDEFG", runs=3), partitions=(partition,))
+    expected = pytest.approx(plain_asdsf(block.parent, kept))
+    hashes = np.stack([clade_hashes(run, taxon_keys(analysis)) for run in block.parent])
+    assert asdsf(split_frequencies(hashes)) == expected
+    store = save(new_store(tmp_path, analysis), block)
+    (tmp_path / store.checkpoint.segments[0].trees_file).unlink()
+    assert Traces(store, analysis.settings, burn_in=0).asdsf() == expected
 
 
-def test_without_data_every_taxon_counts_even_on_a_deep_comb():
-    keys = taxon_keys(analysis_of(map(str, range(2000))))
-    assert keys.all()
+def test_without_data_a_few_fossils_count_but_not_thousands():
+    assert taxon_keys(analysis_of()).all()
+    analysis = analysis_of(map(str, range(2000)))
+    living = tuple(replace(taxon, is_extant=True) for taxon in analysis.taxa[:3])
+    assert np.flatnonzero(taxon_keys(replace(analysis, taxa=living + analysis.taxa[3:]))).tolist() == [0, 1, 2]
+
+
+def test_a_deep_comb():
+    keys = random_keys(2000)
     np.testing.assert_array_equal(clade_hashes(comb(2000)[0][None], keys)[0], keys.cumsum()[1:-1])

@@ -88,7 +88,7 @@ def test_thinning_is_bounded_and_does_not_depend_on_how_samples_arrive(tmp_path,
     settings = replace(store.header.analysis.settings, until_ess=10, until_asdsf=1)
     growing = Traces(store, settings)
     for start in range(0, 2000, 37):
-        growing.add(block.between(start, start + 37))
+        growing.add(store.packer.pack(block.between(start, start + 37)))
     for traces in (growing, Traces(save(store, block), settings)):
         np.testing.assert_array_equal(traces.columns(), block.values[:, 504::8].transpose(2, 0, 1))
 

@@ -4,6 +4,7 @@ import pytest
 from store.made_up import analysis_of, block_of, comb, contents, new_store, random_block, save
 
 from fbdmpi.errors import InputError
+from fbdmpi.store import reader
 from fbdmpi.summaries import newick
 from fbdmpi.summaries.export import export
 
@@ -28,7 +29,7 @@ def test_logs_hold_every_sample_exactly(tmp_path):
 
 @pytest.mark.parametrize("clocks", [{}, {"": "rate"}, {"a": "rate", "b]%, c": "rate_b____c"}])
 def test_another_parser_recovers_names_absolute_ages_ancestors_and_rates(tmp_path, monkeypatch, clocks):
-    monkeypatch.setattr(newick, "NODES_AT_ONCE", 50)
+    monkeypatch.setattr(reader, "BLOCK_NODES", 100)
     block = random_block(20, taxa=len(NAMES), clocks=len(clocks))
     export(save(new_store(tmp_path / "run", analysis_of(NAMES, clocks)), block), tmp_path)
     trees, ancestors = read_trees(tmp_path / "run2.trees"), 0
