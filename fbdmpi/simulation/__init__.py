@@ -1,1 +1,1 @@
-"""Trees, branch lengths and characters drawn from the models that the sampler fits."""
+"""Trees, fossils and characters drawn from the models that the sampler fits. `simulate.simulate` is the entry point."""

@@ -28,20 +28,22 @@ def gamma_rates(shape: float, categories: int = 4) -> NDArray[np.float64]:
     return np.asarray(categories * np.diff(gammainc(shape + 1, bounds)))
 
 
-def gtr(exchangeabilities: Sequence[float], frequencies: Sequence[float], shape: float | None = None) -> Substitution:
+def gtr(
+    exchangeabilities: Sequence[float], frequencies: Sequence[float], shape: float | None = None, categories: int = 4
+) -> Substitution:
     """Exchangeabilities run along the rows of the upper triangle: AC, AG, AT, CG, CT, GT. A shape adds +G."""
     stationary = np.divide(frequencies, sum(frequencies))
     upper = np.zeros((len(stationary), len(stationary)))
     upper[np.triu_indices_from(upper, 1)] = exchangeabilities
     matrix = (upper + upper.T) * stationary
     leaving = matrix.sum(axis=1)
-    site_rates = np.ones(1) if shape is None else gamma_rates(shape)
+    site_rates = np.ones(1) if shape is None else gamma_rates(shape, categories)
     return Substitution((matrix - np.diag(leaving)) / (stationary @ leaving), stationary, site_rates)
 
 
-def mk(states: int, shape: float | None = None, ordered: bool = False) -> Substitution:
+def mk(states: int, shape: float | None = None, ordered: bool = False, categories: int = 4) -> Substitution:
     steps = [float(high == low + 1 or not ordered) for low in range(states) for high in range(low + 1, states)]
-    return gtr(steps, [1.0] * states, shape)
+    return gtr(steps, [1.0] * states, shape, categories)
 
 
 def evolve(

@@ -1,10 +1,32 @@
 """Branch lengths under each clock."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import ClockModel, TimeTree
+from fbdmpi.analysis.refusal import Refusal
+from fbdmpi.analysis.schema.clock import ClockSection
+from fbdmpi.simulation.draws import Draws
 from fbdmpi.simulation.trees import durations, from_the_root
+
+TO_VARIANCE: dict[str, Callable[[float], float]] = {
+    "variance": float,
+    "log_variance": np.expm1,
+    "log_sd": lambda sd: np.expm1(sd**2),
+}
+
+
+def drawn_lengths(tree: TimeTree, name: str, clock: ClockSection, draws: Draws) -> NDArray[np.float64]:
+    """Draws the clock's parameters too."""
+    prefix, scales = f"{name}.clock_" if name else "clock_", clock.given(*TO_VARIANCE)
+    if clock.model != "strict" and not scales:
+        place = ("clocks", name) if name else ("clock",)
+        raise Refusal((*place, "variance"), f"this key is required. {clock.help('variance')}")
+    rate = draws.scalar(f"{prefix}rate", clock.rate)
+    variances = [TO_VARIANCE[scale](draws.scalar(prefix + scale, getattr(clock, scale))) for scale in scales]
+    return branch_lengths(tree, clock.model, rate, sum(variances), draws.rng)
 
 
 def branch_lengths(

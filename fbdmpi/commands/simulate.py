@@ -1,0 +1,39 @@
+"""`fbdmpi simulate`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def command(
+    recipe: Annotated[
+        Path | None, Argument(metavar="[RECIPE]", help="A YAML file. Without one, a small total-evidence data set.")
+    ] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write. No file is replaced.")] = Path("simulated"),
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="Fixes everything.  [default: random]")] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Changes one key of the recipe. An empty value removes it."),
+    ] = None,
+) -> None:
+    """Simulate a tree, fossils and characters, with the truth and an analysis file.
+
+    The recipe is written out too: edit it and pass it back. docs/simulate.md lists its keys.
+
+    \b
+    fbdmpi simulate --seed 1 --set tree.root_age=150 --set clock.model=white_noise
+    fbdmpi simulate --set tree.root_age= --set require.species=100
+    fbdmpi simulate --set tree.fossil_proportion=0.8 --set fossils.placement=stem
+    """
+    from fbdmpi.simulation.simulate import parse_changes, simulate
+
+    simulation = simulate(recipe, seed=seed, changes=parse_changes(settings or []))
+    analysis, data = simulation.write(out), simulation.data
+    print(
+        f"Living species: {data.extant:,} of {data.truth['species']:,}. Fossils: {len(data.ranges):,}, "
+        f"{data.truth['sampled_ancestors']:,.0f} of them ancestors. Root age: {data.truth['root_age']:.4g}. "
+        f"Seed: {simulation.seed}.\nWrote to {out}: {', '.join(simulation.files)}\n"
+        f"Next: fbdmpi run {shlex.quote(str(analysis))}"
+    )

@@ -1,0 +1,108 @@
+"""The analysis of a simulated data set. A prior in the recipe is its prior too, and a number gets a broad one."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fbdmpi.analysis.fields import Section
+from fbdmpi.analysis.plain import Prior
+from fbdmpi.analysis.prior_text import format_prior
+from fbdmpi.simulation.data_set import DataSet
+from fbdmpi.simulation.recipe import PartitionRecipe, Recipe
+from fbdmpi.summaries.forest import Forest
+
+Content = dict[str, Any]
+
+DNA, MORPHOLOGY, TABLE, BACKBONE = "dna.fasta", "morphology.nex", "fossils.tsv", "backbone.tre"
+PROPORTIONS = ("turnover", "fossil_proportion")
+OLDEST = 4  # the prior on the tree's age reaches this many times the truth
+
+
+def analysis_content(recipe: Recipe, given: Content, data: DataSet) -> Content:
+    """`given` is the recipe as it was written."""
+    has_table = len(table_rows(recipe, data)) > 0
+    content = {
+        "data": list(dict.fromkeys(map(data_file, recipe.partitions.values()))),
+        "taxa": TABLE if has_table else None,
+        "unlisted_taxa": "extant" if has_table else None,
+        "partitions": _partitions(recipe, given),
+        "partition_rates": given.get("partition_rates"),
+        "clades": {} if recipe.has_backbone else _clades(data),
+        "tree": _tree(recipe, given["tree"], data),
+        "clock": recipe.partitions and recipe.clock and _with_priors(recipe.clock, given["clock"]),
+        "clocks": {name: _with_priors(clock, given["clocks"][name]) for name, clock in recipe.clocks.items()},
+    }
+    return merged({key: value for key, value in content.items() if value}, recipe.analysis)
+
+
+def merged(content: Content, changes: Content) -> Content:
+    """Mappings are merged key by key, and an empty value removes its key."""
+    result = dict(content)
+    for key, change in changes.items():
+        before = result.get(key)
+        result[key] = merged(before if isinstance(before, dict) else {}, change) if isinstance(change, dict) else change
+    return {key: value for key, value in result.items() if value is not None}
+
+
+def data_file(partition: PartitionRecipe) -> str:
+    return DNA if partition.is_dna else MORPHOLOGY
+
+
+def table_rows(recipe: Recipe, data: DataSet) -> range:
+    """The taxa that the table lists: the fossils, and the living if no other file names them."""
+    return range(data.extant if recipe.partitions or recipe.has_backbone else 0, len(data.names))
+
+
+def _partitions(recipe: Recipe, given: Content) -> Content:
+    content, ends = {}, {DNA: 0, MORPHOLOGY: 0}
+    for name, partition in recipe.partitions.items():
+        file, written = data_file(partition), given["partitions"][name]
+        start, ends[file] = ends[file] + 1, ends[file] + partition.sites
+        # The analysis has its own broad prior for what the recipe fixes.
+        kept = [key for key in partition.given(*written) if not getattr(getattr(partition, key), "is_fixed", False)]
+        content[name] = {"file": file} | {key: written[key] for key in kept if key != "rate"}
+        content[name] |= {"sites": f"{start}-{ends[file]}"} | ({} if partition.is_dna else {"states": partition.states})
+    return content
+
+
+def _clades(data: DataSet) -> Content:
+    content = {}
+    for node, name in data.clades.items():
+        assert data.backbone
+        is_node = np.bincount([node], minlength=len(data.backbone.age))
+        members = np.flatnonzero(Forest(data.backbone.parent[None]).sum_above(is_node)[: data.extant])
+        content[name] = {"taxa": [data.names[taxon] for taxon in members], "monophyly": "none"}
+    return content
+
+
+def _tree(recipe: Recipe, given: Content, data: DataSet) -> Content:
+    content = {"prior": "fbd", "topology": BACKBONE if recipe.has_backbone else None} | _with_priors(recipe.tree, given)
+    if not recipe.age:
+        content["origin_age"] = _broad("origin_age", data.truth["origin_age"])
+    content["extant_fraction"] = data.truth["extant_fraction"]
+    if recipe.fossils.after_cutoff:  # the diversified model has no room for these fossils
+        content |= {"sampling": "random", "cutoff": None}
+    else:
+        content["cutoff"] = data.truth.get("cutoff")
+    return {key: value for key, value in content.items() if value is not None}
+
+
+def _with_priors(section: Section, given: Content) -> Content:
+    return {key: _prior(key, getattr(section, key, None), written) for key, written in given.items() if written}
+
+
+def _prior(key: str, value: object, written: Any) -> Any:
+    if isinstance(value, list) and isinstance(written, list):
+        return [_prior(key, *pair) for pair in zip(value, written, strict=True)]
+    return _broad(key, value.arguments[0]) if isinstance(value, Prior) and value.is_fixed else written
+
+
+def _broad(key: str, value: float) -> str:
+    if value == 0:
+        return "0"
+    if key in PROPORTIONS:
+        return "uniform(0, 1)"
+    if key.endswith("_age"):
+        return format_prior(Prior("uniform", (0.0, float(f"{OLDEST * value:.2g}"))))
+    return f"lognormal(mu={math.log(value):.1f}, sigma=1)" if key == "rate" else f"exponential(mean={value:.2g})"

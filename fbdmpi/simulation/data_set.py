@@ -1,0 +1,85 @@
+"""A simulated data set, and the truth behind it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.analysis.plain import TimeTree
+from fbdmpi.simulation.draws import Draws
+from fbdmpi.simulation.matrices import Characters, draw_characters
+from fbdmpi.simulation.placements import placed, stems
+from fbdmpi.simulation.recipe import Recipe
+from fbdmpi.simulation.sampling import draw_tree
+from fbdmpi.simulation.trees import durations, pruned, tip_count
+
+
+@dataclass(frozen=True, eq=False)
+class DataSet:
+    names: list[str]  # of the tree's tips: the living, then the fossils
+    extant: int
+    tree: TimeTree
+    backbone: TimeTree | None  # of the living alone, if there are any
+    clades: dict[int, str]  # the backbone's named nodes, oldest first
+    ranges: NDArray[np.float64]  # [fossil, youngest or oldest]: what is known of its age
+    placements: list[tuple[str, str]]  # each fossil's clade and part; empty if they have none
+    characters: Characters | None
+    truth: dict[str, float]  # by the names of the log's columns
+
+
+def draw_data_set(recipe: Recipe, seed: int) -> DataSet:
+    """The tree, the table and the characters have a stream each, so that one tree can carry other data."""
+    for_tree, for_table, for_characters = np.random.default_rng(seed).spawn(3)
+    sampled = draw_tree(recipe, for_tree)
+    extant = sampled.extant
+    tree, ranges = _shuffled(sampled.tree, extant, recipe, for_table)
+    names = _numbered("Species", extant) + _numbered("Fossil", len(ranges))
+    backbone = pruned(tree, np.arange(extant)) if extant else None
+    clades = _clades(backbone, recipe) if backbone else {}
+    placements = []
+    if backbone and recipe.fossils.placement:
+        nodes, parts = placed(backbone, stems(tree, extant), for_table.choice(recipe.fossils.placement, len(ranges)))
+        placements = [(clades.get(node) or names[node], part) for node, part in zip(nodes, parts.tolist(), strict=True)]
+    draws = Draws(for_characters)
+    characters = draw_characters(recipe, tree, extant, draws) if recipe.partitions else None
+    truth = {"root_age": 0.0} | sampled.values | _measures(tree, extant, backbone, clades) | draws.values
+    return DataSet(names, extant, tree, backbone, clades, ranges, placements, characters, truth)
+
+
+def _shuffled(
+    tree: TimeTree, extant: int, recipe: Recipe, rng: np.random.Generator
+) -> tuple[TimeTree, NDArray[np.float64]]:
+    """Orders the tips so that their names tell nothing but the fossils' ranges, which are returned too."""
+    ages = tree.age[: tip_count(tree)]
+    ranges = np.stack([ages, ages], axis=1)
+    if stage := recipe.fossils.stage:
+        is_exact = np.isin(ages, [0.0, *dict(recipe.process().horizons)])
+        # Stages are fixed beforehand. A range made around the true age would give that age away.
+        ranges[~is_exact] = (ages[~is_exact, None] // stage + [0, 1]) * stage
+    order = np.lexsort((rng.random(len(ages)), ranges[:, 1]))
+    return pruned(tree, order), ranges[order[extant:]]
+
+
+def _numbered(stem: str, count: int) -> list[str]:
+    width = max(2, len(str(count)))
+    return [f"{stem}_{number:0{width}}" for number in range(1, count + 1)]
+
+
+def _clades(backbone: TimeTree, recipe: Recipe) -> dict[int, str]:
+    extant = tip_count(backbone)
+    nodes = (extant + np.argsort(-backbone.age[extant:])).tolist()
+    numbered = dict(zip(nodes, _numbered("Clade", len(nodes)), strict=True)) if recipe.has_backbone else {}
+    return numbered | dict(zip(nodes[1:], recipe.clades, strict=False))
+
+
+def _measures(tree: TimeTree, extant: int, backbone: TimeTree | None, clades: dict[int, str]) -> dict[str, float]:
+    lengths = durations(tree)
+    found = {
+        "root_age": tree.age.max(),
+        "tree_length": lengths.sum(),
+        "sampled_ancestors": (lengths[extant : tip_count(tree)] == 0).sum(),
+    }
+    if backbone:
+        found["extant_root_age"] = backbone.age.max()
+        found |= {f"age({name})": backbone.age[node] for node, name in clades.items()}
+    return {name: float(value) for name, value in found.items()}

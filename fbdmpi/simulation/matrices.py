@@ -1,0 +1,106 @@
+"""The partitions of a recipe, evolved under its clocks."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.analysis.plain import SimplexPrior, TimeTree
+from fbdmpi.analysis.refusal import Refusal
+from fbdmpi.simulation.characters import Substitution, evolve, evolve_variable, gtr, mk
+from fbdmpi.simulation.clocks import drawn_lengths
+from fbdmpi.simulation.draws import Draws
+from fbdmpi.simulation.recipe import PartitionRecipe, Recipe
+from fbdmpi.simulation.trees import Nodes, pruned, tip_count
+
+MOST_CELLS = 50_000_000  # taxa with characters times sites
+
+
+@dataclass(frozen=True, eq=False)
+class Characters:
+    taxa: Nodes  # those that have any: the living, then some fossils
+    tree: TimeTree  # of these taxa alone. The clocks run on it, as they do in an analysis.
+    lengths: dict[str, NDArray[np.float64]]  # for each clock, the substitutions a site above each node of that tree
+    cells: dict[str, NDArray[np.uint32]]  # for each partition, [taxon of that tree, site]; 0 if missing
+
+
+def draw_characters(recipe: Recipe, tree: TimeTree, extant: int, draws: Draws) -> Characters:
+    taxa, scored = _scored(recipe, extant, tip_count(tree) - extant, draws.rng)
+    reduced, lengths, cells = pruned(tree, taxa), {}, {}
+    for clock in dict.fromkeys(partition.clock for partition in recipe.partitions.values()):
+        section = recipe.clock_named(clock)
+        assert section
+        lengths[clock] = drawn_lengths(reduced, clock, section, draws)
+        own = {name: partition for name, partition in recipe.partitions.items() if partition.clock == clock}
+        for (name, partition), rate in zip(own.items(), _rates(own, recipe, draws), strict=True):
+            model, scaled = _model(name, partition, draws), rate * lengths[clock]
+            if partition.is_dna or partition.coding == "all":
+                cells[name] = _with_invariant(name, partition, reduced, scaled, model, draws) * scored[name]
+            else:
+                cells[name] = evolve_variable(reduced, scaled, model, scored[name], draws.rng)
+    return Characters(taxa, reduced, lengths, {name: cells[name] for name in recipe.partitions})
+
+
+def _scored(
+    recipe: Recipe, extant: int, fossils: int, rng: np.random.Generator
+) -> tuple[Nodes, dict[str, NDArray[np.bool_]]]:
+    """The taxa with characters, and which of their cells are filled. Fossils have no DNA."""
+    share, partitions = recipe.fossils.with_characters, recipe.partitions
+    share = float(not recipe.fossils.placement) if share is None else share
+    count = round(share * fossils) if any(not partition.is_dna for partition in partitions.values()) else 0
+    if (cells := (extant + count) * sum(partition.sites for partition in partitions.values())) > MOST_CELLS:
+        raise Refusal(("partitions",), f"taxa times sites is {cells:,}, above the limit of {MOST_CELLS:,}. Use fewer.")
+    chosen = extant + np.sort(rng.choice(fossils, count, replace=False))
+    preserved = {
+        name: rng.random((count, partition.sites)) < (0 if partition.is_dna else recipe.fossils.preserved)
+        for name, partition in partitions.items()
+    }
+    has_any = np.hstack(list(preserved.values())).any(axis=1)
+    scored = {
+        name: np.vstack([np.ones((extant, rows.shape[1]), bool), rows[has_any]]) for name, rows in preserved.items()
+    }
+    if extant + has_any.sum() < 2:
+        raise Refusal(("partitions",), "fewer than two taxa have characters. Raise fossils.with_characters.")
+    return np.append(np.arange(extant), chosen[has_any]), scored
+
+
+def _rates(partitions: dict[str, PartitionRecipe], recipe: Recipe, draws: Draws) -> list[float]:
+    """With a mean of 1 over the sites. Unless given, the shares of all change are flat Dirichlet, as in an analysis."""
+    if recipe.partition_rates == "equal" or len(partitions) == 1:
+        return [1.0] * len(partitions)
+    sites, given = np.array([each.sites for each in partitions.values()]), [each.rate for each in partitions.values()]
+    shares = sites * [rate or 1.0 for rate in given] if any(given) else draws.rng.dirichlet(np.ones(len(sites)))
+    rates: list[float] = (shares / shares.sum() * sites.sum() / sites).tolist()
+    draws.values |= {f"{name}.rate": rate for name, rate in zip(partitions, rates, strict=True)}
+    return rates
+
+
+def _model(name: str, partition: PartitionRecipe, draws: Draws) -> Substitution:
+    own, categories = partition.own_keys(), partition.model.categories
+    shape = draws.scalar(f"{name}.shape", partition.shape) if "shape" in own else None
+    if not partition.is_dna:
+        return mk(partition.states, shape, partition.ordered == "all", categories)
+    kappa = draws.scalar(f"{name}.kappa", partition.kappa) if "kappa" in own else 1.0
+    exchangeabilities, frequencies = [1, kappa, 1, 1, kappa, 1], [1.0] * 4
+    if "exchangeabilities" in own:
+        pairs = [f"{name}.r_{a}{b}" for a, b in combinations("ACGT", 2)]
+        exchangeabilities = draws.simplex(pairs, partition.exchangeabilities)
+    if "frequencies" in own:
+        assert isinstance(partition.frequencies, SimplexPrior)
+        frequencies = draws.simplex([f"{name}.pi_{base}" for base in "ACGT"], partition.frequencies)
+    return gtr(exchangeabilities, frequencies, shape, categories)
+
+
+def _with_invariant(
+    name: str,
+    partition: PartitionRecipe,
+    tree: TimeTree,
+    lengths: NDArray[np.float64],
+    model: Substitution,
+    draws: Draws,
+) -> NDArray[np.uint32]:
+    share = draws.scalar(f"{name}.invariant", partition.invariant) if partition.model.has_invariant else 0.0
+    cells = evolve(tree, lengths / (1 - share), model, partition.sites, draws.rng)
+    # Any one taxon's state is a draw from the frequencies.
+    return np.where(draws.rng.random(partition.sites) < share, cells[0], cells)

@@ -1,0 +1,172 @@
+"""The recipe of a simulation: every key, once, with its help text. Models are written as in an analysis file."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from fbdmpi.analysis import fields, site_models
+from fbdmpi.analysis.domains import NODE_AGE
+from fbdmpi.analysis.fields import Section, choice, option
+from fbdmpi.analysis.plain import FossilizedBirthDeath, Prior, Taxon
+from fbdmpi.analysis.refusal import Refusal, check_column_names
+from fbdmpi.analysis.schema.clock import ClockSection
+from fbdmpi.analysis.schema.tree import TreeSection
+from fbdmpi.analysis.tree_prior import resolve_tree_prior
+from fbdmpi.simulation.history import MOST_EVENTS
+
+Part = Literal["stem", "total", "crown"]
+
+
+def _in_order(bounds: list[int]) -> list[int]:
+    if len(bounds) not in (1, 2) or bounds[0] > bounds[-1]:
+        raise ValueError("give a number, or [least, most].")
+    return bounds
+
+
+_LISTED = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+Count = Annotated[list[Annotated[int, Field(ge=0, le=MOST_EVENTS)]], _LISTED, AfterValidator(_in_order)]
+Share = Annotated[fields.Number, Field(ge=0, le=1)]
+
+
+class TreeRecipe(TreeSection):
+    prior: Annotated[Literal["fbd"], choice()] = option("Only fbd, which without fossils is birth-death.", "fbd")
+
+
+class Requirements(Section):
+    species: Count | None = option("The living species, sampled or not: a number, or [least, most].")
+    extant: Count | None = option("The sampled living species.")
+    fossils: Count | None = option("The fossils that are kept.")
+    extant_root: bool = option("Both sides of the root have a sampled living species.", False)
+
+
+class FossilRecipe(Section):
+    keep: Annotated[Literal["all", "oldest"], choice()] = option("all, or the oldest in each clade's stem.", "all")
+    placement: Annotated[list[Annotated[Part, choice()]], _LISTED] = option("stem, total or crown, or a list.", [])
+    stage: fields.Age | None = option("Ages are known only to a stage of this length. Without it they are exact.")
+    with_characters: Share | None = option("The share that has morphology. 0 with a placement, and 1 without.")
+    preserved: Share = option("The share of such a fossil's characters that can be scored.", 1.0)
+    after_cutoff: bool = option("Keeps fossils younger than the cutoff of diversified sampling.", False)
+
+
+class PartitionRecipe(Section):
+    sites: int = option("The number of sites or characters.", ..., ge=1)
+    model: site_models.Model = option("JC, K80, F81, HKY, SYM, GTR or Mk, with +G and +I.", ...)
+    clock: str = option("A name under `clocks`. By default the `clock` section.", "")
+    rate: Annotated[fields.Number, Field(gt=0)] | None = option("Its rate, relative to its clock's other partitions.")
+    shape: fields.Positive = option("The gamma shape of +G.", "exponential(rate=1)", validate_default=True)
+    invariant: fields.Proportion = option("The share of invariant sites of +I.", "uniform(0, 1)", validate_default=True)
+    kappa: fields.Positive = option("K80 and HKY: the ratio of rates.", "beta_prime(1, 1)", validate_default=True)
+    exchangeabilities: site_models.Exchangeabilities = option("SYM and GTR.", "dirichlet(1)", validate_default=True)
+    frequencies: site_models.Frequencies = option("F81, HKY and GTR.", "dirichlet(1)", validate_default=True)
+    states: int = option("Mk: the number of states.", 2, ge=2, le=10)
+    ordered: Annotated[Literal["all", "none"], choice()] = option("Mk: which characters are ordered.", "none")
+    coding: Annotated[Literal["all", "variable"], choice()] = option("Mk: which characters are kept.", "variable")
+
+    @property
+    def is_dna(self) -> bool:
+        return self.model.name != "Mk"
+
+    def own_keys(self) -> list[str]:
+        """Those that its model has."""
+        name = self.model.name
+        has = {
+            "shape": self.model.categories > 1,
+            "invariant": self.model.has_invariant,
+            "kappa": name in ("K80", "HKY"),
+            "exchangeabilities": name in ("SYM", "GTR"),
+            "frequencies": name in ("F81", "HKY", "GTR"),
+        } | dict.fromkeys(("states", "ordered", "coding"), name == "Mk")
+        return ["sites", "model", "clock", "rate", *(key for key in has if has[key])]
+
+
+class Recipe(Section):
+    seed: int | None = option("Fixes everything. Drawn at random by default.", ge=0, lt=2**63)
+    tree: TreeRecipe = option("The process: its age, its three rates and its sampling.", ...)
+    require: Requirements = option("What the tree is conditioned on.", {}, validate_default=True)
+    fossils: FossilRecipe = option("What is known of the fossils.", {}, validate_default=True)
+    backbone: bool = option("The analysis fixes the relations of the living. A placement implies it.", False)
+    clades: fields.Names = option("Names for the oldest clades below the root of the living.", [])
+    partitions: dict[str, PartitionRecipe] = option("Groups of sites with a model each.", {})
+    partition_rates: Annotated[Literal["relative", "equal"], choice()] = option("As in an analysis.", "relative")
+    clock: ClockSection | None = option("The clock: `model`, `rate` and, unless strict, `variance`.")
+    clocks: dict[str, ClockSection] = option("Further clocks, which partitions name.", {})
+    analysis: dict[str, Any] = option("Keys to add to the analysis file, or to replace in it.", {})
+
+    @property
+    def has_backbone(self) -> bool:
+        return self.backbone or bool(self.fossils.placement)
+
+    @property
+    def age(self) -> Prior | None:
+        return self.tree.root_age or self.tree.origin_age
+
+    def clock_named(self, name: str) -> ClockSection | None:
+        return self.clocks.get(name) if name else self.clock
+
+    def process(self) -> FossilizedBirthDeath:
+        """Checked as an analysis's is. Stand-ins fill the age and the fraction where the simulation decides them."""
+        present = Prior("fixed", (0.0,))
+        stand_ins: dict[str, object] = {} if self.age else {"origin_age": NODE_AGE.parse("1")}
+        tree = self.tree.model_copy(update=stand_ins | {"extant_fraction": 1.0})
+        fbd = resolve_tree_prior(tree, (Taxon("", present, is_extant=True),))
+        assert isinstance(fbd, FossilizedBirthDeath)
+        return fbd
+
+    def check(self) -> None:
+        for key in self.tree.given("topology", "start"):
+            raise Refusal(
+                ("tree", key), "the tree is simulated. Remove this; `backbone: true` fixes it in the analysis."
+            )
+        check_column_names("partitions", self.partitions)
+        check_column_names("clades", self.clades)
+        self._check_sampling()
+        for name, partition in self.partitions.items():
+            self._check_partition(partition, ("partitions", name))
+
+    def _check_sampling(self) -> None:
+        tree, require = self.tree, self.require
+        choices = tree.given("extant_fraction", "cutoff")
+        if len(choices) > 1:
+            raise Refusal(("tree", "cutoff"), "the cutoff decides the fraction that is sampled. Give only one of them.")
+        if not choices and (require.extant is None or len(require.extant) > 1):
+            raise Refusal(("tree", "extant_fraction"), "give this, or one number to choose in `require: {extant: 50}`.")
+        can_count_back = require.extant and len(require.extant) == 1 and tree.extant_fraction and require.extant[0]
+        if not self.age and not (
+            len(require.species) == 1 and require.species[0] if require.species else can_count_back
+        ):
+            raise Refusal(
+                ("tree",), "give root_age, origin_age, or one number of species, as `require: {species: 100}`."
+            )
+        if require.species and require.extant and require.extant[0] > require.species[-1]:
+            raise Refusal(("require", "extant"), "this is more than the living species. Lower it.")
+        if tree.extant_fraction == 0 and (self.fewest_extant or tree.sampling == "diversified"):
+            raise Refusal(
+                ("tree", "extant_fraction"), "the rest of the recipe needs living species. Raise this above 0."
+            )
+        if self.fossils.after_cutoff and tree.sampling != "diversified":
+            raise Refusal(("fossils", "after_cutoff"), "this belongs to `sampling: diversified`. Remove it.")
+        if tree.sampling == "diversified" and not (tree.sampled_ancestors or self.fossils.after_cutoff):
+            raise Refusal(
+                ("tree", "sampled_ancestors"),
+                "fossils that end lineages cannot be dropped after a cutoff. Remove this, or set fossils.after_cutoff.",
+            )
+
+    def _check_partition(self, partition: PartitionRecipe, keys: tuple[str, str]) -> None:
+        for key in sorted(partition.model_fields_set - {*partition.own_keys()}):
+            raise Refusal((*keys, key), f"this partition's model has no {key}. Remove it, or change the model.")
+        if partition.frequencies == "empirical":
+            raise Refusal((*keys, "frequencies"), "there are no data yet. Give four values, equal or dirichlet(...).")
+        if partition.rate and self.partition_rates == "equal":
+            raise Refusal((*keys, "rate"), "`partition_rates: equal` leaves no room for this. Remove one of them.")
+        if partition.model.has_invariant and not partition.is_dna and partition.coding != "all":
+            raise Refusal((*keys, "model"), "+I needs constant characters. Use `coding: all`, or drop +I.")
+        place = ("clocks", partition.clock) if partition.clock else ("clock",)
+        clock = self.clock_named(partition.clock)
+        if clock is None:
+            raise Refusal(place, f"partition {keys[1]} needs this clock. {self.help('clock')}")
+
+    @property
+    def fewest_extant(self) -> int:
+        """That the rest of the recipe can work with."""
+        needs_two = self.has_backbone or self.require.extant_root or any(p.is_dna for p in self.partitions.values())
+        return max(len(self.clades) + 2 if self.clades else 0, 2 * needs_two, int(self.fossils.keep == "oldest"))

@@ -1,0 +1,113 @@
+"""The files of a simulated data set, as text."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import yaml
+from numpy.typing import NDArray
+
+from fbdmpi.analysis.plain import TimeTree
+from fbdmpi.simulation.analysis_file import BACKBONE, DNA, MORPHOLOGY, TABLE, Content, data_file, table_rows
+from fbdmpi.simulation.data_set import DataSet
+from fbdmpi.simulation.matrices import Characters
+from fbdmpi.simulation.nexus import NUCLEOTIDES, nexus_matrix
+from fbdmpi.simulation.recipe import Recipe
+from fbdmpi.simulation.trees import durations
+
+
+def data_texts(recipe: Recipe, data: DataSet) -> dict[str, str]:
+    texts = _matrices(recipe, data, data.characters) if data.characters else {}
+    if rows := table_rows(recipe, data):
+        texts[TABLE] = _taxon_table(recipe, data, rows)
+    if recipe.has_backbone and data.backbone:
+        texts[BACKBONE] = newick(data.backbone, dict(enumerate(data.names[: data.extant])) | data.clades)
+    return texts
+
+
+def truth_texts(data: DataSet) -> dict[str, str]:
+    lengths, fossils = durations(data.tree), range(data.extant, len(data.names))
+    fossil_rows = ((data.names[tip], data.tree.age[tip], int(lengths[tip] == 0)) for tip in fossils)
+    texts = {
+        "true_tree.tre": newick(data.tree, dict(enumerate(data.names)), lengths),
+        "true_ages.tsv": _table(
+            ("clade", "age"), ((name, data.truth[f"age({name})"]) for name in data.clades.values())
+        ),
+        "true_fossils.tsv": _table(("taxon", "age", "is_ancestor"), fossil_rows),
+        "true_parameters.tsv": _table(("quantity", "value"), data.truth.items()),
+    }
+    if characters := data.characters:
+        labels = {tip: data.names[taxon] for tip, taxon in enumerate(characters.taxa)}
+        texts["true_substitutions.tre"] = "".join(
+            newick(characters.tree, labels, substitutions) for substitutions in characters.lengths.values()
+        )
+    return texts
+
+
+def yaml_text(comment: str, content: Content) -> str:
+    """Numbers, which are text in a recipe that has been read, lose their quotes."""
+    return f"# {comment}\n" + yaml.dump(content, Dumper=_Dumper, sort_keys=False, width=120, allow_unicode=True)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_data(self, data: object) -> yaml.Node:
+        node = super().represent_data(data)
+        if isinstance(data, str) and re.fullmatch(r"[-+.\de]+|true|false", data):
+            node.tag = self.resolve(yaml.ScalarNode, data, (True, False))  # type: ignore[no-untyped-call]
+        if isinstance(node, yaml.SequenceNode):
+            node.flow_style = True
+        return node
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def newick(tree: TimeTree, labels: Mapping[int, str], lengths: NDArray[np.float64] | None = None) -> str:
+    children: list[list[int]] = [[] for _ in tree.parent]
+    for node, parent in enumerate(tree.parent.tolist()):
+        if parent >= 0:
+            children[parent].append(node)
+    ends = [labels.get(node, "") for node in range(len(children))]
+    if lengths is not None:
+        ends = [f"{label}:{length!r}" for label, length in zip(ends, lengths.tolist(), strict=True)]
+    parts: list[str] = []
+    waiting: list[int | str] = [";\n", int(tree.parent.argmin())]
+    while waiting:
+        if isinstance(item := waiting.pop(), str):
+            parts.append(item)
+        elif children[item]:
+            waiting += [")" + ends[item], children[item][1], ",", children[item][0], "("]
+        else:
+            parts.append(ends[item])
+    return "".join(parts)
+
+
+def _matrices(recipe: Recipe, data: DataSet, characters: Characters) -> dict[str, str]:
+    names, texts = [data.names[taxon] for taxon in characters.taxa], {}
+    for file in dict.fromkeys(map(data_file, recipe.partitions.values())):
+        cells = np.hstack(
+            [characters.cells[name] for name, each in recipe.partitions.items() if data_file(each) == file]
+        )
+        if file == DNA:
+            texts[DNA] = "".join(f">{names[row]}\n{''.join(NUCLEOTIDES[cells[row]])}\n" for row in range(data.extant))
+        else:
+            texts[MORPHOLOGY] = nexus_matrix(names, cells, np.zeros(cells.shape[1], bool))
+    return texts
+
+
+def _taxon_table(recipe: Recipe, data: DataSet, rows: range) -> str:
+    ranges = np.vstack([np.zeros((data.extant, 2)), data.ranges])[rows.start :]
+    columns: dict[str, Sequence[object]] = {"taxon": data.names[rows.start :]}
+    if recipe.fossils.stage:
+        columns["min_age"], columns["max_age"] = ([f"{age:.15g}" for age in ages] for ages in ranges.T.tolist())
+    else:
+        columns["age"] = ranges[:, 0].tolist()
+    if ((ranges[:, 0] == 0) & (ranges[:, 1] > 0)).any():
+        columns["status"] = ["fossil" if taxon >= data.extant else "extant" for taxon in rows]
+    if data.placements:
+        columns["clade"], columns["placement"] = zip(*data.placements, strict=True)
+    return _table(columns, zip(*columns.values(), strict=True))
+
+
+def _table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    return "".join("\t".join(map(str, row)) + "\n" for row in [header, *rows])
