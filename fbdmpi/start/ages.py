@@ -7,21 +7,38 @@ from dataclasses import replace
 
 import numpy as np
 
-from fbdmpi.analysis.plain import Prior
+from fbdmpi.analysis.plain import Analysis, Locality, Prior
 from fbdmpi.model.priors import cdf, quantile, support
-from fbdmpi.start.demands import Bound, Demands, Room, older, younger
+from fbdmpi.start.demands import Bound, Demands, Gaps, Room, gaps_of, older, younger
 from fbdmpi.start.topology import Reals, Topology
 
 TAIL = 0.2  # a calibrated node starts clear of this much of each tail of its prior
 IMPLAUSIBLE = 0.01
+CROWDED_ROOT = 1.3  # among many fossils the root starts below this many times the age that it needs
+LEVELS = 8  # so that fossils with one prior share the work of finding quantiles
 
 
 def tip_ages(demands: Demands, rng: np.random.Generator) -> Reals:
     """A central age for every taxon, and NaN for the internal nodes."""
     level = rng.uniform(0.3, 0.7)  # not the middle, where a shift or a horizon may lie
     ages = np.full(2 * len(demands.tips) - 1, np.nan)
-    ages[: len(demands.tips)] = [_fossil_age(tip, tip.low, tip.high, level, demands) for tip in demands.tips]
+    ages[: len(demands.tips)] = [_fossil_age(tip, tip.low, tip.high, level, demands.gaps) for tip in demands.tips]
     return ages
+
+
+def ages_below(tips: list[Bound], ceiling: float, analysis: Analysis, rng: np.random.Generator) -> list[float]:
+    """Ages spread over the tips' priors, and younger than the ceiling."""
+    levels = rng.choice(rng.uniform(TAIL, 1 - TAIL, LEVELS), len(tips)).tolist()
+    gaps, most = gaps_of(analysis), younger(ceiling)
+    return [
+        _fossil_age(tip, tip.low, min(tip.high, most), level, gaps) for tip, level in zip(tips, levels, strict=True)
+    ]
+
+
+def share_ages(ages: Reals, localities: tuple[Locality, ...]) -> None:
+    """Gives a locality's fossils the youngest of their ages, which fits wherever an older one did."""
+    for locality in localities:
+        ages[list(locality.taxa)] = ages[list(locality.taxa)].min()
 
 
 def without_implausible(wanted: Reals, tree: Topology, demands: Demands) -> Reals:
@@ -75,9 +92,9 @@ def _pin(
         elif low == high:
             ages[node] = low
         elif node < tree.taxon_count:
-            ages[node] = _fossil_age(demands.tips[node], low, high, level, demands)
+            ages[node] = _fossil_age(demands.tips[node], low, high, level, demands.gaps)
         elif node == tree.root:
-            ages[node] = _root_age(_prior(room.bounds[node]), low, high, wish[node], level, demands.origin)
+            ages[node] = _root_age(_prior(room.bounds[node]), low, high, wish[node], level, demands)
         elif node in room.bounds:
             base = max(low, wish[node]) if wish[node] < high else low
             target = base + (ceiling - base) * depth[node] / ceiling_depth
@@ -128,7 +145,10 @@ def _near(target: float, prior: Prior | None, low: float, high: float, wish: flo
     return target if TAIL <= level <= top else quantile(prior, min(max(level, TAIL), top))
 
 
-def _root_age(prior: Prior | None, low: float, high: float, wish: float, level: float, origin: Prior | None) -> float:
+def _root_age(prior: Prior | None, low: float, high: float, wish: float, level: float, demands: Demands) -> float:
+    origin, near = demands.origin, CROWDED_ROOT * max(low, wish)
+    if demands.is_crowded and all(cdf(each, near) > IMPLAUSIBLE for each in (prior, origin) if each):
+        high = min(high, near)
     if origin is not None and not origin.is_fixed:
         least = max(low, wish, quantile(prior, TAIL) if prior else 0.0)
         median = quantile(origin, 0.5)
@@ -142,8 +162,8 @@ def _in_gap(age: float, demands: Demands) -> bool:
     return any(young < age <= old for young, old in demands.gaps)
 
 
-def _fossil_age(tip: Bound, low: float, high: float, level: float, demands: Demands) -> float:
+def _fossil_age(tip: Bound, low: float, high: float, level: float, gaps: Gaps) -> float:
     if low >= high:
         return low
-    high = min([high, *(young for young, _ in demands.gaps if young >= low)])
+    high = min([high, *(young for young, _ in gaps if young >= low)])
     return quantile(_cut(tip.prior, low, high), level)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from fbdmpi.analysis.plain import Constraint
-from fbdmpi.start.demands import Bound, Conflict, Demands, Room, holds
+from fbdmpi.start.demands import Bound, Conflict, Demands, Room
 from fbdmpi.start.splitting import Splitter
 from fbdmpi.start.topology import Flags, Topology
 
@@ -23,7 +23,7 @@ def conform(guide: Topology, demands: Demands, trusted: Flags, rng: np.random.Ge
     A stem age needs some sister lineage that is young enough. Where the tree lacks one, a taxon is guessed and held
     close to the clade; a guess that takes part in a conflict is made again.
     """
-    if all(holds(each, guide) for each in demands.constraints) and not Room(guide, demands).conflicts:
+    if demands.allow(guide) and not Room(guide, demands).conflicts:
         return guide
     sisters: dict[Bound, tuple[Constraint, Bound]] = {}
     met: list[Conflict] = []
@@ -105,6 +105,7 @@ def explain(conflict: Conflict, guide: Topology, demands: Demands, rng: np.rando
             demands,
             constraints=tuple(each for each in demands.constraints if each.label in kept),
             calibrations=tuple(each for each in demands.calibrations if each.label in kept),
+            placements=tuple(each for each in demands.placements if each.label in kept),
         )
         try:
             Splitter(guide, fewer, guide.holds, rng).build()

@@ -9,12 +9,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fbdmpi.analysis.gaps import fossil_gaps
-from fbdmpi.analysis.plain import Analysis, Constraint, Prior
+from fbdmpi.analysis.plain import Analysis, Constraint, Placement, Prior
 from fbdmpi.model.priors import support
+from fbdmpi.start.placing import as_constraints, lies_in
 from fbdmpi.start.topology import Flags, Indices, Topology
 
+Gaps = tuple[tuple[float, float], ...]  # intervals (young, old] without fossils, youngest first
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Bound:
     """The common ancestor of the taxa, or its parent, has an age in [low, high]. Open ends are moved in by one ulp."""
 
@@ -31,7 +34,7 @@ class Bound:
         return int(tree.parent[crown]) if self.is_stem else crown
 
 
-Demand = Bound | Constraint
+Demand = Bound | Constraint | Placement
 
 
 class Conflict(Exception):
@@ -50,7 +53,10 @@ class Demands:
     tips: tuple[Bound, ...]  # by taxon
     cutoff: Bound  # on every internal node and fossil
     origin: Prior | None
-    gaps: tuple[tuple[float, float], ...]  # intervals (young, old] without fossils, youngest first
+    gaps: Gaps
+    placements: tuple[Placement, ...]  # the crowns and total groups that `constraints` leave unsaid
+    backbone: Indices
+    is_crowded: bool = False  # with so many fossils that the oldest must lie near the root
 
     def among(self, held: Flags) -> Demands:
         """The nearest equivalent for a tree of some of the taxa."""
@@ -59,10 +65,19 @@ class Demands:
             for each in self.constraints
         )
         calibrations = (replace(each, taxa=each.taxa[held[each.taxa]]) for each in self.calibrations)
+        placements = (replace(each, taxa=each.taxa[held[each.taxa]]) for each in self.placements)
         return replace(
             self,
+            placements=tuple(each for each in placements if len(each.taxa) and held[each.clade].all()),
+            backbone=self.backbone[held[self.backbone]],
             constraints=tuple(each for each in constraints if len(each.inside) > 1 and len(each.outside)),
             calibrations=tuple(each for each in calibrations if len(each.taxa) > (not each.is_stem)),
+        )
+
+    def allow(self, tree: Topology) -> bool:
+        """Whatever its ages."""
+        return all(holds(each, tree) for each in self.constraints) and all(
+            lies_in(each, tree, self.backbone) for each in self.placements
         )
 
 
@@ -74,7 +89,7 @@ def younger(age: float) -> float:
     return math.nextafter(age, -math.inf)
 
 
-def demands_of(analysis: Analysis) -> Demands:
+def demands_of(analysis: Analysis, tips: list[Bound]) -> Demands:
     everyone = np.arange(len(analysis.taxa), dtype=np.int32)
     calibrations = []
     if analysis.root_age is not None:
@@ -87,16 +102,42 @@ def demands_of(analysis: Analysis) -> Demands:
             if prior is not None:
                 taxa = np.array(clade.taxa, np.int32)
                 calibrations.append(_bound(f"the {key} of clade {clade.name}", taxa, prior, key == "stem_age"))
-    cutoff = (analysis.fbd.cutoff if analysis.fbd else None) or 0.0
-    gaps = tuple((gap.young, gap.old) for gap in fossil_gaps(analysis.fbd)) if analysis.fbd else ()
+    cutoff = _cutoff(analysis)
+    label = f"the cutoff of diversified sampling ({cutoff:g})" if cutoff else "the present"
+    constraints, placements = as_constraints(analysis)
+    return Demands(
+        analysis.constraints + constraints,
+        tuple(calibrations),
+        tuple(tips),
+        Bound(label, everyone, least_node_age(analysis), math.inf),
+        analysis.origin_age,
+        gaps_of(analysis),
+        placements,
+        np.array(analysis.backbone, np.int32),
+    )
+
+
+def tip_bounds(analysis: Analysis) -> list[Bound]:
+    """By taxon. They list no taxa, so they hold for any numbering."""
+    cutoff, gaps, none = _cutoff(analysis), gaps_of(analysis), np.zeros(0, np.int32)
     horizons = {age for age, _ in analysis.fbd.horizons} if analysis.fbd else set()
     tips = []
-    for index, taxon in enumerate(analysis.taxa):
-        tip = _bound(f"the age of {taxon.name}", everyone[index : index + 1], taxon.age)
+    for taxon in analysis.taxa:
+        tip = _bound(f"the age of {taxon.name}", none, taxon.age)
         tips.append(tip if taxon.is_extant or tip.low in horizons else _sampled(tip, cutoff, gaps))
-    label = f"the cutoff of diversified sampling ({cutoff:g})" if cutoff else "the present"
-    floor = Bound(label, everyone, older(cutoff), math.inf)
-    return Demands(analysis.constraints, tuple(calibrations), tuple(tips), floor, analysis.origin_age, gaps)
+    return tips
+
+
+def gaps_of(analysis: Analysis) -> Gaps:
+    return tuple((gap.young, gap.old) for gap in fossil_gaps(analysis.fbd)) if analysis.fbd else ()
+
+
+def least_node_age(analysis: Analysis) -> float:
+    return older(_cutoff(analysis))
+
+
+def _cutoff(analysis: Analysis) -> float:
+    return (analysis.fbd.cutoff if analysis.fbd else None) or 0.0
 
 
 def _bound(name: str, taxa: Indices, prior: Prior, is_stem: bool = False) -> Bound:
@@ -108,7 +149,7 @@ def _bound(name: str, taxa: Indices, prior: Prior, is_stem: bool = False) -> Bou
     return Bound(f"{name} ({span})", taxa, older(low), high if math.isinf(high) else younger(high), prior, is_stem)
 
 
-def _sampled(tip: Bound, cutoff: float, gaps: tuple[tuple[float, float], ...]) -> Bound:
+def _sampled(tip: Bound, cutoff: float, gaps: Gaps) -> Bound:
     """Moves a fossil's lower bound to where fossils can be sampled."""
     if tip.low <= cutoff:
         tip = replace(tip, low=older(cutoff), label=f"{tip.label}, which must exceed the cutoff ({cutoff:g})")

@@ -9,6 +9,7 @@ import numpy as np
 
 from fbdmpi.start.characters import Cells, Characters, branch_states
 from fbdmpi.start.demands import Demands
+from fbdmpi.start.placing import span_of, total_group
 from fbdmpi.start.topology import Indices, Reals, Topology, insert
 
 GROWTH = 0.08  # of the tree in one batch of taxa with characters
@@ -71,7 +72,7 @@ def _graft(
 
 
 def _forbidden(tree: Topology, taxa: Indices, demands: Demands) -> list[Indices]:
-    """For each taxon, rows of (first place, end): the branches where it would break a constraint."""
+    """For each taxon, rows of (first place, end): the branches where it would break a constraint or a placement."""
     row = np.full(tree.taxon_count, -1, np.int32)
     row[taxa] = np.arange(len(taxa))
     entries = [np.zeros((0, 3), np.int32)]
@@ -89,18 +90,16 @@ def _forbidden(tree: Topology, taxa: Indices, demands: Demands) -> list[Indices]
         crown = tree.ancestor(inside)
         forbid(outsiders, tree.place[crown] + 1, tree.end[crown])
         if len(members) and len(outside):
-            total = _total_group(tree, crown, outside)
+            total = total_group(tree, crown, outside)
             forbid(members, 0, tree.place[total])
             forbid(members, tree.end[total], len(tree.preorder))
+    backbone = demands.backbone[tree.holds[demands.backbone]]
+    for placement in demands.placements:
+        members = row[placement.taxa]
+        if (members >= 0).any() and tree.holds[placement.clade].all():
+            first, end = span_of(placement, tree, backbone)
+            forbid(members[members >= 0], 0, first)
+            forbid(members[members >= 0], end, len(tree.preorder))
     table = np.concatenate(entries)
     table = table[np.argsort(table[:, 0], kind="stable")]
     return np.split(table[:, 1:], np.searchsorted(table[:, 0], np.arange(1, len(taxa))))
-
-
-def _total_group(tree: Topology, crown: int, outside: Indices) -> int:
-    """The oldest ancestor of the crown, or itself, from which no outsider descends."""
-    places, place = tree.place[outside], tree.place[crown]
-    before, after = places[places < place].max(initial=-1), places[places > place].min(initial=len(tree.preorder))
-    ends = tree.end[tree.nodes[before + 1 : place + 1]]
-    clear = np.flatnonzero((ends > place) & (ends <= after))
-    return tree.preorder[before + 1 + clear[0]] if len(clear) else crown

@@ -2,7 +2,8 @@
 
 A constraint holds its inside together while an outsider is in the set. A calibration holds its taxa together while
 the set contains something older than its maximum. Any split of the resulting blocks leaves a feasible problem
-feasible, so a set that forms one block proves a conflict. Only stem ages and equal fixed ages call for guesses.
+feasible, so a set that forms one block proves a conflict. Only stem ages, equal fixed ages and some
+placements call for guesses.
 
 Sets of taxa are Python integers, with a taxon's bit at its place in the guide: a subtree is a run of bits.
 """
@@ -19,9 +20,11 @@ import numpy as np
 
 from fbdmpi.analysis.plain import Constraint
 from fbdmpi.start.demands import Bound, Conflict, Demand, Demands, older, younger
+from fbdmpi.start.pulls import Mender, Pull
 from fbdmpi.start.topology import Flags, Indices, Topology, unjoined
 
 RANDOM_SPLITS = 200
+FAILED_SEARCHES = 3  # for a split that honours the placements
 
 
 class Tie(NamedTuple):
@@ -47,6 +50,8 @@ class Group:
     taxa: int
     ties: list[Tie]
     spans: list[Span]
+    pulls: list[Pull]
+    is_guessed: bool = False  # a taxon has left a total group above
     ceiling: Bound | None = None  # just below the parent's age, if that is fixed
 
     def cap(self, side: int) -> Bound | None:
@@ -55,11 +60,13 @@ class Group:
         return min([*split, self.ceiling] if self.ceiling else split, key=lambda b: (b.high, -b.low), default=None)
 
     def part(self, taxa: int) -> Group:
-        cap = self.cap(taxa)
+        cap, other = self.cap(taxa), self.taxa ^ taxa
         return Group(
             taxa,
             [tie for tie in self.ties if tie.inside & taxa and tie.outside & taxa],
             [span for span in self.spans if span.inside & taxa == span.inside],
+            [rest for pull in self.pulls if (rest := pull.within(taxa, other))],
+            self.is_guessed or any(pull.clade & taxa and pull.strays(taxa, other) for pull in self.pulls),
             replace(cap, low=0.0, high=younger(cap.high)) if cap and cap.low == cap.high else None,
         )
 
@@ -80,8 +87,15 @@ class Splitter:
             Span(self._bits(each.taxa), self._bits(guide.holds & (self.tip_lows >= each.high)), each)
             for each in (*self.demands.calibrations, *crowns)
         ]
+        backbone = self._bits(self.demands.backbone)
+        pulls = [
+            Pull(
+                clade := self._bits(each.clade), self._bits(each.taxa), backbone & ~clade * (each.part != "crown"), each
+            )
+            for each in self.demands.placements
+        ]
         parent, joint = unjoined(guide.taxon_count), guide.taxon_count
-        stack = [(Group(self._bits(guide.holds), ties, spans), -1)]
+        stack = [(Group(self._bits(guide.holds), ties, spans, pulls), -1)]
         while stack:
             group, above = stack.pop()
             if group.taxa.bit_count() == 1:
@@ -103,13 +117,21 @@ class Splitter:
         oldest = max([self.demands.cutoff, *(s.source for s in group.spans if not s.source.is_stem)], key=_low)
         blocks = _blocks(group, oldest.low)
         if blocks == [group.taxa]:
-            raise Conflict(self._causes(group, oldest), is_certain=True)
-        for side in self._candidates(group, blocks, oldest.low):
-            if not _clash(group, side):
-                return _tightened(group, side)
-        raise Conflict(
-            _clash(group, side), is_certain=False, suspects=[each.source for each in group.ties + group.spans]
-        )
+            raise Conflict(self._causes(group, oldest), is_certain=not group.is_guessed)
+        mender = Mender(group.taxa, blocks, self._halve, self.rng)
+        clash: list[Demand] = []
+        may_guess = any(pull.intruders for pull in group.pulls)
+        for is_guess in (False, True)[: 1 + may_guess]:
+            failures = 0
+            for candidate in self._candidates(group, blocks, oldest.low):
+                side = mender.mend(candidate, group.pulls, is_guess)
+                if side and not (clash := _clash(group, side)):
+                    return _tightened(group, side)
+                failures += side is None
+                if failures > FAILED_SEARCHES:
+                    break
+        suspects = [each.source for each in group.ties + group.spans + group.pulls]
+        raise Conflict(clash or self._causes(group, oldest), is_certain=False, suspects=suspects)
 
     def _candidates(self, group: Group, blocks: list[int], least: float) -> Iterator[int]:
         """The guide's split, then splits that let the node be old enough for more of the stem ages, then guesses."""
@@ -136,20 +158,23 @@ class Splitter:
             return blocks[0]
         voters = taxa
         while True:
-            fork = self.guide.fork((voters & -voters).bit_length() - 1, voters.bit_length() - 1)
-            first = voters & ((1 << fork) - 1)
+            first = self._halve(voters)
             second = voters ^ first
             side = free & first | sum(b for b in blocks if self._votes(b & first) > self._votes(b & second))
             if side not in (0, taxa):
                 return side
             voters = first if side else second
 
+    def _halve(self, taxa: int) -> int:
+        """The first side of the guide's first split of two or more taxa."""
+        return taxa & ((1 << self.guide.fork((taxa & -taxa).bit_length() - 1, taxa.bit_length() - 1)) - 1)
+
     def _votes(self, taxa: int) -> tuple[int, int]:
         return (taxa & self.trusted).bit_count(), taxa.bit_count()
 
     def _causes(self, group: Group, oldest: Bound) -> list[Demand]:
         """Why the group cannot be split."""
-        causes: list[Demand] = [tie.source for tie in group.ties]
+        causes: list[Demand] = [each.source for each in group.ties + group.pulls]
         for span in _whole_spans(group, oldest.low):
             too_old = span.too_old & group.taxa
             too_old = too_old & span.inside or too_old
@@ -169,9 +194,19 @@ def _whole_spans(group: Group, age: float) -> list[Span]:
 
 def _blocks(group: Group, age: float) -> list[int]:
     """The disjoint sets that must stay together. Taxa in none are free."""
+    blocks = _merged([tie.inside for tie in group.ties] + [span.inside for span in _whole_spans(group, age)])
+    crowns = [pull for pull in group.pulls if not pull.intruders]
+    # A clade that stays whole keeps the taxa of its crown.
+    while whole := {pull for pull in crowns if any(pull.clade & block == pull.clade for block in blocks)}:
+        blocks = _merged(blocks + [pull.clade | pull.taxa for pull in crowns if pull in whole])
+        crowns = [pull for pull in crowns if pull not in whole]
+    return blocks
+
+
+def _merged(sets: list[int]) -> list[int]:
     blocks: list[int] = []
     covered = 0
-    for inside in [tie.inside for tie in group.ties] + [span.inside for span in _whole_spans(group, age)]:
+    for inside in sets:
         overlap, index = inside & covered, len(blocks)
         covered |= inside
         while overlap:
@@ -191,7 +226,8 @@ def _tightened(group: Group, side: int) -> int:
             bare = inside
             for block in _blocks(group, stem.low):
                 bare |= block if block & inside else 0
-            if bare != group.taxa and not _clash(group, bare):
+            is_placed = not any(pull.strays(bare, group.taxa ^ bare) for pull in group.pulls)
+            if bare != group.taxa and is_placed and not _clash(group, bare):
                 return bare
     return side
 

@@ -1,11 +1,13 @@
 """A good starting tree with a positive prior density, different for each random stream.
 
 The well-scored and the extant taxa are joined by distance and parsimony, and dated. The others are grafted on where
-they fit. After each stage the tree is only a guide, which `conform` bends to the constraints and ages.
+they fit. After each stage the tree is only a guide, which `conform` bends to the constraints and ages. Taxa without
+characters take part only through a few that stand for their kind; the rest are hung on at the end.
 """
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,26 +15,37 @@ import numpy as np
 
 from fbdmpi.analysis.plain import Analysis, TimeTree
 from fbdmpi.errors import InputError
-from fbdmpi.start.ages import fit_ages, tip_ages, without_implausible
+from fbdmpi.start.ages import fit_ages, share_ages, tip_ages, without_implausible
 from fbdmpi.start.characters import Characters
 from fbdmpi.start.conforming import conform, explain
-from fbdmpi.start.demands import Conflict, Demands, demands_of
+from fbdmpi.start.core import core_of
+from fbdmpi.start.demands import Conflict, Demands, demands_of, tip_bounds
 from fbdmpi.start.given import Start, given_ages, given_depths, restore_ancestors
 from fbdmpi.start.grafting import graft_all
+from fbdmpi.start.hanging import hang
 from fbdmpi.start.joining import midpoint_side, neighbour_joining, rooted, with_random_taxa
 from fbdmpi.start.parsimony import improved
 from fbdmpi.start.topology import Flags, Reals, Topology
 
 MOST_NAMED = 6
+CROWD = 100  # fossils
 FRESH_SEARCHES = 5  # a search that fails without proof has most often had an unlucky guide
 
 
 def starting_tree(analysis: Analysis, rng: np.random.Generator) -> TimeTree:
     """Raises InputError if the constraints and ages leave no tree."""
-    demands = demands_of(analysis)
-    for tip in demands.tips:
-        if tip.low > tip.high or np.isinf(tip.low):
+    tips = tip_bounds(analysis)
+    for tip in tips:
+        if tip.low > tip.high or math.isinf(tip.low):
             raise InputError(f"{analysis.source}: no value fits {tip.label}. Change one of them, or drop the taxon.")
+    core = core_of(analysis, np.array([tip.low for tip in tips]))
+    is_crowded = analysis.fbd is not None and sum(not taxon.is_extant for taxon in analysis.taxa) >= CROWD
+    demands = replace(demands_of(core.analysis, [tips[taxon] for taxon in core.taxa]), is_crowded=is_crowded)
+    tree = _core_tree(core.analysis, demands, rng)
+    return hang(analysis, tips, core, tree, rng) if core.followers else tree
+
+
+def _core_tree(analysis: Analysis, demands: Demands, rng: np.random.Generator) -> TimeTree:
     start = Start(analysis.start, len(analysis.taxa)) if analysis.start else None
     if start:
         demands = replace(demands, constraints=start.constraints() + demands.constraints)
@@ -52,6 +65,7 @@ def starting_tree(analysis: Analysis, rng: np.random.Generator) -> TimeTree:
     if wanted is not None:
         central = without_implausible(_carried_over(wanted, guide, tree, rng), tree, demands)
     ages = _dated(tree, demands, characters, central, start, rng)
+    share_ages(ages, analysis.localities)
     if start:
         restore_ancestors(start, tree, ages, analysis, demands)
     return TimeTree(tree.parent, ages)

@@ -1,0 +1,77 @@
+"""Placements as demands on a topology."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from fbdmpi.analysis.plain import Analysis, Constraint, Placement
+from fbdmpi.files.text import some
+from fbdmpi.start.topology import Flags, Indices, Topology
+
+
+def backbone_of(analysis: Analysis) -> Flags:
+    is_backbone = np.zeros(len(analysis.taxa), np.bool_)
+    is_backbone[list(analysis.backbone)] = True
+    return is_backbone
+
+
+def as_constraints(analysis: Analysis) -> tuple[tuple[Constraint, ...], tuple[Placement, ...]]:
+    """The constraints that the placements imply, and what those leave unsaid.
+
+    That is every crown, and the total group of a clade that the backbone may enter.
+    """
+    is_backbone, constraints, rest = backbone_of(analysis), [], []
+    enclosing = _enclosing(analysis)
+    for each in analysis.placements:
+        label = f"{some((analysis.taxa[taxon].name for taxon in each.taxa), 3)} in {each.label}"
+        is_outside = np.full(len(is_backbone), len(each.clade) == 1)
+        for constraint in enclosing[int(each.clade[0])]:
+            if len(constraint.inside) >= len(each.clade) and np.isin(each.clade, constraint.inside).all():
+                is_outside[constraint.outside] = True
+        is_outside[each.clade] = False
+        outside = np.flatnonzero(is_outside & is_backbone).astype(np.int32)
+        if len(outside):
+            constraints.append(Constraint(label, np.union1d(each.clade, each.taxa), outside))
+        if each.part == "stem" and len(each.clade) > 1:
+            constraints.append(Constraint(label, each.clade, each.taxa))
+        if each.part == "crown" or len(outside) + is_backbone[each.clade].sum() < len(analysis.backbone):
+            rest.append(replace(each, label=label, part="crown" if each.part == "crown" else "total"))
+    return tuple(constraints), tuple(rest)
+
+
+def _enclosing(analysis: Analysis) -> dict[int, list[Constraint]]:
+    """For the first taxon of each placement's clade, the constraints that have it inside."""
+    found: dict[int, list[Constraint]] = {int(each.clade[0]): [] for each in analysis.placements}
+    is_first = np.zeros(len(analysis.taxa), np.bool_)
+    is_first[[int(each.clade[0]) for each in analysis.placements if len(each.clade) > 1]] = True
+    for constraint in analysis.constraints:
+        for taxon in constraint.inside[is_first[constraint.inside]].tolist():
+            found[taxon].append(constraint)
+    return found
+
+
+def total_group(tree: Topology, crown: int, others: Indices) -> int:
+    """The oldest ancestor of the crown, or itself, that adds none of the others to the crown's descendants."""
+    places, place = tree.place[others], tree.place[crown]
+    before = places[places < place].max(initial=-1)
+    after = places[places >= tree.end[crown]].min(initial=len(tree.preorder))
+    ends = tree.end[tree.nodes[before + 1 : place + 1]]
+    return tree.preorder[before + 1 + int(np.argmax((ends > place) & (ends <= after)))]
+
+
+def span_of(placement: Placement, tree: Topology, backbone: Indices) -> tuple[int, int]:
+    """The places (first, end) of the branches in the crown or, for the other parts, in the total group."""
+    crown = tree.ancestor(placement.clade)
+    if placement.part == "crown":
+        return int(tree.place[crown]) + 1, int(tree.end[crown])
+    top = total_group(tree, crown, backbone)
+    return int(tree.place[top]), int(tree.end[top])
+
+
+def lies_in(placement: Placement, tree: Topology, backbone: Indices) -> bool:
+    """For a crown or a total group."""
+    first, end = span_of(placement, tree, backbone)
+    places = tree.place[placement.taxa]
+    return bool(first <= places.min() and places.max() < end)
