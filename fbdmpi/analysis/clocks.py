@@ -2,18 +2,24 @@
 
 from typing import Literal
 
-from fbdmpi.analysis.plain import Clock, Partition
+import numpy as np
+
+from fbdmpi.analysis.dirichlet import concentration_for
+from fbdmpi.analysis.plain import Clock, Partition, Prior
 from fbdmpi.analysis.refusal import Refusal, check_column_names
 from fbdmpi.analysis.schema.clock import ClockSection
 from fbdmpi.analysis.schema.file import AnalysisFile
 
-_SCALES: tuple[Literal["variance", "log_variance", "log_sd"], ...] = ("variance", "log_variance", "log_sd")
+Scale = Literal["variance", "log_variance", "log_sd"]
+
+_SCALES: tuple[Scale, ...] = ("variance", "log_variance", "log_sd")
+_HALF = Prior("fixed", (0.5,), lower=0.0)  # as mean and relative variance, Heath's gamma of shape 2 and rate 4
 
 
 def resolve_clocks(file: AnalysisFile, partitions: tuple[Partition, ...], notes: list[str]) -> tuple[Clock, ...]:
     check_column_names("clocks", file.clocks)
-    clocks = [_clock("", file.clock, ("clock",))] if file.clock else []
-    clocks += [_clock(name, section, ("clocks", name)) for name, section in file.clocks.items()]
+    clocks = [_clock("", file.clock, ("clock",), partitions)] if file.clock else []
+    clocks += [_clock(name, section, ("clocks", name), partitions) for name, section in file.clocks.items()]
     used = {partition.clock for partition in partitions}
     if "" in used and file.clock is None:
         raise Refusal(("clock",), f"this key is required when there are data. {file.help('clock')}")
@@ -25,16 +31,39 @@ def resolve_clocks(file: AnalysisFile, partitions: tuple[Partition, ...], notes:
     return tuple(clock for clock in clocks if clock.name in used)
 
 
-def _clock(name: str, section: ClockSection, keys: tuple[str, ...]) -> Clock:
+def _clock(name: str, section: ClockSection, keys: tuple[str, ...], partitions: tuple[Partition, ...]) -> Clock:
+    is_process = section.model == "dirichlet_process"
+    for key in () if is_process else section.given("categories", "concentration"):
+        raise Refusal((*keys, key), "this belongs to `model: dirichlet_process`. Remove it, or choose that model.")
+    if section.rate_per_root_age and (section.rate or not (is_process or section.model == "strict")):
+        raise Refusal((*keys, "rate_per_root_age"), "this replaces rate, in a strict or dirichlet_process clock only.")
+    rate = section.rate or section.rate_per_root_age or (_HALF if is_process else None)
+    if rate is None:
+        raise Refusal((*keys, "rate"), f"this key is required. {section.help('rate')}")
+    scale = _scale(section, keys)
+    variance = getattr(section, scale) or (_HALF if is_process else None)
+    concentration = _concentration(section, keys, partitions) if is_process else None
+    return Clock(name, section.model, rate, variance, scale, section.rate is None, concentration)
+
+
+def _scale(section: ClockSection, keys: tuple[str, ...]) -> Scale:
     scales = [scale for scale in _SCALES if section.given(scale)]
-    if section.model == "strict":
-        if scales:
-            raise Refusal((*keys, scales[0]), "a strict clock has no variance. Remove it, or choose a relaxed model.")
-        return Clock(name, "strict", section.rate, None)
-    if not scales:
+    if scales and section.model == "strict":
+        raise Refusal((*keys, scales[0]), "a strict clock has no variance. Remove it, or choose a relaxed model.")
+    if not scales and section.model not in ("strict", "dirichlet_process"):
         raise Refusal((*keys, "variance"), f"this key is required. {section.help('variance')}")
     if len(scales) > 1:
         raise Refusal((*keys, scales[1]), "give only one of variance, log_variance and log_sd.")
-    if scales[0] != "variance" and section.model != "lognormal":
+    if scales and scales[0] != "variance" and section.model != "lognormal":
         raise Refusal((*keys, scales[0]), "this belongs to the lognormal clock. Use variance.")
-    return Clock(name, section.model, section.rate, getattr(section, scales[0]), scales[0])
+    return scales[0] if scales else "variance"
+
+
+def _concentration(section: ClockSection, keys: tuple[str, ...], partitions: tuple[Partition, ...]) -> Prior | None:
+    if len(section.given("categories", "concentration")) != 1:
+        raise Refusal(keys, "give either categories, the number of different rates to expect, or concentration.")
+    if section.categories is None or not partitions:
+        return section.concentration
+    scored = np.any([partition.cells.any(axis=1) for partition in partitions], axis=0).sum()
+    mean = concentration_for(section.categories, 2 * int(scored) - 2, "branches", (*keys, "categories"))
+    return Prior("gamma", (2.0, 2 / mean), lower=0.0)

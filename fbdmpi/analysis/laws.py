@@ -5,13 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
+import numpy as np
 from scipy import special
 
+from fbdmpi.analysis import cladeage_density, skewed
+from fbdmpi.analysis.cladeage_density import Reals
 from fbdmpi.analysis.plain import Prior
 
 SOFT_TAIL = 0.025  # the mass beyond a soft bound, as in MCMCtree
-CAUCHY_MODE = 1.1  # of a soft minimum, in units of the minimum: MCMCtree's 1 + p
+CAUCHY_OFFSET = 0.1  # of a soft minimum's mode, in units of the minimum: MCMCtree's p
 CAUCHY_SCALE = 1.0  # MCMCtree's c
 UNDERFLOW = 1e-280
 
@@ -25,6 +29,7 @@ class Law:
     shape: str  # these three are arguments of `Density`
     coefficients: tuple[float, ...]
     constant: float
+    table: tuple[Reals, Reals] | None = None  # knots and log densities, for the shape of that name
 
 
 def log(x: float) -> float:
@@ -71,7 +76,7 @@ def beta_prime(a: float, b: float) -> Law:
         lambda y: _log_beta_tail(a, b, y / (1 + y), 1 / (1 + y)),
         lambda y: _log_beta_tail(b, a, 1 / (1 + y), y / (1 + y)),
         "beta_prime",
-        (a - 1, -a - b),
+        (a - 1, -a - b, 1.0),
         -float(special.betaln(a, b)),
     )
 
@@ -126,50 +131,113 @@ def _log_complement(log_share: float) -> float:
     return log(-math.expm1(log_share))
 
 
-def _log_soft_tail(y: float, minimum: float, power: float) -> float:
-    return math.log(SOFT_TAIL) + power * log(y / minimum)
-
-
-def soft_uniform(minimum: float, maximum: float) -> Law:
-    """MCMCtree's B; with a minimum of 0, which leaves no room for a lower tail, its U."""
-    lower_tail = SOFT_TAIL if minimum > 0 else 0.0
-    height = (1 - lower_tail - SOFT_TAIL) / (maximum - minimum)
-    power, rate = height * minimum / SOFT_TAIL, height / SOFT_TAIL
+def soft_uniform(minimum: float, maximum: float, lower_tail: float = SOFT_TAIL, upper_tail: float = SOFT_TAIL) -> Law:
+    """MCMCtree's B; with a minimum of 0, which leaves no room for a lower tail, its U. No tail makes a hard bound."""
+    lower_tail = lower_tail if minimum > 0 else 0.0
+    height = (1 - lower_tail - upper_tail) / (maximum - minimum)
+    power, rate = height * minimum / (lower_tail or 1), height / (upper_tail or 1)
 
     def below(y: float) -> float:
         if y < minimum:
-            return _log_soft_tail(y, minimum, power)
+            return log(lower_tail) + power * log(y / minimum)
         return log(lower_tail + height * (y - minimum)) if y <= maximum else _log_complement(above(y))
 
     def above(y: float) -> float:
-        return math.log(SOFT_TAIL) - rate * (y - maximum) if y > maximum else _log_complement(below(y))
+        if y > maximum:
+            return log(upper_tail) - rate * (y - maximum)
+        return log(upper_tail + height * (maximum - y)) if y >= minimum else _log_complement(below(y))
 
-    return Law(0.0, math.inf, below, above, "soft_uniform", (minimum, power - 1, maximum, rate), math.log(height))
+    lower, upper = 0.0 if lower_tail else minimum, math.inf if upper_tail else maximum
+    return Law(lower, upper, below, above, "soft_uniform", (minimum, power - 1, maximum, rate), math.log(height))
 
 
-def soft_maximum(maximum: float) -> Law:
-    return soft_uniform(0.0, maximum)
+def soft_maximum(maximum: float, upper_tail: float = SOFT_TAIL) -> Law:
+    return soft_uniform(0.0, maximum, 0.0, upper_tail)
 
 
-def soft_minimum(minimum: float) -> Law:
+def soft_minimum(minimum: float, p: float = CAUCHY_OFFSET, c: float = CAUCHY_SCALE, tail: float = SOFT_TAIL) -> Law:
     """MCMCtree's L: a truncated Cauchy above the minimum."""
-    mode, scale = CAUCHY_MODE * minimum, CAUCHY_SCALE * minimum
-    weight = (1 - SOFT_TAIL) / math.atan2(scale, minimum - mode)
-    height = weight / (scale * (1 + ((minimum - mode) / scale) ** 2))
-    power = height * minimum / SOFT_TAIL
+    mode, scale = (1 + p) * minimum, c * minimum
+    weight = (1 - tail) / math.atan2(scale, minimum - mode)
+    height = weight / (scale * (1 + (p / c) ** 2))
+    power = height * minimum / (tail or 1)
 
     def below(y: float) -> float:
-        return _log_soft_tail(y, minimum, power) if y < minimum else _log_complement(above(y))
+        return log(tail) + power * log(y / minimum) if y < minimum else _log_complement(above(y))
 
     def above(y: float) -> float:
         return _log_complement(below(y)) if y < minimum else log(weight * math.atan2(scale, y - mode))
 
-    return Law(0.0, math.inf, below, above, "soft_minimum", (minimum, power - 1, mode, 1 / scale), math.log(height))
+    coefficients = (minimum, power - 1, mode, 1 / scale)
+    return Law(0.0 if tail else minimum, math.inf, below, above, "soft_minimum", coefficients, math.log(height))
+
+
+def skew_t(location: float, scale: float, shape: float, freedom: float) -> Law:
+    peak = math.sqrt(2 * math.pi)  # the inverse of the symmetric law's height
+    if freedom < math.inf:
+        peak = math.sqrt(freedom) * float(special.beta(0.5, freedom / 2))
+    return Law(
+        -math.inf,
+        math.inf,
+        lambda y: skewed.log_below((y - location) / scale, shape, freedom),
+        lambda y: skewed.log_below((location - y) / scale, -shape, freedom),
+        "skewed",
+        (location, scale, shape, freedom),
+        math.log(2 / (scale * peak)),
+    )
+
+
+def skew_normal(location: float, scale: float, shape: float) -> Law:
+    return skew_t(location, scale, shape, math.inf)
+
+
+def hierarchical(shape: float, rate: float) -> Law:
+    """Of one lag alone: an exponential with its gamma-distributed rate integrated out."""
+
+    def above(y: float) -> float:
+        return -shape * math.log1p(y / rate)
+
+    coefficients = (0.0, -shape - 1, 1 / rate)
+    return Law(0.0, math.inf, lambda y: _log_complement(above(y)), above, "beta_prime", coefficients, log(shape / rate))
+
+
+@lru_cache(maxsize=1024)
+def cladeage(*ends: float) -> Law:
+    fossil, *rates = zip(ends[::2], ends[1::2], strict=True)
+    return _tabulated(*cladeage_density.table(fossil, cladeage_density.Rates(*rates)))
+
+
+def _tabulated(knots: Reals, values: Reals) -> Law:
+    """The log density is linear between knots. It must fall towards the last, and goes on so."""
+    widths, rises = np.diff(knots), np.diff(values)
+    slopes = np.append(rises / widths, rises[-1] / widths[-1])
+    masses = np.append(values[:-1] + np.log(widths * special.exprel(rises)), values[-1] - math.log(-slopes[-1]))
+    after = np.logaddexp.accumulate(masses[::-1])[::-1]
+    before, total = np.append(-math.inf, np.logaddexp.accumulate(masses)), float(after[0])
+
+    def below(y: float) -> float:
+        cell = int(knots.searchsorted(y, "right")) - 1
+        span = min(y - knots[cell], 1e100)
+        part = values[cell] + log(span * special.exprel(slopes[cell] * span))
+        return min(float(np.logaddexp(before[cell], part)) - total, 0.0)
+
+    def above(y: float) -> float:
+        cell = int(knots.searchsorted(y, "right")) - 1
+        if cell == len(widths):
+            return float(masses[cell] + slopes[cell] * min(y - knots[cell], 1e100)) - total
+        span = knots[cell + 1] - y
+        part = values[cell + 1] + log(span * special.exprel(-slopes[cell] * span))
+        return min(float(np.logaddexp(after[cell + 1], part)) - total, 0.0)
+
+    return Law(float(knots[0]), math.inf, below, above, "table", (), -total, (knots, values))
 
 
 LAWS: dict[str, Callable[..., Law]] = {
     law.__name__: law
-    for law in (uniform, beta, beta_prime, gamma, normal, lognormal, soft_uniform, soft_maximum, soft_minimum)
+    for law in (
+        *(uniform, beta, beta_prime, gamma, normal, lognormal),
+        *(soft_uniform, soft_maximum, soft_minimum, skew_normal, skew_t, hierarchical, cladeage),
+    )
 }
 
 

@@ -3,8 +3,9 @@
 import math
 import re
 
+from fbdmpi.analysis.laws import CAUCHY_OFFSET, CAUCHY_SCALE, SOFT_TAIL
 from fbdmpi.analysis.plain import Family, Prior, SimplexPrior
-from fbdmpi.files.text import NOT_SUPPORTED, suggestion
+from fbdmpi.files.text import suggestion
 
 # The ways to name the arguments of each prior.
 _FORMS: dict[str, tuple[tuple[str, ...], ...]] = {
@@ -20,13 +21,34 @@ _FORMS: dict[str, tuple[tuple[str, ...], ...]] = {
     "soft_uniform": (("min", "max"),),
     "soft_minimum": (("min",),),
     "soft_maximum": (("max",),),
+    "skew_normal": (("location", "scale", "shape"),),
+    "skew_t": (("location", "scale", "shape", "df"),),
+    "hierarchical": (("min",),),
+    "cladeage": (("fossil", "diversification", "turnover", "sampling_rate"),),
 }
+_DEFAULTS: dict[str, dict[str, float]] = {
+    "soft_uniform": {"lower_tail": SOFT_TAIL, "upper_tail": SOFT_TAIL},
+    "soft_minimum": {"p": CAUCHY_OFFSET, "c": CAUCHY_SCALE, "lower_tail": SOFT_TAIL},
+    "soft_maximum": {"upper_tail": SOFT_TAIL},
+    "cladeage": {"gap": 0.0},
+}
+# The arguments that may be 0, and those that may be negative too.
+_NOT_NEGATIVE = {"soft_uniform": ("min", "lower_tail", "upper_tail"), "soft_minimum": ("p", "lower_tail")}
+_NOT_NEGATIVE |= {"soft_maximum": ("upper_tail",), "cladeage": ("turnover", "gap")}
+_SIGNED = dict.fromkeys(("uniform", "normal", "offset_exponential"), ("min", "max", "mean")) | {
+    "fixed": ("value",),
+    "lognormal": ("mu",),
+    "skew_normal": ("location", "shape"),
+    "skew_t": ("location", "shape"),
+}
+CLADEAGE_KEYS = (*_FORMS["cladeage"][0], "gap")
 _FAMILIES: dict[str, Family] = {family: family for family in Family.__args__}  # type: ignore[attr-defined]
 _UNNAMED = ("fixed", "uniform", "beta", "beta_prime")
 _MOVABLE = ("exponential", "gamma", "lognormal", "normal")
 _MODIFIERS = ("offset", "lower", "upper")
-_LATER = ("hierarchical", "cladeage")
+_LEAST_TAIL = 1e-30  # MCMCtree's users write 1e-300 for a hard bound
 _LARGEST = 1e100  # so that squares and ratios of arguments stay finite
+_LARGEST_RANGE = 1e15
 _CALL = re.compile(r"(\w+)\s*\((.*)\)", re.DOTALL)
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 
@@ -48,13 +70,14 @@ def parse_prior(text: object) -> Prior:
         except ValueError:
             raise ValueError(f"{text!r} is neither a number nor a prior such as uniform(10, 20).") from None
     name = call[1].lower()
-    if name in _LATER:
-        raise ValueError(f"the prior {name} is {NOT_SUPPORTED}.")
+    if name == "cladeage":
+        return cladeage_prior(parse_ranges(call[2]))
     if name not in _FORMS:
         raise ValueError(f"there is no prior {name}.{suggestion(name, _FORMS)} The priors are {', '.join(_FORMS)}.")
-    values = _arguments(name, call[2])
+    values = _DEFAULTS.get(name, {}) | _arguments(name, call[2])
+    values |= {key: 0.0 for key, value in values.items() if key.endswith("_tail") and 0 < value < _LEAST_TAIL}
     modifiers = {key: values.pop(key) for key in _MODIFIERS if key in values and name in _MOVABLE}
-    if not any(set(values) == set(form) for form in _FORMS[name]):
+    if not any(set(values) == {*form, *_DEFAULTS.get(name, ())} for form in _FORMS[name]):
         raise ValueError(_usage(name))
     _check_values(name, values)
     return _prior(name, values, modifiers)
@@ -63,7 +86,36 @@ def parse_prior(text: object) -> Prior:
 def _usage(name: str) -> str:
     mark = "" if name in _UNNAMED else "=..."
     forms = " or ".join(f"{name}({', '.join(key + mark for key in form)})" for form in _FORMS[name])
-    return f"write this prior as {forms}" + (", with offset=, lower= or upper= if wanted." if name in _MOVABLE else ".")
+    extras = ", ".join(f"{key}=" for key in (_MODIFIERS if name in _MOVABLE else _DEFAULTS.get(name, ())))
+    ranges = " Each is a number or a range such as [50, 60]." if name == "cladeage" else ""
+    return f"write this prior as {forms}" + (f", with {extras} if wanted." if extras else ".") + ranges
+
+
+def parse_ranges(text: str) -> dict[str, tuple[float, float]]:
+    """Some of the arguments of cladeage()."""
+    ranges = {}
+    for argument in re.split(r",(?![^\[\]]*\])", text) if text.strip() else ():
+        key, _, value = (part.strip() for part in argument.lower().partition("="))
+        ends = value[1:-1].split(",") if re.fullmatch(r"\[[^,]*,[^,]*\]", value) else [value] * 2
+        if key not in CLADEAGE_KEYS or key in ranges or not value:
+            raise ValueError(_usage("cladeage"))
+        ranges[key] = (parse_number(ends[0].strip()), parse_number(ends[1].strip()))
+    return ranges
+
+
+def cladeage_prior(ranges: dict[str, tuple[float, float]]) -> Prior:
+    ranges = {"gap": (0.0, 0.0)} | ranges
+    if len(ranges) < len(CLADEAGE_KEYS):
+        raise ValueError(_usage("cladeage"))
+    for key, (low, high) in ranges.items():
+        if low > high:
+            raise ValueError(f"the minimum {low:g} of {key} is above its maximum {high:g}. Give the smaller first.")
+        _check_values("cladeage", {key: high})
+        if low < 0 or high > _LARGEST_RANGE or 0 < high < 1 / _LARGEST_RANGE:
+            raise ValueError(f"{key} in cladeage() must lie between {1 / _LARGEST_RANGE:g} and {_LARGEST_RANGE:g}.")
+    if ranges["turnover"][1] >= 1:
+        raise ValueError("turnover, extinction over speciation, must be below 1 in cladeage().")
+    return Prior("cladeage", tuple(end for key in CLADEAGE_KEYS for end in ranges[key]))
 
 
 def _arguments(name: str, text: str) -> dict[str, float]:
@@ -75,19 +127,23 @@ def _arguments(name: str, text: str) -> dict[str, float]:
         key = key.strip().lower()
         if not key or key in values or not number.strip():
             raise ValueError(_usage(name))
+        if name == "uniform" and number.strip(" +-.").lower() in ("inf", "infinity"):
+            raise ValueError(
+                f"{number.strip()} is not a number, and a uniform prior needs two finite bounds to be proper."
+            )
         values[key] = parse_number(number)
     return values
 
 
 def _check_values(name: str, values: dict[str, float]) -> None:
-    signed = {"value", "mu"} | (
-        {"min", "max", "mean"} if name in ("uniform", "normal", "offset_exponential") else set()
-    )
     for key, value in values.items():
         if value and not 1 / _LARGEST <= abs(value) <= _LARGEST:
             raise ValueError(f"the size of {key} in {name}() must be {1 / _LARGEST:g} to {_LARGEST:g}, not {value:g}.")
-        if value <= 0 and key not in signed:
-            raise ValueError(f"{key} must be above 0 in {name}(), not {value:g}.")
+        may_be_zero = key in _NOT_NEGATIVE.get(name, ())
+        if key not in _SIGNED.get(name, ()) and (value < 0 or (value == 0 and not may_be_zero)):
+            raise ValueError(f"{key} must be {'at least' if may_be_zero else 'above'} 0 in {name}(), not {value:g}.")
+    if values.get("lower_tail", 0) + values.get("upper_tail", 0) >= 1:
+        raise ValueError(f"the tails of {name}() are shares of its mass, such as 0.025, and must sum to less than 1.")
     low, high = values.get("min", -math.inf), values.get("max", math.inf)
     if low > high or (low == high and name != "uniform"):
         raise ValueError(f"the minimum {low:g} must be below the maximum {high:g}. Give the smaller number first.")
@@ -102,7 +158,11 @@ def _prior(name: str, values: dict[str, float], modifiers: dict[str, float]) -> 
         return Prior("gamma", (1.0, values["rate"] if "rate" in values else 1 / values["mean"]), **modifiers)
     if name == "uniform" and values["min"] == values["max"]:
         return Prior("fixed", (values["min"],))
-    return Prior(_FAMILIES[name], tuple(values[key] for key in _FORMS[name][0]), **modifiers)
+    if name == "hierarchical":  # `calibration_hyperprior` replaces the arguments
+        return Prior("hierarchical", (2.0, values["min"]), offset=values["min"])
+    defaults = _DEFAULTS.get(name, {})
+    optional = defaults if any(values[key] != default for key, default in defaults.items()) else ()
+    return Prior(_FAMILIES[name], tuple(values[key] for key in (*_FORMS[name][0], *optional)), **modifiers)
 
 
 def parse_simplex(given: object, size: int) -> SimplexPrior:
@@ -131,13 +191,29 @@ def format_prior(prior: Prior, ceiling: float = math.inf) -> str:
     if prior.is_fixed:
         return format_number(prior.arguments[0])
     name: str = prior.family
-    values = dict(zip(_FORMS[name][0], prior.arguments, strict=True))
+    if name == "hierarchical":
+        return f"hierarchical(min={format_number(prior.offset)})"
+    if name == "cladeage":
+        return f"cladeage({format_ranges(cladeage_ranges(prior))})"
+    values = dict(zip((*_FORMS[name][0], *_DEFAULTS.get(name, ())), prior.arguments, strict=False))
     if name == "gamma" and values["shape"] == 1:
         name, values = "exponential", {"rate": values["rate"]}
     shown = (prior.offset != 0, prior.lower > 0, prior.upper < ceiling)
     values |= {key: getattr(prior, key) for key, is_shown in zip(_MODIFIERS, shown, strict=True) if is_shown}
     arguments = (("" if name in _UNNAMED else f"{key}=") + format_number(value) for key, value in values.items())
     return f"{name}({', '.join(arguments)})"
+
+
+def cladeage_ranges(prior: Prior) -> dict[str, tuple[float, float]]:
+    return dict(zip(CLADEAGE_KEYS, zip(prior.arguments[::2], prior.arguments[1::2], strict=True), strict=True))
+
+
+def format_ranges(ranges: dict[str, tuple[float, float]]) -> str:
+    return ", ".join(
+        f"{key}=" + (format_number(low) if low == high else f"[{format_number(low)}, {format_number(high)}]")
+        for key, (low, high) in ranges.items()
+        if high or key != "gap"
+    )
 
 
 def format_simplex(prior: SimplexPrior) -> str:

@@ -4,9 +4,11 @@ import glob
 from pathlib import Path
 
 from fbdmpi.analysis.ages import read_listings
+from fbdmpi.analysis.cladeage import with_oldest_fossils, without_fossils
 from fbdmpi.analysis.clades import resolve_clades
 from fbdmpi.analysis.clocks import resolve_clocks
 from fbdmpi.analysis.given_trees import reduce_tree
+from fbdmpi.analysis.node_dating import with_node_dating
 from fbdmpi.analysis.partitions import resolve_partitions
 from fbdmpi.analysis.placements import with_placements
 from fbdmpi.analysis.plain import Analysis, GivenTree
@@ -19,38 +21,49 @@ from fbdmpi.analysis.topology import Topology
 from fbdmpi.analysis.tree_prior import resolve_tree_prior
 from fbdmpi.files.data import read_matrix
 from fbdmpi.files.document import Document
-from fbdmpi.files.trees import read_tree
+from fbdmpi.files.trees import NewickTree, given_tree
 
 
 def resolve(file: AnalysisFile, document: Document, folder: Path, overrides: dict[str, object]) -> Analysis:
     settings = resolve_settings(file.mcmc, overrides)
-    notes: list[str] = []
-    listings = [] if file.taxa is None else read_listings(file.taxa, document, folder, notes)
-    matrices = [read_matrix(path) for path in _data_paths(file.data, folder)]
-    notes += [note for matrix in matrices for note in matrix.notes]
-    newick = read_tree(folder / file.tree.topology) if file.tree.topology else None
-    roster = join_taxa(file, matrices, listings, newick, notes)
-    partitions = resolve_partitions(select_sites(file, matrices, folder, notes), roster, file.clocks, notes)
-    topology = Topology(newick, roster) if newick else None
-    clades, constraints = resolve_clades(file.clades, roster, topology, notes)
-    analysis = Analysis(
-        source=document.source,
-        taxa=roster.taxa,
-        partitions=partitions,
-        relative_rates=file.partition_rates == "relative",
-        clocks=resolve_clocks(file, partitions, notes),
-        clades=clades,
-        constraints=constraints,
-        fbd=resolve_tree_prior(file.tree, roster.taxa),
-        root_age=file.tree.root_age,
-        origin_age=file.tree.origin_age,
-        start=_start(folder / file.tree.start, roster, notes) if file.tree.start else None,
-        time_unit=file.time.unit,
-        time_offset=file.time.offset,
-        settings=settings,
-        notes=tuple(notes),
+    read: list[str] = []  # the notes of the readers
+    listings = [] if file.taxa is None else read_listings(file.taxa, document, folder, read)
+    matrices = [document.matrices.get(path.resolve()) or read_matrix(path) for path in _data_paths(file.data, folder)]
+    read += [note for matrix in matrices for note in matrix.notes]
+    newick, start = (
+        given_tree(value, folder, document.place(("tree", key))) if value else None
+        for key, value in (("topology", file.tree.topology), ("start", file.tree.start))
     )
-    return with_placements(analysis, roster, topology)
+
+    def assemble(file: AnalysisFile) -> Analysis:
+        notes = list(read)
+        roster = join_taxa(file, matrices, listings, newick, notes)
+        partitions = resolve_partitions(select_sites(file, matrices, folder, notes), roster, file.clocks, notes)
+        topology = Topology(newick, roster) if newick else None
+        clades, constraints = resolve_clades(file.clades, roster, topology, notes)
+        analysis = Analysis(
+            source=document.source,
+            taxa=roster.taxa,
+            partitions=partitions,
+            relative_rates=file.partition_rates == "relative",
+            clocks=resolve_clocks(file, partitions, notes),
+            clades=clades,
+            constraints=constraints,
+            fbd=resolve_tree_prior(file.tree, roster.taxa),
+            root_age=file.tree.root_age,
+            origin_age=file.tree.origin_age,
+            start=_start(start, roster, notes) if start else None,
+            time_unit=file.time.unit,
+            time_offset=file.time.offset,
+            settings=settings,
+            notes=tuple(notes),
+        )
+        return with_placements(analysis, roster, topology)
+
+    analysis = assemble(file)
+    if file.tree.prior == "cladeage":
+        analysis = with_oldest_fossils(assemble(without_fossils(file, analysis)), analysis, file.tree)
+    return with_node_dating(analysis, file)
 
 
 def _data_paths(patterns: list[str], folder: Path) -> list[Path]:
@@ -65,8 +78,7 @@ def _data_paths(patterns: list[str], folder: Path) -> list[Path]:
     return list(paths.values())
 
 
-def _start(path: Path, roster: Roster, notes: list[str]) -> GivenTree:
-    tree = read_tree(path)
+def _start(tree: NewickTree, roster: Roster, notes: list[str]) -> GivenTree:
     if tree.trees_in_file > 1:
-        notes.append(f"{path}: the last of its {tree.trees_in_file} trees is the starting tree.")
+        notes.append(f"{tree.source}: the last of its {tree.trees_in_file} trees is the starting tree.")
     return reduce_tree(tree, roster)[0]

@@ -4,31 +4,86 @@ import math
 
 from fbdmpi.analysis.gaps import fossil_gaps, is_zero
 from fbdmpi.analysis.laws import support
-from fbdmpi.analysis.plain import FossilizedBirthDeath, Prior, Skyline, Taxon
+from fbdmpi.analysis.plain import BirthDeath, FossilizedBirthDeath, Prior, Skyline, Taxon
 from fbdmpi.analysis.prior_text import parse_number
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.schema.tree import TreeSection
 from fbdmpi.files.text import some
 
 MOST_SHIFTS = 1000
+MOST_SPECIES = 10**9
 _TRIPLES = (("diversification", "turnover", "fossil_proportion"), ("speciation", "extinction", "fossil_rate"))
-_SHARED_KEYS = ("prior", "topology", "start", "root_age")
+_BIRTH_DEATH_KEYS = (
+    *("root_age", "origin_age", "calibrations", "extant_fraction", "sampling", "cutoff"),
+    *(name for triple in _TRIPLES for name in triple[:2]),
+)
+_FOSSIL_KEYS = ("fossil_proportion", "fossil_rate", "sampled_ancestors")
+# What each prior takes beside `topology` and `start`.
+_KEYS = {
+    "uniform": ("root_age",),
+    "waiting_times": ("wait",),
+    "birth_death": _BIRTH_DEATH_KEYS,
+    "fbd": (*_BIRTH_DEATH_KEYS, *_FOSSIL_KEYS, "shifts", "horizons"),
+    "cladeage": (*_BIRTH_DEATH_KEYS, *_FOSSIL_KEYS, "cladeage"),
+}
 
 
 def resolve_tree_prior(tree: TreeSection, taxa: tuple[Taxon, ...]) -> FossilizedBirthDeath | None:
-    """None for the uniform prior."""
-    if tree.prior == "uniform":
-        for key in tree.given(*(key for key in TreeSection.model_fields if key not in _SHARED_KEYS)):
-            raise Refusal(("tree", key), "the uniform prior takes only root_age. Remove this, or use `prior: fbd`.")
-    _check_oldest_age(tree)
-    if tree.prior == "uniform":
-        return None
-    first, second, third = (_skyline(tree, name) for name in _triple(tree))
+    """Checks the keys of any prior, and gives None for all but the FBD."""
+    _check_keys(tree)
+    return _fbd(tree, taxa) if tree.prior == "fbd" else None
+
+
+def _check_keys(tree: TreeSection) -> None:
+    own = _KEYS[tree.prior]
+    for key in tree.given(
+        *(key for key in TreeSection.model_fields if key not in (*own, "prior", "topology", "start"))
+    ):
+        other = next(prior for prior, keys in _KEYS.items() if key in keys and (prior, key) != ("uniform", "root_age"))
+        fault = f"takes only {own[0]}" if len(own) == 1 else f"takes no {key}"
+        raise Refusal(("tree", key), f"the {tree.prior} prior {fault}. Remove this, or use `prior: {other}`.")
+    if tree.prior == "fbd" and tree.calibrations == "conditional":
+        raise Refusal(("tree", "calibrations"), "calibrations multiply the fbd prior. Remove this, or use birth_death.")
+    if tree.prior != "waiting_times":
+        _check_oldest_age(tree)
+
+
+def resolve_birth_death(tree: TreeSection, taxa: tuple[Taxon, ...]) -> BirthDeath:
+    if fossils := [taxon.name for taxon in taxa if not taxon.is_extant]:
+        raise Refusal(
+            ("tree", "prior"),
+            f"birth_death is for extant taxa, but these are fossils: {some(fossils)}. "
+            "Use `prior: fbd` to keep them in the tree or `prior: cladeage` to calibrate with them, or drop them.",
+        )
+    first, second = (_skyline(tree, name) for name in _rate_names(tree, 2))
+    model = BirthDeath(
+        rates=(first, second),
+        extant_fraction=_extant_fraction(tree),
+        diversified=tree.sampling == "diversified",
+        cutoff=tree.cutoff,
+        conditional=tree.calibrations == "conditional",
+    )
+    if model.diversified and not len(taxa) < model.extant_fraction * MOST_SPECIES:
+        raise Refusal(
+            ("tree", "extant_fraction"),
+            f"diversified sampling counts the unsampled species, and this makes over {MOST_SPECIES:,}. Raise it.",
+        )
+    return model
+
+
+def _extant_fraction(tree: TreeSection) -> float:
     if tree.extant_fraction is None:
         raise Refusal(("tree", "extant_fraction"), f"this key is required. {tree.help('extant_fraction')}")
+    if tree.cutoff and tree.sampling != "diversified":
+        raise Refusal(("tree", "cutoff"), "a cutoff belongs to `sampling: diversified`. Add that, or remove this.")
+    return tree.extant_fraction
+
+
+def _fbd(tree: TreeSection, taxa: tuple[Taxon, ...]) -> FossilizedBirthDeath:
+    first, second, third = (_skyline(tree, name) for name in _rate_names(tree, 3))
     fbd = FossilizedBirthDeath(
         rates=(first, second, third),
-        extant_fraction=tree.extant_fraction,
+        extant_fraction=_extant_fraction(tree),
         diversified=tree.sampling == "diversified",
         cutoff=tree.cutoff,
         sampled_ancestors=tree.sampled_ancestors,
@@ -44,15 +99,17 @@ def resolve_tree_prior(tree: TreeSection, taxa: tuple[Taxon, ...]) -> Fossilized
 def _check_oldest_age(tree: TreeSection) -> None:
     given = tree.given("root_age", "origin_age")
     if len(given) != 1:
-        wanted = "exactly one of root_age and origin_age" if tree.prior == "fbd" else "root_age"
-        raise Refusal(("tree", *given[1:]), f"give {wanted}, as a number or a prior such as uniform(50, 100).")
+        wanted = "root_age" if tree.prior == "uniform" else "exactly one of root_age and origin_age"
+        why = "" if given else " Without it the root's age has no proper prior."
+        raise Refusal(("tree", *given[1:]), f"give {wanted}, as a number or a prior such as uniform(50, 100).{why}")
     if getattr(tree, given[0]).family == "soft_minimum":
         raise Refusal(("tree", given[0]), "soft_minimum() cannot bound the tree's age from above. Use soft_uniform().")
 
 
-def _triple(tree: TreeSection) -> tuple[str, str, str]:
-    used = [triple for triple in _TRIPLES if tree.given(*triple)]
-    choices = "either " + " or ".join(f"{a}, {b} and {c}" for a, b, c in _TRIPLES)
+def _rate_names(tree: TreeSection, count: int) -> tuple[str, ...]:
+    sets = [triple[:count] for triple in _TRIPLES]
+    used = [names for names in sets if tree.given(*names)]
+    choices = "either " + " or ".join(f"{', '.join(names[:-1])} and {names[-1]}" for names in sets)
     if len(used) != 1:
         raise Refusal(("tree",), f"give {choices}" + (", not some of each." if used else "."))
     for name in used[0]:
@@ -112,8 +169,6 @@ def _check_extant_sampling(fbd: FossilizedBirthDeath, taxa: tuple[Taxon, ...]) -
 def _check_cutoff(fbd: FossilizedBirthDeath, taxa: tuple[Taxon, ...]) -> None:
     if fbd.cutoff is None:
         return
-    if not fbd.diversified:
-        raise Refusal(("tree", "cutoff"), "a cutoff belongs to `sampling: diversified`. Add that, or remove this.")
     events = [(support(taxon.age)[1], f"the oldest age of {taxon.name}") for taxon in taxa if not taxon.is_extant]
     events += [(shift, "a shift") for rate in fbd.rates for shift in rate.shifts]
     events += [(age, "a horizon") for age, _ in fbd.horizons]

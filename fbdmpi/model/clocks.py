@@ -1,10 +1,16 @@
 """The clocks of an analysis, as parts of the engine."""
 
+import numpy as np
+
 from fbdmpi.analysis import plain
 from fbdmpi.engine.clocks.autocorrelated import Autocorrelated
-from fbdmpi.engine.clocks.clock import Clock
+from fbdmpi.engine.clocks.clock import Clock, Hold
+from fbdmpi.engine.clocks.dirichlet import CategoryRate, DirichletClock, Paced, Rebalance, Reseat, ScaleAges
 from fbdmpi.engine.clocks.gamma import Gamma, WhiteNoise
 from fbdmpi.engine.clocks.lognormal import Lognormal, LognormalByLogSd, LognormalByLogVariance
+from fbdmpi.engine.moves.axes import Coordinate
+from fbdmpi.engine.moves.block import Block
+from fbdmpi.engine.parameters import Parameter
 from fbdmpi.engine.random import Random
 from fbdmpi.engine.reduction import Reduction
 from fbdmpi.model.parameters import Parameters
@@ -18,6 +24,7 @@ MODELS: dict[tuple[str, str], tuple[type[Clock], float]] = {
     ("lognormal", "log_variance"): (LognormalByLogVariance, 0.3),
     ("lognormal", "log_sd"): (LognormalByLogSd, 0.5),
     ("autocorrelated", "variance"): (Autocorrelated, 1.0),
+    ("dirichlet_process", "variance"): (DirichletClock, 0.3),
 }
 TYPICAL_DEPTH = 0.2  # substitutions a site from the root to the present
 
@@ -29,8 +36,34 @@ def column_prefix(name: str) -> str:
 def clock(plan: plain.Clock, characters: Reduction, random: Random, parameters: Parameters) -> Clock:
     model, typical_variance = MODELS[plan.model, plan.variance_scale]
     prefix = column_prefix(plan.name)
-    rate = parameters.scalar(f"{prefix}clock_rate", plan.rate, TYPICAL_DEPTH / max(characters.age))
+    if plan.per_root_age:
+        rate = parameters.scalar(f"{prefix}clock_rate_per_root_age", plan.rate, TYPICAL_DEPTH)
+    else:
+        rate = parameters.scalar(f"{prefix}clock_rate", plan.rate, TYPICAL_DEPTH / max(characters.age))
     variance = parameters.fixed(0.0)
     if plan.variance:
         variance = parameters.scalar(f"{prefix}clock_{plan.variance_scale}", plan.variance, typical_variance)
-    return model(characters, random, rate, variance)
+    if plan.concentration:
+        concentration = parameters.scalar(f"{prefix}clock_concentration", plan.concentration, 1.0)
+        built = DirichletClock(characters, random, rate, variance, concentration)
+        _add_process(built, concentration, prefix, parameters)
+    else:
+        built = (Paced if plan.per_root_age else model)(characters, random, rate, variance)
+    if plan.per_root_age:
+        built.per_root_age = True
+        if not np.any(characters.age[: characters.tips]):  # a fossil could end up above its parent
+            parameters.own_moves.append(lambda state: (ScaleAges("all ages", state), 3))
+    return built
+
+
+def _add_process(clock: DirichletClock, concentration: Parameter, prefix: str, parameters: Parameters) -> None:
+    parameters.latent.append(np.asarray(clock.variable))
+    parameters.columns[f"{prefix}clock_categories"] = (clock.count, 0, 1.0)
+    moves = parameters.own_moves
+    moves.append(lambda state: (Reseat("rate category", state, clock), 1))
+    moves.append(lambda state: (CategoryRate("category rate", state, clock), 8))
+    if len(clock.rate.coordinate):
+        moves.append(lambda state: (Rebalance("categories against clock", state, clock), 2))
+    if len(concentration.coordinate):
+        axes = [Coordinate(concentration, 0)]
+        moves.append(lambda state: (Block("concentration", state, axes, Hold.HOLD_VARIABLE), 3))

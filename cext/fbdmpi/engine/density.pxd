@@ -10,6 +10,8 @@ cdef enum Shape:
     NORMAL
     SOFT_UNIFORM
     SOFT_MINIMUM
+    SKEWED  # these two are classes of their own, in `age_densities`
+    TABLE
 
 
 cdef class Density:

@@ -12,6 +12,8 @@ SHAPES = {
     "normal": NORMAL,
     "soft_uniform": SOFT_UNIFORM,
     "soft_minimum": SOFT_MINIMUM,
+    "skewed": SKEWED,
+    "table": TABLE,
 }
 
 
@@ -51,8 +53,8 @@ cdef class Density:
             return log_power(y, self.a) - self.b * y
         if self.shape == BETA:  # a, b: the powers of y and of 1 - y
             return log_power(y, self.a) + log_power(1 - y, self.b)
-        if self.shape == BETA_PRIME:  # a, b: the powers of y and of 1 + y
-            return log_power(y, self.a) + self.b * log1p(y)
+        if self.shape == BETA_PRIME:  # a, b: the powers of y and of 1 + c y
+            return log_power(y, self.a) + self.b * log1p(self.c * y)
         if self.shape == NORMAL:  # a: mean; b: 1 / (2 variance)
             return -self.b * (y - self.a) * (y - self.a)
         if self.shape == LOGNORMAL:  # the same, of the logarithm

@@ -4,8 +4,10 @@ import math
 
 from fbdmpi.analysis.describe.partitions import describe_partition
 from fbdmpi.analysis.describe.taxa import describe_taxa, first_lines
+from fbdmpi.analysis.dirichlet import expected_categories
 from fbdmpi.analysis.durations import format_duration
-from fbdmpi.analysis.plain import Analysis, Clade, Clock, FossilizedBirthDeath, Settings, Skyline
+from fbdmpi.analysis.node_dating import hierarchical_priors
+from fbdmpi.analysis.plain import Analysis, BirthDeath, Clade, Clock, FossilizedBirthDeath, Prior, Settings, Skyline
 from fbdmpi.analysis.prior_text import format_number, format_prior
 from fbdmpi.files.text import some
 
@@ -26,24 +28,54 @@ def describe(analysis: Analysis) -> str:
 
 def _clock(clock: Clock) -> str:
     variance = f", {clock.variance_scale} {format_prior(clock.variance)}" if clock.variance else ""
-    return f"{clock.name or 'clock'}: {clock.model}, rate {format_prior(clock.rate)}{variance}"
+    concentration = f", concentration {format_prior(clock.concentration)}" if clock.concentration else ""
+    rate = f"{'rate_per_root_age' if clock.per_root_age else 'rate'} {format_prior(clock.rate)}"
+    return f"{clock.name or 'clock'}: {clock.model}, {rate}{variance}{concentration}"
 
 
 def _tree(analysis: Analysis) -> list[str]:
-    lines = [f"prior: {'fossilized birth-death' if analysis.fbd else 'uniform'}"]
-    lines += [f"{key}: {format_prior(age)}" for key in ("root_age", "origin_age") if (age := getattr(analysis, key))]
+    models = {
+        "fossilized birth-death": analysis.fbd,
+        "birth-death": analysis.birth_death,
+        "waiting times": analysis.wait,
+    }
+    lines = [f"prior: {next((name for name, model in models.items() if model), 'uniform')}"]
+    keys = "root_age", "origin_age", "wait"
+    lines += [f"{key}: {format_prior(age)}" for key in keys if (age := getattr(analysis, key))]
     lines += _fbd(analysis.fbd) if analysis.fbd else []
+    lines += _birth_death(analysis.birth_death) if analysis.birth_death else []
+    lines += _hyperprior(analysis)
     fixed = sum(not constraint.label.startswith("clade ") for constraint in analysis.constraints)
     lines += [f"topology: {fixed} nodes are fixed"] if fixed else []
     return [*lines, f"start: {analysis.start.source if analysis.start else 'a constructed tree'}"]
 
 
-def _fbd(fbd: FossilizedBirthDeath) -> list[str]:
-    cutoff = format_number(fbd.cutoff) if fbd.cutoff else "0.95 times the youngest node, fossil, shift or horizon"
+def _rates_and_sampling(model: FossilizedBirthDeath | BirthDeath, default_cutoff: str) -> list[str]:
+    cutoff = format_number(model.cutoff) if model.cutoff else default_cutoff
     return [
-        *(line for rate in fbd.rates for line in _skyline(rate)),
-        f"extant_fraction: {format_number(fbd.extant_fraction)}",
-        f"sampling: diversified, with the cutoff at {cutoff}" if fbd.diversified else "sampling: random",
+        *(line for rate in model.rates for line in _skyline(rate)),
+        f"extant_fraction: {format_number(model.extant_fraction)}",
+        f"sampling: diversified, with the cutoff at {cutoff}" if model.diversified else "sampling: random",
+    ]
+
+
+def _birth_death(model: BirthDeath) -> list[str]:
+    way = "conditional" if model.conditional else "multiplicative"
+    return [*_rates_and_sampling(model, "the youngest node"), f"calibrations: {way}"]
+
+
+def _hyperprior(analysis: Analysis) -> list[str]:
+    lags, concentration = hierarchical_priors(analysis), analysis.calibration_concentration
+    if not lags:
+        return []
+    expected = f"{expected_categories(concentration, len(lags)):.3g} categories expected among {len(lags)}"
+    rate = format_prior(Prior("gamma", lags[0].arguments))
+    return [f"calibration_hyperprior: concentration {concentration:.6g} ({expected}), rate {rate}"]
+
+
+def _fbd(fbd: FossilizedBirthDeath) -> list[str]:
+    return [
+        *_rates_and_sampling(fbd, "0.95 times the youngest node, fossil, shift or horizon"),
         f"sampled_ancestors: {str(fbd.sampled_ancestors).lower()}",
         *(f"horizon at {format_number(age)}: probability {format_number(chance)}" for age, chance in fbd.horizons),
     ]
@@ -66,11 +98,11 @@ def _clades(analysis: Analysis) -> list[str]:
         parts = [f"{len(clade.taxa)} taxa ({some((analysis.taxa[taxon].name for taxon in clade.taxa), 4)})"]
         outside = kept_out.get(f"clade {clade.name}")
         parts.append(f"keeps {outside} out" if outside else "no constraint of its own")
-        parts += [f"{key} {format_prior(age)}" for key in ("age", "stem_age") if (age := getattr(clade, key))]
+        parts += [f"{key} {format_prior(age)}" for key in ("age", "stem_age", "wait") if (age := getattr(clade, key))]
         return f"{clade.name}: {'; '.join(parts)}"
 
-    calibrated = [line(clade) for clade in analysis.clades if clade.age or clade.stem_age]
-    return calibrated + first_lines([line(c) for c in analysis.clades if not (c.age or c.stem_age)], "clades")
+    calibrated = [line(clade) for clade in analysis.clades if clade.age or clade.stem_age or clade.wait]
+    return calibrated + first_lines([line(c) for c in analysis.clades if not (c.age or c.stem_age or c.wait)], "clades")
 
 
 def _settings(settings: Settings) -> list[str]:

@@ -17,6 +17,7 @@ from fbdmpi.analysis.plain.taxa import Constraint, Locality, Placement, Taxon
 
 __all__ = [
     "Analysis",
+    "BirthDeath",
     "Clade",
     "Clock",
     "ClockModel",
@@ -36,7 +37,7 @@ __all__ = [
     "TimeTree",
 ]
 
-ClockModel = Literal["strict", "white_noise", "lognormal", "gamma", "autocorrelated"]
+ClockModel = Literal["strict", "white_noise", "lognormal", "gamma", "autocorrelated", "dirichlet_process"]
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Clock:
     rate: Prior
     variance: Prior | None  # None if strict
     variance_scale: Literal["variance", "log_variance", "log_sd"] = "variance"  # what that prior is on
+    per_root_age: bool = False  # the rate's unit of time is the root's age
+    concentration: Prior | None = None  # of a Dirichlet process
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Clade:
     taxa: tuple[int, ...]
     age: Prior | None = None
     stem_age: Prior | None = None
+    wait: Prior | None = None  # in place of `Analysis.wait`; the clade is monophyletic, and no other has its taxa
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,17 @@ class FossilizedBirthDeath:
     cutoff: float | None  # if fixed: no split, fossil, shift or horizon is younger
     sampled_ancestors: bool
     horizons: tuple[tuple[float, float], ...]  # (age, probability), oldest first
+
+
+@dataclass(frozen=True)
+class BirthDeath:
+    """The ages of the splits among extant taxa, given their number and the age of the root or the origin."""
+
+    rates: tuple[Skyline, Skyline]  # the first two of either triple, without shifts
+    extant_fraction: float
+    diversified: bool
+    cutoff: float | None  # if fixed: no split is younger
+    conditional: bool  # also given the calibrated ages, on a fixed topology; otherwise calibrations multiply it
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,8 +137,8 @@ class Analysis:
     clocks: tuple[Clock, ...]  # those that partitions use; the `clock` section first
     clades: tuple[Clade, ...]  # labelled nodes of the topology too
     constraints: tuple[Constraint, ...]  # from monophyly and from the topology
-    fbd: FossilizedBirthDeath | None  # None for the uniform prior
-    root_age: Prior | None  # exactly one of these two is given
+    fbd: FossilizedBirthDeath | None  # at most one of this, `birth_death` and `wait`; none for the uniform prior
+    root_age: Prior | None  # exactly one of these two is given, but neither with `wait`
     origin_age: Prior | None
     start: GivenTree | None
     time_unit: str
@@ -133,3 +148,13 @@ class Analysis:
     placements: tuple[Placement, ...] = ()
     backbone: tuple[int, ...] = ()  # with placements: the taxa of the topology, and the extant ones that have none
     localities: tuple[Locality, ...] = ()
+    birth_death: BirthDeath | None = None
+    wait: Prior | None = None  # the waiting-times prior: of each node's age above its oldest child
+    calibration_concentration: float = 1.0  # of the Dirichlet process that the hierarchical calibrations share
+    imported_from: str = ""  # the program whose commands the analysis file holds
+
+    @property
+    def cutoff(self) -> float:
+        """No split or fossil is younger; 0 unless diversified sampling fixes it."""
+        model = self.fbd or self.birth_death
+        return (model.cutoff if model else None) or 0.0

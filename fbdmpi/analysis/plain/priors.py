@@ -14,9 +14,13 @@ Family = Literal[
     "gamma",  # (shape, rate); an exponential has shape 1
     "lognormal",  # (mu, sigma)
     "normal",  # (mean, sd)
-    "soft_uniform",  # (minimum, maximum)
-    "soft_minimum",  # (minimum)
-    "soft_maximum",  # (maximum)
+    "soft_uniform",  # (minimum, maximum), and unless both have their defaults (lower tail, upper tail)
+    "soft_minimum",  # (minimum), and likewise (p, c, lower tail)
+    "soft_maximum",  # (maximum), and likewise (upper tail)
+    "skew_normal",  # (location, scale, shape)
+    "skew_t",  # (location, scale, shape, degrees of freedom)
+    "hierarchical",  # (shape, rate) of the gamma law about which the rate of an exponential is drawn
+    "cladeage",  # both ends of the ranges of the fossil's age, diversification, turnover, sampling rate and gap
 ]
 
 

@@ -8,10 +8,15 @@ from fbdmpi.analysis.plain import ClockModel
 
 
 class ClockSection(Section):
-    model: Annotated[ClockModel, choice("dirichlet_process")] = option(
-        "strict, white_noise, lognormal, gamma or autocorrelated.", ...
+    model: Annotated[ClockModel, choice()] = option(
+        "strict, white_noise, lognormal, gamma, autocorrelated or dirichlet_process.", ...
     )
-    rate: fields.Positive = option("Substitutions a site a unit of time, such as lognormal(mu=-7, sigma=1).", ...)
+    rate: fields.Positive | None = option("Substitutions a site a unit of time, such as lognormal(mu=-7, sigma=1).")
+    rate_per_root_age: fields.Positive | None = option(
+        "strict, dirichlet_process: substitutions a site from the root to the present, in place of rate."
+    )
     variance: fields.Positive | None = option("The variance of a relaxed clock, such as exponential(mean=0.5).")
     log_variance: fields.Positive | None = option("lognormal: the variance of the log rate, in place of variance.")
     log_sd: fields.Positive | None = option("lognormal: the standard deviation of the log rate, in place of variance.")
+    categories: fields.Number | None = option("dirichlet_process: the number of different rates to expect.", ge=1)
+    concentration: fields.Positive | None = option("dirichlet_process: its concentration, in place of categories.")

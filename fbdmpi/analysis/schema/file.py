@@ -17,9 +17,16 @@ class TimeSection(Section):
     offset: fields.Number = option("The real age of age 0, for labels.", 0.0)
 
 
-class AnalysisFile(Section):
-    unsupported = ("calibration_hyperprior",)
+class HyperpriorSection(Section):
+    categories: fields.Number | None = option("The number of different rates to expect among the lags.", ge=1)
+    concentration: fields.Age | None = option("The concentration of the Dirichlet process, in place of categories.")
+    rate: fields.Positive | None = option("The gamma law of a category's rate. By default it suits the root's age.")
+    rule: Annotated[Literal["vague", "informative"], choice()] | None = option(
+        "In place of the process, a fixed mean lag: 0.333 or 0.1 times the fossil's age."
+    )
 
+
+class AnalysisFile(Section):
     data: fields.Paths = option("NEXUS or FASTA files, or patterns such as genes/*.fasta.", [])
     taxa: Taxa | None = option("The table of ages: a file, or rows inline. Without one, all taxa are extant.")
     unlisted_taxa: Annotated[Literal["extant", "drop"], choice()] | None = option(
@@ -35,6 +42,7 @@ class AnalysisFile(Section):
     )
     clades: dict[str, CladeSection] = option("Named groups of taxa, to constrain, calibrate or report.", {})
     tree: TreeSection = option("The tree prior: `prior`, `root_age` and the prior's rates.", ...)
+    calibration_hyperprior: HyperpriorSection | None = option("What the calibrations hierarchical(min=...) share.")
     clock: ClockSection | None = option("The clock of the characters: `model`, `rate` and, unless strict, `variance`.")
     clocks: dict[str, ClockSection] = option("Further clocks, which partitions name.", {})
     mcmc: McmcSection = option("How to sample. The command line overrides it.", {}, validate_default=True)

@@ -1,11 +1,13 @@
 """The `tree` section."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from fbdmpi.analysis import fields
 from fbdmpi.analysis.fields import Section, choice, option
+from fbdmpi.analysis.prior_text import parse_ranges
 
 Shifts = Annotated[
     Annotated[fields.Ages, Tag("<shared>")] | Annotated[dict[str, fields.Ages], Tag("<each>")],
@@ -13,14 +15,29 @@ Shifts = Annotated[
 ]
 
 
-class TreeSection(Section):
-    unsupported = ("calibrations", "wait")
+def _ranges(given: object) -> object:
+    if isinstance(given, dict):
+        given = ", ".join(f"{key}={value}".replace("'", "") for key, value in given.items())
+    return parse_ranges(given) if isinstance(given, str) else given
 
-    prior: Annotated[Literal["fbd", "uniform"], choice("birth_death", "waiting_times")] = option("fbd or uniform.", ...)
-    topology: str | None = option("A rooted tree that fixes the relations of its taxa. Polytomies are free.")
-    start: str | None = option("A starting tree: the last one in the file.")
+
+class TreeSection(Section):
+    prior: Annotated[Literal["fbd", "uniform", "birth_death", "cladeage", "waiting_times"], choice()] = option(
+        "fbd, uniform, birth_death, cladeage or waiting_times.", ...
+    )
+    cladeage: Annotated[dict[str, tuple[float, float]], BeforeValidator(_ranges)] = option(
+        "The rates of `prior: cladeage`, if they are not the tree's. They may follow that word in parentheses.", {}
+    )
+    topology: str | None = option(
+        "A rooted tree, or its file, that fixes the relations of its taxa. Polytomies are free."
+    )
+    start: str | None = option("A starting tree, or a file whose last tree it is.")
     root_age: fields.NodeAge | None = option("The age of the first split.")
-    origin_age: fields.NodeAge | None = option("The age at which the first lineage starts.")
+    origin_age: fields.OriginAge | None = option("The age at which the first lineage starts.")
+    calibrations: Annotated[Literal["multiplicative", "conditional"], choice()] = option(
+        "How calibrations join the birth-death prior.", "multiplicative"
+    )
+    wait: fields.Wait | None = option("Each node's age above its oldest child, such as exponential(mean=10).")
     diversification: fields.PositiveRates | None = option("Speciation minus extinction.")
     turnover: fields.Proportions | None = option("Extinction over speciation.")
     fossil_proportion: fields.Proportions | None = option("The fossil rate over its sum with extinction.")
@@ -38,3 +55,13 @@ class TreeSection(Section):
     horizons: dict[str, Annotated[fields.Number, Field(gt=0, lt=1)]] = option(
         "For each age, the probability that a lineage is sampled exactly then.", {}
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _split_cladeage(cls, given: object) -> object:
+        """So that one line turns an FBD analysis into a CladeAge one."""
+        if isinstance(given, dict) and (call := re.fullmatch(r"(?is)cladeage\s*\((.*)\)", str(given.get("prior")))):
+            if given.get("cladeage"):
+                raise ValueError("give CladeAge's rates either after `prior: cladeage` or under `cladeage`, not both.")
+            return given | {"prior": "cladeage", "cladeage": call[1]}
+        return given

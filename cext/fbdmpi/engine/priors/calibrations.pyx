@@ -1,6 +1,6 @@
 """Priors on the ages of fossils, clades and the root. They multiply the tree model's density."""
 
-from libc.math cimport INFINITY, NAN
+from libc.math cimport INFINITY
 
 from fbdmpi.engine.journal cimport put, put_term
 
@@ -16,10 +16,17 @@ cdef class Calibration:
         self.on_stem = on_stem
 
     cdef int node(self, TimeTree tree) noexcept nogil:
-        cdef int crown = self.group if self.on_stem else tree.root
-        if self.clades is not None:
-            crown = self.clades.node_of[self.group]
-        return tree.parent[crown] if self.on_stem else crown
+        return node_of(self, tree)
+
+    cdef double log_term(self, double age) noexcept nogil:
+        return self.density.log_density(age)
+
+
+cdef inline int node_of(Calibration calibration, TimeTree tree) noexcept nogil:
+    cdef int crown = calibration.group if calibration.on_stem else tree.root
+    if calibration.clades is not None:
+        crown = calibration.clades.node_of[calibration.group]
+    return tree.parent[crown] if calibration.on_stem else crown
 
 
 cdef class Calibrations(TreePrior):
@@ -29,42 +36,63 @@ cdef class Calibrations(TreePrior):
         self.calibrations = Objects(calibrations)
         self.youngest = np.array([prior.lower for prior in tip_priors])
         self.oldest = np.array([prior.upper for prior in tip_priors])
+        self.first_at = np.full(tree.size, -1, np.intc)
 
     cdef void follow(self) noexcept nogil:
-        cdef int i
+        """A move of ages costs only the calibrations of the nodes that it moved."""
+        cdef int i, index, node
+        for index in range(self.calibrations.count if self.tree.rewired.count else 0):
+            node = node_of(<Calibration>self.calibrations.items[index], self.tree)
+            if node != (<Calibration>self.calibrations.items[index]).at:
+                self.relink(index, node)
         for i in range(self.tree.moved.count):
-            if self.tree.moved.nodes[i] < self.tree.tips:
-                self.update_tip(self.tree.moved.nodes[i])
-        for i in range(self.calibrations.count):
-            self.update(<Calibration>self.calibrations.items[i])
+            node = self.tree.moved.nodes[i]
+            if node < self.tree.tips:
+                self.update_tip(node)
+            index = self.first_at[node]
+            while index >= 0:
+                self.update(<Calibration>self.calibrations.items[index])
+                index = (<Calibration>self.calibrations.items[index]).next
 
     cdef void rebuild(self) noexcept nogil:
         cdef int i
         self.log_density = 0
+        self.first_at[:] = -1
         for i in range(self.tree.tips):
             self.term[i] = 0
             self.update_tip(i)
         for i in range(self.calibrations.count):
-            (<Calibration>self.calibrations.items[i]).age = NAN
+            (<Calibration>self.calibrations.items[i]).at = -1
             (<Calibration>self.calibrations.items[i]).term = 0
-            self.update(<Calibration>self.calibrations.items[i])
+            self.relink(i, node_of(<Calibration>self.calibrations.items[i], self.tree))
+
+    cdef void relink(self, int index, int node) noexcept nogil:
+        cdef int *at = &(<Calibration>self.calibrations.items[index]).at
+        cdef int *next = &(<Calibration>self.calibrations.items[index]).next
+        cdef int *link
+        if node < 0:  # the stem of the root
+            put(self.journal, &self.log_density, -INFINITY)
+            return
+        if at[0] >= 0:
+            link = &self.first_at[at[0]]
+            while link[0] != index:
+                link = &(<Calibration>self.calibrations.items[link[0]]).next
+            put(self.journal, link, next[0])
+        put(self.journal, at, node)
+        put(self.journal, next, self.first_at[node])
+        put(self.journal, &self.first_at[node], index)
+        self.update(<Calibration>self.calibrations.items[index])
 
     cdef void update_tip(self, int tip) noexcept nogil:
         cdef double term = (<Density>self.tip_priors.items[tip]).log_density(self.tree.age[tip])
         put_term(self.journal, &self.term[tip], term, &self.log_density)
 
     cdef void update(self, Calibration calibration) noexcept nogil:
-        cdef int node = calibration.node(self.tree)
-        if node < 0:
-            put(self.journal, &self.log_density, -INFINITY)
-        elif self.tree.age[node] != calibration.age:
-            put(self.journal, &calibration.age, self.tree.age[node])
-            put_term(
-                self.journal, &calibration.term, calibration.density.log_density(calibration.age), &self.log_density
-            )
+        cdef double term = calibration.log_term(self.tree.age[calibration.at])
+        put_term(self.journal, &calibration.term, term, &self.log_density)
 
     cdef void raise_floors(self, double *floor) noexcept nogil:
         cdef int i, node
         for i in range(self.calibrations.count):
-            node = (<Calibration>self.calibrations.items[i]).node(self.tree)
+            node = node_of(<Calibration>self.calibrations.items[i], self.tree)
             floor[node] = max(floor[node], (<Calibration>self.calibrations.items[i]).density.lower)

@@ -1,0 +1,41 @@
+"""Densities that only calibrations have."""
+
+from libc.math cimport INFINITY, log, log1p, sqrt
+from scipy.special.cython_special cimport log_ndtr, stdtr
+
+from fbdmpi.engine.density cimport Density
+
+import numpy as np
+
+
+cdef class Skewed(Density):
+    """Azzalini's skew t, or with infinite freedom his skew normal. a: location; b: scale; c: shape; d: freedom."""
+
+    cdef double unnormalised(self, double y) noexcept nogil:
+        cdef double z = (y - self.a) / self.b, slant = self.c * z
+        if self.d == INFINITY:
+            return log_ndtr(slant) - z * z / 2
+        slant *= sqrt((self.d + 1) / (self.d + z * z))
+        return log(stdtr(self.d + 1, slant)) - (self.d + 1) / 2 * log1p(z * z / self.d)
+
+
+cdef class Table(Density):
+    """A log density that is linear between knots, and past the last as it is before it."""
+
+    cdef double[::1] knots, values
+
+    def __init__(self, knots, values, double constant, double offset, double lower, double upper):
+        super().__init__("table", (), constant, offset, lower, upper)
+        self.knots = np.asarray(knots)
+        self.values = np.asarray(values)
+
+    cdef double unnormalised(self, double y) noexcept nogil:
+        cdef int low = 0, high = self.knots.shape[0] - 1, middle
+        while high - low > 1:
+            middle = (low + high) // 2
+            if self.knots[middle] <= y:
+                low = middle
+            else:
+                high = middle
+        cdef double share = (y - self.knots[low]) / (self.knots[high] - self.knots[low])
+        return self.values[low] + share * (self.values[high] - self.values[low])

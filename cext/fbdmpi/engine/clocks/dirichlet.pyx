@@ -1,0 +1,218 @@
+"""The Dirichlet-process clock (Heath, Holder and Huelsenbeck 2012), and rates that are measured by the root's age."""
+
+from libc.math cimport INFINITY, exp, isfinite, lgamma, log, sqrt
+
+from fbdmpi.engine.categories cimport Categories
+from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE, Clock, Hold
+from fbdmpi.engine.journal cimport put_term
+from fbdmpi.engine.moves.move cimport Move
+from fbdmpi.engine.parameters cimport Parameter, Scalar, changed
+from fbdmpi.engine.random cimport Random, below
+from fbdmpi.engine.reduction cimport Reduction
+from fbdmpi.engine.state cimport State
+from fbdmpi.engine.tree cimport duration
+
+import numpy as np
+
+cdef int CANDIDATES = 5
+
+
+cdef class Paced(Clock):
+    """A strict clock whose unit of time may be the age of the character tree's root."""
+
+    cdef public bint per_root_age
+
+    def rates(self):
+        rates = super().rates()
+        return np.where(rates == self.rate.value[0], rates / self.unit(), rates)
+
+    cdef inline double unit(self) noexcept nogil:
+        return self.tree.age[self.tree.root] if self.per_root_age else 1
+
+    cdef double expected_now(self, int node) noexcept nogil:
+        return self.rate.value[0] * duration(self.tree, node) / self.unit()
+
+    cdef double follow(self, Hold hold) noexcept nogil:
+        if self.per_root_age and self.touched.holds[self.tree.root]:
+            self.read_parameters()
+        return Clock.follow(self, hold)
+
+
+cdef class DirichletClock(Paced):
+    """The variable is the logarithm of the relative rate. The process is about a gamma law of mean 1 and variance v.
+
+    The root and sampled ancestors, which have no branch, take part too. That leaves the law of the others as it is,
+    and a move of the tree only hands the variables round. To other moves the clock is strict, since tied rates
+    cannot follow one branch's length.
+    """
+
+    cdef Categories categories
+    cdef Parameter concentration
+    cdef readonly Parameter count  # of the categories that hold a branch, for the log
+    cdef double process_term
+    cdef int lifted_joint
+
+    def __init__(self, Reduction tree, Random random, Parameter rate, Parameter variance, Parameter concentration):
+        super().__init__(tree, random, rate, variance)
+        self.categories = Categories(tree.size, CANDIDATES)
+        self.concentration = concentration
+        self.count = Parameter(self.journal, [1])
+
+    cdef void rebuild(self) noexcept nogil:
+        Clock.rebuild(self)
+        self.process_term = 0
+        self.group(False)
+        self.count.value[0] = self.categories.count
+        self.update_process()
+
+    cdef double follow(self, Hold hold) noexcept nogil:
+        if self.journal.parameters_changed and (changed(self.variance) or changed(self.concentration)):
+            self.update_process()
+        return Paced.follow(self, hold)
+
+    cdef void group(self, bint also_without_branch) noexcept nogil:
+        cdef int i
+        self.categories.empty()
+        for i in range(self.tree.list_all()):
+            if also_without_branch or self.expected[self.tree.listed[i]] > 0:
+                self.categories.add(self.variable[self.tree.listed[i]])
+
+    cdef void update_process(self) noexcept nogil:
+        self.group(True)
+        cdef double term = self.categories.log_probability(self.concentration.value[0])
+        cdef int category
+        for category in range(self.categories.count):
+            term += self.log_base(self.categories.value[category])
+        put_term(self.journal, &self.process_term, term, &self.log_density)
+
+    cdef double log_base(self, double variable) noexcept nogil:
+        cdef double shape = 1 / self.variance.value[0]
+        return shape * (log(shape) + variable - exp(variable)) - lgamma(shape)
+
+    cdef double draw(self, int node) noexcept nogil:
+        return self.random.log_gamma(1 / self.variance.value[0]) + log(self.variance.value[0])
+
+    cdef void update_length(self, int node) noexcept nogil:
+        self.set_length(node, self.expected[node] * exp(self.variable[node]))
+
+    cdef double lift(self, int node) noexcept nogil:
+        self.lifted_joint = self.tree.parent[node]
+        return 0
+
+    cdef double place(self, int node, bint redraw) noexcept nogil:
+        if self.tree.parent[node] != self.lifted_joint:
+            self.set_variable(self.tree.parent[node], self.variable[self.lifted_joint])
+        return 0
+
+
+cdef class CategoryMove(Move):
+    cdef DirichletClock clock
+    cdef Categories categories
+    cdef int[::1] nodes
+    cdef int count
+
+    def __init__(self, str name, State state, DirichletClock clock):
+        super().__init__(name, state, [1, 0])
+        self.clock = clock
+        self.categories = Categories(clock.tree.size, CANDIDATES)
+        self.nodes = np.zeros(clock.tree.size, np.intc)
+
+    cdef void list_nodes(self) noexcept nogil:
+        """Depth first, so that the likelihood stays local."""
+        cdef int node = self.clock.tree.root, waiting = self.nodes.shape[0]
+        self.count = 0
+        self.categories.empty()
+        while True:
+            self.nodes[self.count] = node
+            self.count += 1
+            self.categories.add(self.clock.variable[node])
+            if node >= self.tree.tips:  # the far end of the array holds the subtrees that wait
+                waiting -= 1
+                self.nodes[waiting] = self.clock.tree.child[2 * node + 1]
+                node = self.clock.tree.child[2 * node]
+            elif waiting < self.nodes.shape[0]:
+                node = self.nodes[waiting]
+                waiting += 1
+            else:
+                return
+
+
+cdef class Reseat(CategoryMove):
+    """Neal's (2000) algorithm 8 for each branch in turn."""
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef int i
+        self.list_nodes()
+        for i in range(self.count):
+            self.reseat(self.nodes[i])
+        self.clock.update_process()
+        self.state.close(True)
+
+    cdef void reseat(self, int node) noexcept nogil:
+        cdef double old = self.clock.variable[node], share = self.clock.concentration.value[0] / CANDIDATES, new
+        cdef bint sat_alone = self.categories.remove(old)
+        cdef int count = self.categories.count, option
+        for option in range(count, count + CANDIDATES):
+            self.categories.value[option] = old if sat_alone and option == count else self.clock.draw(node)
+        for option in range(count + CANDIDATES):
+            new = self.categories.value[option]
+            self.categories.weight[option] = log(self.categories.size[option] if option < count else share)
+            if new != old:
+                self.categories.weight[option] += self.try_out(node, new, False)
+        new = self.categories.value[self.categories.choose(self.random, count + CANDIDATES)]
+        if new != old:
+            self.try_out(node, new, True)
+        self.categories.add(new)
+        self.counts[0] += 1
+        self.counts[1] += new != old
+
+    cdef double try_out(self, int node, double variable, bint keep) noexcept nogil:
+        """Returns the gain in heated log likelihood."""
+        self.clock.set_variable(node, variable)
+        cdef double gain = self.state.weigh(0, HOLD_VARIABLE)
+        self.state.close(keep)
+        return gain if isfinite(gain) else -INFINITY
+
+
+cdef class CategoryRate(CategoryMove):
+    """Scales the rate of the category of one branch, drawn at random. A large one is known best, and drawn most."""
+
+    cdef void run(self, int node) noexcept nogil:
+        self.list_nodes()
+        cdef double old = self.clock.variable[self.nodes[below(self.random, self.count)]]
+        cdef double step = self.tuning[0] * self.random.bactrian() * exp(self.random.normal())
+        cdef double new = old + step / sqrt(self.categories.size[self.categories.find(old)])
+        cdef int i
+        for i in range(self.count):
+            if self.clock.variable[self.nodes[i]] == old:
+                self.clock.set_variable(self.nodes[i], new)
+        self.clock.update_process()
+        # `decide` takes the prior that it finds for the old one.
+        self.tune(0, self.decide(self.clock.log_base(new) - self.clock.log_base(old), HOLD_VARIABLE), 0.35)
+
+
+cdef class Rebalance(CategoryMove):
+    """Scales all relative rates against the clock's own, which must be free. No length changes."""
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef double step = self.tuning[0] * self.random.bactrian(), before = self.clock.process_term
+        cdef double gain = (<Scalar>self.clock.rate).scale(exp(-step))
+        cdef int i
+        self.list_nodes()
+        for i in range(self.count):
+            self.clock.set_variable(self.nodes[i], self.clock.variable[self.nodes[i]] + step)
+        self.clock.update_process()
+        self.tune(0, self.decide(gain + self.clock.process_term - before, HOLD_VARIABLE), 0.35)
+
+
+cdef class ScaleAges(Move):
+    """Multiplies the ages of all splits. Where rates are per root age, that is the direction which the data miss."""
+
+    def __init__(self, str name, State state):
+        super().__init__(name, state, [0.1, 0])
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef double step = self.tuning[0] * self.random.bactrian()
+        for node in range(self.tree.tips, self.tree.size):
+            self.tree.set_age(node, self.tree.age[node] * exp(step))
+        self.tune(0, self.decide(step * (self.tree.tips - 1), HOLD_VARIABLE), 0.35)

@@ -1,0 +1,210 @@
+"""The birth-death density of the node ages of extant taxa, given the oldest age and the number of tips.
+
+The ages are then independent (Yang and Rannala 1997), with a density in proportion to a kernel h. Nodes may be given
+too, as calibrated ones are in the conditional prior (Yang and Rannala 2006). They cut time into spans, and the k ages
+in a span are the ordered draws from h within it.
+"""
+
+from libc.math cimport INFINITY, exp, expm1, fabs, lgamma, log, log1p
+
+from fbdmpi.engine.containers cimport Objects
+from fbdmpi.engine.journal cimport put, put_term
+from fbdmpi.engine.parameters cimport Parameter, changed
+from fbdmpi.engine.priors.calibrations cimport Calibration
+from fbdmpi.engine.priors.tree_prior cimport TreePrior
+from fbdmpi.engine.tree cimport TimeTree
+
+import numpy as np
+
+
+cdef class BirthDeath(TreePrior):
+    cdef Parameter first, second, origin
+    cdef bint rates_are_direct, is_conditional
+    cdef double extant_fraction, cutoff
+    cdef int unsampled
+    cdef double growth, sampled_birth  # as last seen
+    cdef Objects calibrations
+    cdef int spans
+    cdef int[::1] given  # the nodes at the old ends of all spans but the last, youngest first
+    cdef int[::1] span_of  # for each node; -1 if it is given. A root that ends the last span is in none.
+    cdef int[::1] held  # how many nodes each span holds
+    cdef double[::1] end, log_width, span_term  # of each span; its width is the integral of h
+    cdef int youngest
+    cdef double unsampled_term
+
+    def __init__(
+        self, TimeTree tree, Parameter first, Parameter second, bint rates_are_direct, double extant_fraction,
+        Parameter origin, calibrations, int unsampled=0, double cutoff=0,
+    ):
+        """The rates are speciation and extinction, or diversification and turnover. `origin` may be None.
+
+        With `calibrations` that are not None, the prior is conditional on their nodes, and the topology must be fixed.
+        Under diversified sampling, `unsampled` species arose after the cutoff, or if it is 0 after the youngest node.
+        """
+        super().__init__(tree)
+        self.first = first
+        self.second = second
+        self.rates_are_direct = rates_are_direct
+        self.extant_fraction = extant_fraction
+        self.origin = origin
+        self.is_conditional = calibrations is not None
+        self.calibrations = Objects(calibrations or ())
+        self.unsampled = unsampled
+        self.cutoff = cutoff
+        self.span_of = np.zeros(tree.size, np.intc)
+        self.given, self.held = np.zeros((2, self.calibrations.count + 1), np.intc)
+        self.end, self.log_width, self.span_term = np.zeros((3, self.calibrations.count + 1))
+
+    cdef void rebuild(self) noexcept nogil:
+        cdef int i, node
+        self.log_density = self.unsampled_term = 0
+        self.term[:] = 0
+        self.span_term[:] = 0
+        self.span_of[:] = 0
+        self.held[:] = 0
+        self.spans = 1
+        for i in range(self.calibrations.count):
+            node = (<Calibration>self.calibrations.items[i]).node(self.tree)
+            if self.span_of[node] == 0 and not self.is_top(node):
+                self.span_of[node] = -1
+                self.given[self.spans - 1] = node
+                self.spans += 1
+        self.held[0] = self.tree.tips - self.spans - (self.origin is None)
+        self.update_all()
+
+    cdef void follow(self) noexcept nogil:
+        cdef bint given_moved = False
+        cdef int i, node
+        if self.journal.parameters_changed and (changed(self.first) or changed(self.second)):
+            self.update_all()
+            return
+        for i in range(self.tree.moved.count):
+            given_moved |= self.span_of[self.tree.moved.nodes[i]] < 0
+        if given_moved or self.top_age() != self.end[self.spans - 1]:
+            self.update_spans(given_moved, False)
+        for i in range(self.tree.moved.count):
+            self.update_node(self.tree.moved.nodes[i])
+        for i in range(self.tree.rewired.count):  # the root may be another node now
+            self.update_node(self.tree.rewired.nodes[i])
+        if self.unsampled:
+            self.follow_youngest()
+
+    cdef void update_all(self) noexcept nogil:
+        cdef double first = self.first.value[0], second = self.second.value[0]
+        cdef double birth = first if self.rates_are_direct else first / (1 - second)
+        cdef int node
+        put(self.journal, &self.growth, first - second if self.rates_are_direct else first)
+        put(self.journal, &self.sampled_birth, self.extant_fraction * birth)
+        self.update_spans(True, True)
+        for node in range(self.tree.tips, self.tree.size):
+            self.update_node(node)
+        if self.unsampled:
+            self.find_youngest()
+            self.update_unsampled()
+
+    cdef inline bint is_top(self, int node) noexcept nogil:
+        return node == self.tree.root and self.origin is None
+
+    cdef inline double top_age(self) noexcept nogil:
+        return self.tree.age[self.tree.root] if self.origin is None else self.origin.value[0]
+
+    cdef void update_node(self, int node) noexcept nogil:
+        cdef double age = self.tree.age[node], term = 0
+        if node < self.tree.tips:
+            return
+        if self.span_of[node] >= 0 and not self.is_top(node):
+            term = self.growth * age - 2 * self.log_divisor(age)
+            self.settle(node)
+        if age <= self.cutoff:
+            term = -INFINITY
+        put_term(self.journal, &self.term[node], term, &self.log_density)
+        if self.origin is not None and age >= self.origin.value[0]:
+            put(self.journal, &self.log_density, -INFINITY)
+
+    cdef inline void settle(self, int node) noexcept nogil:
+        """Moves a node that is not given to the span that holds its age."""
+        cdef int old = self.span_of[node], new = old
+        while new > 0 and self.tree.age[node] < self.end[new - 1]:
+            new -= 1
+        while new < self.spans - 1 and self.tree.age[node] >= self.end[new]:
+            new += 1
+        if new != old:
+            put(self.journal, &self.span_of[node], new)
+            put(self.journal, &self.held[old], self.held[old] - 1)
+            put(self.journal, &self.held[new], self.held[new] + 1)
+            self.update_span(old)
+            self.update_span(new)
+
+    cdef void update_spans(self, bint given_moved, bint rates_moved) noexcept nogil:
+        cdef int last = self.spans - 1, span, node
+        cdef bint start_moved = False, end_moved
+        cdef double end
+        if given_moved:
+            self.sort_given()
+        for span in range(self.spans):
+            end = self.tree.age[self.given[span]] if span < last else self.top_age()
+            end_moved = end != self.end[span]
+            if rates_moved or start_moved or end_moved:
+                put(self.journal, &self.end[span], end)
+                put(self.journal, &self.log_width[span], self.log_integral(self.end[span - 1] if span else 0, end))
+                self.update_span(span)
+            start_moved = end_moved
+        for node in range(self.tree.tips, self.tree.size if given_moved and last else 0):
+            if self.span_of[node] >= 0 and not self.is_top(node):
+                self.settle(node)
+        if self.top_age() < self.tree.age[self.tree.root]:
+            put(self.journal, &self.log_density, -INFINITY)
+
+    cdef void sort_given(self) noexcept nogil:
+        cdef int i, j, node
+        for i in range(1, self.spans - 1):
+            node, j = self.given[i], i
+            while j > 0 and self.tree.age[self.given[j - 1]] > self.tree.age[node]:
+                put(self.journal, &self.given[j], self.given[j - 1])
+                j -= 1
+            if j != i:
+                put(self.journal, &self.given[j], node)
+
+    cdef void update_span(self, int span) noexcept nogil:
+        cdef int unsampled = self.unsampled if span == 0 else 0, count = self.held[span] + unsampled
+        cdef double term = 0
+        if count and self.log_width[span] > -INFINITY:  # a span between equal ages is about to lose its nodes
+            term = -count * self.log_width[span]
+        if self.is_conditional:
+            term += lgamma(count + 1) - lgamma(unsampled + 1)
+        put_term(self.journal, &self.span_term[span], term, &self.log_density)
+
+    cdef void follow_youngest(self) noexcept nogil:
+        cdef int i, node
+        for i in range(self.tree.moved.count):
+            node = self.tree.moved.nodes[i]
+            if node == self.youngest or 0 < self.tree.age[node] < self.tree.age[self.youngest]:
+                self.find_youngest()
+                self.update_unsampled()
+                return
+
+    cdef void find_youngest(self) noexcept nogil:
+        cdef int youngest = self.tree.tips, node
+        for node in range(self.tree.tips, self.tree.size):
+            if self.tree.age[node] < self.tree.age[youngest]:
+                youngest = node
+        put(self.journal, &self.youngest, youngest)
+
+    cdef void update_unsampled(self) noexcept nogil:
+        cdef double term = self.unsampled * self.log_integral(0, self.cutoff or self.tree.age[self.youngest])
+        put_term(self.journal, &self.unsampled_term, term, &self.log_density)
+
+    cdef inline double faded(self, double time) noexcept nogil:
+        """The integral of exp(-|growth| t), which unlike that of exp(growth t) cannot overflow."""
+        return -expm1(-fabs(self.growth) * time) / fabs(self.growth) if self.growth != 0 else time
+
+    cdef double log_divisor(self, double age) noexcept nogil:
+        """h is exp(growth age) over the square of this divisor."""
+        if self.growth <= 0 or self.sampled_birth == 0:
+            return log1p(self.sampled_birth * self.faded(age))
+        return self.growth * age + log(exp(-self.growth * age) + self.sampled_birth * self.faded(age))
+
+    cdef double log_integral(self, double start, double end) noexcept nogil:
+        """Of h, without the difference of two nearly equal integrals from 0."""
+        cdef double log_grown = self.growth * (end if self.growth > 0 else start) + log(self.faded(end - start))
+        return log_grown - self.log_divisor(start) - self.log_divisor(end)
