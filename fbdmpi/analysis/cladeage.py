@@ -69,8 +69,8 @@ def with_oldest_fossils(extant: Analysis, whole: Analysis, tree: TreeSection) ->
         clades[first[taxa]] = replace(clades[first[taxa]], stem_age=prior)
     used = {fossil.name: fossil.age for taxa, fossil in oldest.items() if taxa not in by_hand}
     notes = [
-        f"CladeAge takes all {len(whole.taxa) - len(extant.taxa):,} fossils out of the tree. The {len(used):,} that are "
-        f"the oldest of a clade calibrate {len(oldest) - len(by_hand):,} origins, with {format_ranges(rates)}."
+        f"CladeAge takes all {len(whole.taxa) - len(extant.taxa):,} fossils out of the tree. The {len(used):,} that "
+        f"are the oldest of a clade calibrate {len(oldest) - len(by_hand):,} origins, with {format_ranges(rates)}."
     ]
     if by_hand:
         notes.append(f"These clades keep their own stem_age in place of CladeAge's: {some(by_hand.values())}.")
