@@ -134,7 +134,7 @@ def test_ranks_change_no_sample(ranks):
 
 @needs_mpi
 def test_a_launchers_ranks_are_used_and_spare_ones_named():
-    out, _ = call("run", "small.yaml", "--seed", 1, "--samples", 50, program=[MPIEXEC, "-n", "3", *FBDMPI])
+    out, _ = call("run", "small.yaml", "--seed", 1, "--samples", 50, program=[MPIEXEC, "-n", "4", *FBDMPI])
     assert "1 spare rank will sleep" in out
     assert_as_unbroken(chains=1)
 
@@ -171,7 +171,7 @@ from fbdmpi.runs import launch, slots
 def fail(*arguments):
     raise {error}("on " + "purpose")
 if launch.launcher_rank() == 1:
-    slots.Slots.{"report" if status == 1 else "__init__"} = fail
+    slots.Slots.{"take_swaps" if status == 1 else "__init__"} = fail
 """
     _, err = call("run", "small.yaml", program=[MPIEXEC, "-n", "2", *patched(fault)], status=status)
     assert err.count("on purpose") == 1

@@ -7,8 +7,11 @@ from pathlib import Path
 from fbdmpi.analysis.describe import describe
 from fbdmpi.analysis.load import load_analysis
 from fbdmpi.analysis.plain import Analysis
-from fbdmpi.model.chain import memory_need, vector_path
+from fbdmpi.model.chain import Chain, memory_need, vector_path
+from fbdmpi.runs.forecast import next_check, rough_size
 from fbdmpi.runs.slots import new_chain
+from fbdmpi.store.packing import Packer
+from fbdmpi.store.records import Block
 
 
 def check(source: Path | Analysis) -> str:
@@ -26,6 +29,19 @@ def check(source: Path | Analysis) -> str:
             "for Python and its libraries.",
             f"Sampling: a sample every {chain.cycles_per_sample:,} cycles of moves, the first {chain.warmup_samples:,} "
             f"in warm-up, on {vector_path()} kernels.",
+            _disk(analysis, chain),
             f"{analysis.source} is ready to run: a starting tree was built.",
         ]
+    )
+
+
+def _disk(analysis: Analysis, chain: Chain) -> str:
+    settings, sample = analysis.settings, chain.sample()
+    arrays = (sample.values, sample.tree.parent, sample.tree.age, sample.rate)
+    each = Packer(analysis).pack(Block(0, *(array[None, None] for array in arrays))).nbytes  # type: ignore[arg-type]
+    samples = settings.samples or next_check(0, chain.warmup_samples)
+    fewest = "" if settings.samples else ", the fewest with which the rule can hold"
+    return (
+        f"Disk: about {rough_size(each)} a sample, and less with many sampled ancestors: "
+        f"{rough_size(each * settings.runs * samples)} for {settings.runs} x {samples:,} samples{fewest}."
     )

@@ -5,6 +5,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
+from fbdmpi.runs.messages import Swaps
 from fbdmpi.store.records import Ladder
 
 FIRST_GAP = 0.1  # between the logarithms of neighbouring heats
@@ -22,6 +23,16 @@ def first_ladder(runs: int, chains: int) -> Ladder:
 def tuning_counts(warmup_samples: int) -> set[int]:
     """The numbers of samples at which the ladder is tuned."""
     return {int(share * warmup_samples) for share in TUNING_POINTS} - {0, 1}
+
+
+def counted(ladder: Ladder, swaps: list[Swaps]) -> Ladder:
+    trips = np.zeros(len(ladder.heats), np.int64) if ladder.round_trips is None else ladder.round_trips
+    return Ladder(
+        ladder.heats,
+        sum((each.tried for each in swaps), ladder.tried),
+        sum((each.accepted for each in swaps), ladder.accepted),
+        sum((each.round_trips for each in swaps), trips),
+    )
 
 
 def tuned(ladder: Ladder) -> Ladder:

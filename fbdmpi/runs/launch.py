@@ -13,6 +13,7 @@ from fbdmpi.runs.stop import Stop
 
 FINISHED, FAILED, BAD_INPUT, STOPPED = 0, 1, 2, 75
 INSTALL_MPI = "Load your site's MPI, or install one with `pip install mpich`. One rank needs no MPI."
+LOST_RANK = "A rank has died, perhaps for lack of memory. The same command resumes from the last checkpoint."
 
 # What `start_ranks` tells its ranks.
 RANKS, STARTED, TERMINAL_WIDTH = "FBDMPI_RANKS", "FBDMPI_STARTED", "FBDMPI_TERMINAL_WIDTH"
@@ -70,4 +71,6 @@ def start_ranks(ranks: int, arguments: Sequence[str], stop: Stop) -> int:
         assert relay.stdin
         relay.stdin.close()
         job.wait()
-    return job.returncode if job.returncode in (FINISHED, BAD_INPUT, STOPPED) else FAILED
+    if job.returncode not in (FINISHED, FAILED, BAD_INPUT, STOPPED):
+        raise ChildProcessError(f"mpiexec ended with status {job.returncode}. {LOST_RANK}")
+    return job.returncode

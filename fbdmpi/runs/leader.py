@@ -1,108 +1,151 @@
-"""Rank 0's part: it takes in the samples, tunes the ladder, saves, and says how far the next round goes.
+"""Rank 0's part: it orders rounds, takes in the samples, tunes the ladder, checks the rule, and saves.
 
 The clock decides only where rounds end and when to save. Whatever changes a sample or ends a finished run happens at
 sample counts that are fixed in advance.
 """
 
+import math
 import time
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.model.chain import vector_path
-from fbdmpi.runs.ladder import tuned, tuning_counts
-from fbdmpi.runs.slots import Report
+from fbdmpi.runs.forecast import next_check
+from fbdmpi.runs.ladder import counted, tuned, tuning_counts
+from fbdmpi.runs.messages import Report, Round, Save, Saved
 from fbdmpi.runs.versions import versions
-from fbdmpi.store.records import ChainState, Ladder, State, join
+from fbdmpi.store.packing import join_packed
+from fbdmpi.store.records import ChainState
 from fbdmpi.store.writer import Writer
-from fbdmpi.summaries.traces import BURN_IN_PARTS, Traces
+from fbdmpi.summaries.traces import Traces
 
 if TYPE_CHECKING:
     from fbdmpi.summaries.convergence import Rule
 
-FIRST_CHECK = 100  # samples, if the warm-up asks for no more
-CHECK_GROWTH = 10  # each check comes a tenth later than the last
+ROUND_SECONDS = 0.25  # about how long a stop takes to be noticed
+REPORTS_A_SECOND = 500  # at most, so very many ranks get longer rounds
 ROUND_BYTES = 4 << 20
-
-
-@dataclass(frozen=True)
-class Pace:
-    """How long a round should be."""
-
-    seconds: float
-    fewest_samples: int
-
-
-@dataclass(frozen=True, eq=False)
-class Order:
-    save: bool  # before going on
-    target: int | None  # the number of samples to reach, or None to end
-    heats: NDArray[np.float64]
-
-
-def next_check(samples: int, warmup_samples: int) -> int:
-    """The first count, from `samples` on, at which the rule is checked."""
-    count = max(FIRST_CHECK, BURN_IN_PARTS * warmup_samples)
-    while count < samples:
-        count += count // CHECK_GROWTH
-    return count
+ROUNDS_AHEAD = 16  # how far a run may be ahead of the slowest
+PATIENCE = 1800.0  # seconds; launchers end a job with a dead rank sooner, and a file system can stall for minutes
+DIAGNOSIS_SHARE = 0.015  # of the time, at most, goes on figures that are only shown
+FIRST_DIAGNOSIS = 5.0  # seconds
 
 
 class Leader:
     def __init__(self, writer: Writer, analysis: Analysis) -> None:
-        settings = analysis.settings
+        settings, saved = analysis.settings, writer.checkpoint.state
         self.writer, self.settings = writer, settings
-        self.time_labels = analysis.time_unit, analysis.time_offset
         self.traces = Traces(writer, settings)
-        self.stopped_by = ""
+        same_rule = (saved.settings.until_ess, saved.settings.until_asdsf) == (settings.until_ess, settings.until_asdsf)
+        self.state = replace(  # as of the latest round that every rank has reported, but for its chains
+            saved,
+            settings=settings,
+            vector_path=vector_path(),
+            versions=versions(),
+            time_labels=(analysis.time_unit, analysis.time_offset),
+            diagnosis=saved.diagnosis if same_rule else None,
+            stopped_by="",
+        )
         self.finished = self._is_finished()
-        self._ladder = writer.checkpoint.state.ladder
+        self.is_done = False  # until the last checkpoint of this launch is written
+        self.patience = math.inf
         self._tuning_counts = tuning_counts(writer.header.warmup_samples) if settings.chains > 1 else set()
-        self._saved_at = self._ordered_at = time.monotonic()
-        self._sample_seconds, self._most_samples = 1.0, 1
+        self._rounds: deque[Round] = deque()  # ordered, and not yet reported by all
+        self._reported = self._saved = 0  # rounds, which are numbered from 1
+        self._saving: Save | None = None
+        self._states: dict[int, list[ChainState]] = {}
+        self._stop_reason = ""
+        self._steps = 1  # in the next round
 
-    def receive(self, reports: list[Report], stop_reasons: list[str]) -> None:
-        block = join([report.block for report in reports if report.block], axis=0)
-        count, packed = block.stop - block.start, self.writer.packer.pack(block)
-        self._sample_seconds = max(time.monotonic() - self._ordered_at, 1e-6) / count
-        self._most_samples = min(4 * max(count, self._most_samples), ROUND_BYTES * count // packed.nbytes)
+    def begin(self, ranks: list[int], retune: bool) -> None:
+        """`ranks` hold the chains, in order."""
+        self._reports: dict[int, deque[Report]] = {rank: deque() for rank in ranks}
+        self._rounds_ahead = 1 if ranks == [0] else ROUNDS_AHEAD
+        self._round_seconds = min(max(ROUND_SECONDS, len(ranks) / REPORTS_A_SECOND), self.settings.checkpoint_every)
+        self._began = self._saved_at = time.monotonic()
+        self._steps_taken, self._next_diagnosis = 0, self._began + FIRST_DIAGNOSIS
+        if retune:
+            self.state = replace(self.state, retuning=self.writer.header.warmup_samples)
+
+    def receive(self, message: Report | Saved) -> None:
+        if isinstance(message, Report):
+            self._reports[message.rank].append(message)
+            self._stop_reason = self._stop_reason or message.stop_reason
+            return
+        self._states[message.rank] = message.states
+        if len(self._states) == len(self._reports):
+            self._commit()
+
+    def orders(self, stop_reason: str) -> list[Round | Save]:
+        self._stop_reason = self._stop_reason or stop_reason
+        if self._saving or self.is_done:
+            return []
+        while all(self._reports.values()) and not (self.finished or self.writer.is_full):
+            self._take_in(self._rounds.popleft(), [reports.popleft() for reports in self._reports.values()])
+        is_last = self.finished or bool(self._stop_reason and self._reported)
+        is_due = self.writer.is_full or time.monotonic() - self._saved_at >= self.settings.checkpoint_every
+        if is_last or (is_due and self._reported > self._saved):
+            self._saving = Save(self._reported, is_last)
+            return [self._saving]
+        orders: list[Round | Save] = []
+        while len(self._rounds) < self._rounds_ahead and (order := self._next_round()):
+            self._rounds.append(order)
+            orders.append(order)
+        if not self._stop_reason and time.monotonic() >= self._next_diagnosis:
+            self._diagnose()
+        return orders
+
+    def _next_round(self) -> Round | None:
+        """None at the end, and where the heats of the next round depend on rounds that are still being played."""
+        hidden = (self.state.retuning or 0) - sum(order.steps for order in self._rounds if order.is_hidden)
+        samples = self.traces.samples + sum(order.steps for order in self._rounds if not order.is_hidden)
+        if samples == self.settings.samples or (samples in self._tuning_counts and samples > self.traces.samples):
+            return None
+        end = self.settings.samples or next_check(samples + 1, self.writer.header.warmup_samples)
+        milestone = min([end, *(count for count in self._tuning_counts if count > samples)])
+        number, steps = self._reported + len(self._rounds) + 1, min(self._steps, hidden or milestone - samples)
+        return Round(number, steps, hidden > 0, self.state.ladder.heats, self._reported, self.patience)
+
+    def _take_in(self, order: Round, reports: list[Report]) -> None:
+        self._reported, self._steps_taken = order.number, self._steps_taken + order.steps
+        seconds = max(1e-6, *(report.seconds for report in reports))
+        self._steps = max(1, min(4 * max(order.steps, self._steps), int(self._round_seconds * order.steps / seconds)))
+        self.patience = PATIENCE + 100 * seconds if order.number > 1 else math.inf  # the first sample costs nothing
+        self.state = replace(self.state, sample_seconds=(time.monotonic() - self._began) / self._steps_taken)
+        if order.is_hidden:
+            self.state = replace(self.state, retuning=(self.state.retuning or 0) - order.steps)
+            return
+        packed = join_packed([report.samples for report in reports if report.samples], axis=0)
+        self._steps = max(1, min(self._steps, ROUND_BYTES * order.steps // packed.nbytes))
         self.writer.append(packed)
         self.traces.add(packed)
-        self._ladder = Ladder(
-            self._ladder.heats,
-            self._ladder.tried + sum(report.tried for report in reports),
-            self._ladder.accepted + sum(report.accepted for report in reports),
-        )
-        if block.stop in self._tuning_counts:
-            self._ladder = tuned(self._ladder)
+        ladder = counted(self.state.ladder, [report.swaps for report in reports])
+        ladder = tuned(ladder) if self.traces.samples in self._tuning_counts else ladder
+        self.state = replace(self.state, ladder=ladder, retuning=None)
         self.finished = self._is_finished()
-        self.stopped_by = "" if self.finished else next(filter(None, stop_reasons), "")
 
-    def order(self, pace: Pace) -> Order:
-        if self.finished or self.stopped_by:
-            return Order(True, None, self._ladder.heats)
-        self._ordered_at = time.monotonic()
-        until_save = self._saved_at + self.settings.checkpoint_every - self._ordered_at
-        save = (until_save <= 0 or self.writer.is_full) and self.traces.samples > self.writer.checkpoint.samples
-        wanted = max(pace.seconds / self._sample_seconds, pace.fewest_samples)
-        allowed = (self.settings.checkpoint_every if save else until_save) / self._sample_seconds + 1
-        target = self.traces.samples + max(1, int(min(wanted, allowed, self._most_samples)))
-        return Order(save, min(target, self._next_milestone()), self._ladder.heats)
+    def _commit(self) -> None:
+        assert self._saving
+        if self.finished:
+            self._diagnose()
+        elif self._saving.is_last:
+            self.state = replace(self.state, stopped_by=self._stop_reason)
+        chains = tuple(state for rank in self._reports for state in self._states[rank])
+        self.writer.commit(replace(self.state, chains=chains, saved_at=time.time()))
+        self.is_done, self._saved, self._saved_at = self._saving.is_last, self._saving.round, time.monotonic()
+        self._saving, self._states = None, {}
 
-    def save(self, chains: list[ChainState]) -> None:
-        self.writer.commit(
-            State(self.settings, self._ladder, tuple(chains), vector_path(), versions(), self.time_labels)
-        )
-        self._saved_at = self._ordered_at = time.monotonic()
+    def _diagnose(self) -> None:
+        if self.traces.samples <= self.writer.header.warmup_samples and not self.finished:
+            return
+        from fbdmpi.summaries.convergence import diagnose  # its libraries take a second to load
 
-    def _next_milestone(self) -> int:
-        samples = self.traces.samples
-        end = self.settings.samples or next_check(samples + 1, self.writer.header.warmup_samples)
-        return min([end, *(count for count in self._tuning_counts if count > samples)])
+        before = time.monotonic()
+        self.state = replace(self.state, diagnosis=diagnose(self.traces))
+        self._next_diagnosis = before + (time.monotonic() - before) / DIAGNOSIS_SHARE
 
     def _is_finished(self) -> bool:
         samples = self.traces.samples
@@ -112,6 +155,6 @@ class Leader:
 
     @cached_property
     def _rule(self) -> "Rule":
-        from fbdmpi.summaries.convergence import Rule  # its libraries take a second to load
+        from fbdmpi.summaries.convergence import Rule
 
         return Rule(self.traces)

@@ -14,15 +14,13 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
+from fbdmpi.runs.forecast import rough_time, samples_needed
 from fbdmpi.runs.launch import TERMINAL_WIDTH
 from fbdmpi.runs.stop import Stop
-from fbdmpi.summaries.traces import BURN_IN_PARTS, Traces
 
 if TYPE_CHECKING:
-    from fbdmpi.summaries.convergence import Diagnosis
+    from fbdmpi.runs.leader import Leader
 
-DIAGNOSIS_SHARE = 0.015  # of the time, at most, goes on figures that are only shown
-FIRST_DIAGNOSIS = 5.0  # seconds
 LINE_SPACING = (5.0, 600.0)  # seconds; it grows with the age of the launch
 REDRAW_SPACING = 0.2
 
@@ -40,12 +38,9 @@ def say(console: Console, line: str) -> None:
 
 
 class Progress:
-    def __init__(self, traces: Traces, stop: Stop, console: Console) -> None:
-        self._traces, self._stop, self._console = traces, stop, console
+    def __init__(self, leader: Leader, stop: Stop, console: Console) -> None:
+        self._leader, self._stop, self._console = leader, stop, console
         self._live = Live(console=console, auto_refresh=False, transient=True, redirect_stderr=False)
-        self._first = (stop.elapsed, traces.samples)
-        self._diagnosis: Diagnosis | None = None
-        self._next_diagnosis = stop.elapsed + FIRST_DIAGNOSIS
         self._next_show = 0.0 if console.is_interactive else stop.elapsed + LINE_SPACING[0]
 
     @contextmanager
@@ -57,52 +52,42 @@ class Progress:
             yield
 
     def update(self) -> None:
-        if (now := self._stop.elapsed) < self._next_show:
+        leader = self._leader
+        if (now := self._stop.elapsed) < self._next_show or not leader.state.sample_seconds:
             return
-        if now >= self._next_diagnosis and self._traces.samples > self._traces.header.warmup_samples:
-            self._diagnose()
+        samples, warmup = leader.traces.samples, leader.writer.header.warmup_samples
+        needed = samples_needed(samples, warmup, leader.settings, leader.state.diagnosis)
+        lines = [self._speed(leader.state.sample_seconds, needed), *self._convergence()]
         if self._console.is_interactive:
-            bar = ProgressBar(total=1.0, completed=self._share_done(), width=min(60, self._console.width))
-            self._live.update(Group(bar, *map(Text, self._lines())), refresh=True)
+            bar = ProgressBar(
+                total=1.0, completed=samples / needed if needed else 0, width=min(60, self._console.width)
+            )
+            self._live.update(Group(bar, *map(Text, lines)), refresh=True)
             self._next_show = now + REDRAW_SPACING
         else:
-            say(self._console, "; ".join(self._lines()))
+            say(self._console, "; ".join(lines))
             self._next_show = now + min(max(now / 5, LINE_SPACING[0]), LINE_SPACING[1])
 
-    def _diagnose(self) -> None:
-        from fbdmpi.summaries.convergence import diagnose
+    def _speed(self, seconds: float, needed: int | None) -> str:
+        leader, clock = self._leader, timedelta(seconds=int(self._stop.elapsed))
+        samples, warmup = leader.traces.samples, leader.writer.header.warmup_samples
+        total = f" of {leader.settings.samples:,}" if leader.settings.samples else ""
+        if leader.state.retuning:
+            phase = f", tuning the moves for {leader.state.retuning:,} more steps"
+        elif samples <= warmup:
+            phase = f", warming up until {warmup:,}"
+        else:
+            phase = f", about {rough_time((needed - samples) * seconds)} left" if needed else ""
+        speed = f"{1 / seconds:,.{0 if seconds <= 0.01 else 2}f} a second"
+        return f"{clock}  {samples:,}{total} samples a run ({speed}){phase}"
 
-        before = self._stop.elapsed
-        self._diagnosis = diagnose(self._traces)
-        self._next_diagnosis = before + (self._stop.elapsed - before) / DIAGNOSIS_SHARE
-
-    def _lines(self) -> Iterator[str]:
-        traces, settings, elapsed = self._traces, self._traces.settings, self._stop.elapsed
-        rate = (traces.samples - self._first[1]) / (elapsed - self._first[0])
-        total = f" of {settings.samples:,}" if settings.samples else ""
-        warmup = traces.header.warmup_samples
-        phase = f", warming up until {warmup:,}" if traces.samples <= warmup else ""
-        speed = f"{rate:,.{0 if rate >= 100 else 2}f} a second"
-        yield f"{timedelta(seconds=int(elapsed))}  {traces.samples:,}{total} samples a run ({speed}){phase}"
-        if self._diagnosis and (slowest := self._diagnosis.slowest) and math.isfinite(slowest.rhat):
-            asdsf = "" if self._diagnosis.asdsf is None else f", ASDSF {self._diagnosis.asdsf:.4f}"
+    def _convergence(self) -> Iterator[str]:
+        diagnosis = self._leader.state.diagnosis
+        if diagnosis and (slowest := diagnosis.slowest) and math.isfinite(slowest.rhat):
+            asdsf = "" if diagnosis.asdsf is None else f", ASDSF {diagnosis.asdsf:.4f}"
             yield (
-                f"at {self._diagnosis.samples:,}: least ESS {int(slowest.ess)} of {settings.until_ess:g} "
-                f"({slowest.column}), R-hat {self._diagnosis.largest_rhat:.3f}{asdsf}"
+                f"at {diagnosis.samples:,}: least ESS {int(slowest.ess)} of {self._leader.settings.until_ess:g} "
+                f"({slowest.column}), R-hat {diagnosis.largest_rhat:.3f}{asdsf}"
             )
-        elif self._diagnosis and self._diagnosis.faults:
-            yield self._diagnosis.faults[-1]
-
-    def _share_done(self) -> float:
-        """By the part of the rule that is furthest off. R-hat - 1 and the square of ASDSF fall as 1 / samples."""
-        traces, settings, diagnosis = self._traces, self._traces.settings, self._diagnosis
-        if settings.samples:
-            return traces.samples / settings.samples
-        if not diagnosis or not diagnosis.slowest:
-            return 0.0
-        return min(
-            traces.samples / max(BURN_IN_PARTS * traces.header.warmup_samples, 1),
-            diagnosis.slowest.ess / settings.until_ess,
-            0.01 / max(diagnosis.largest_rhat - 1, 0.01),
-            (settings.until_asdsf / diagnosis.asdsf) ** 2 if diagnosis.asdsf else 1.0,
-        )
+        elif diagnosis and diagnosis.faults:
+            yield diagnosis.faults[-1]

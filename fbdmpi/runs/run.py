@@ -1,4 +1,4 @@
-"""Starting or resuming a run, and the rounds that every rank follows."""
+"""Starting or resuming a run, and closing it."""
 
 import secrets
 from contextlib import ExitStack
@@ -6,29 +6,32 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import NDArray
 from rich.console import Console
 
-from fbdmpi.analysis.plain import Analysis, Settings
+from fbdmpi.analysis.plain import Analysis
 from fbdmpi.errors import InputError
 from fbdmpi.model.chain import Chain, vector_path
+from fbdmpi.runs.announcing import announcement
 from fbdmpi.runs.difference import difference
 from fbdmpi.runs.ladder import first_ladder
-from fbdmpi.runs.leader import Leader, Order, Pace
+from fbdmpi.runs.leader import Leader
 from fbdmpi.runs.progress import Progress, say, standard_console
+from fbdmpi.runs.resuming import OtherSampler
+from fbdmpi.runs.rounds import play
 from fbdmpi.runs.slots import Slots
 from fbdmpi.runs.stop import Stop
 from fbdmpi.runs.team import Team
 from fbdmpi.runs.versions import versions
-from fbdmpi.store.reader import is_run
+from fbdmpi.store.reader import Store, is_run
 from fbdmpi.store.records import Checkpoint, Header, State
 from fbdmpi.store.writer import Writer, create, locked, require_unused
 
 if TYPE_CHECKING:
     from fbdmpi.summaries.summary import Summary
 
-ALONE = Pace(seconds=0.5, fewest_samples=1)
-APART = Pace(seconds=1.0, fewest_samples=16)  # long rounds average out the waits, and a stop can cut them short
-IN_STEP = Pace(seconds=0.25, fewest_samples=1)  # ranks that swap cannot leave a round early
+Stored = tuple[Header, Checkpoint, NDArray[np.float64]]  # with the values of the last sample
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,13 @@ def run(
     team: Team | None = None,
     stop: Stop | None = None,
     console: Console | None = None,
+    review: bool = True,
     **overrides: Any,
 ) -> Outcome:
     """Samples into `out` until done or stopped, and prints a summary. `overrides` are fields of `Settings`.
 
-    Every rank of the team calls it. Only the leader reads or writes files.
+    Every rank of the team calls it. Only the leader reads or writes files. Without `review`, the summary of a
+    finished run leaves out the calibrations.
     """
     team, stop, console = team or Team(), stop or Stop(), console or standard_console()
     with ExitStack() as stack:
@@ -56,23 +61,29 @@ def run(
         with team.together():
             if team.leads:
                 analysis, leader = _open(_load(source, overrides), out, stack)
-                stored = (leader.writer.header, leader.writer.checkpoint) if leader else None
-                brief = analysis, stored, bool(leader and leader.finished)
+                brief = analysis, leader and _stored(leader.writer), bool(leader and leader.finished)
         analysis, stored, finished = team.broadcast(brief)
         if not finished:
             with team.together():
                 slots = Slots(analysis, team)
-                if stored:
-                    _restore(slots, *stored, out)
+                retune = _restore(slots, stored, out) if stored else False
+            retune = any(team.gather(retune))
+            layouts = team.gather(_layout(slots.chains[0]) if 0 in slots.chains else None)
             with team.together():
                 if team.leads:
-                    leader = leader or _begin(analysis, slots.chains[0], out, stack)
-                    _announce(analysis, leader, team, console)
+                    leader = leader or _begin(Header(analysis, *next(filter(None, layouts)), versions()), out, stack)
+                    leader.begin(slots.ranks, retune)
+                    for line in announcement(analysis, leader, team.size):
+                        say(console, line)
             stop.max_time = analysis.settings.max_time or stop.max_time
             _sample(slots, leader, team, stop, console)
         elif leader:
             say(console, f"{out} has already finished.")
-        return team.broadcast(None) if leader is None else _close(leader, team, console)
+        if leader is None:
+            return team.broadcast(None)
+        outcome = _close(leader, console, stop, review)
+        team.broadcast(replace(outcome, summary=None))
+        return outcome
 
 
 def _load(source: Path | Analysis, overrides: dict[str, Any]) -> Analysis:
@@ -101,112 +112,53 @@ def _open(analysis: Analysis, out: Path, stack: ExitStack) -> tuple[Analysis, Le
         raise InputError(
             f"{out} holds a run of another analysis: {found}. Undo the change to resume it, or give another --out."
         )
+    writer.verify()
     return analysis, Leader(writer, analysis)
 
 
-def _header(analysis: Analysis, chain: Chain) -> Header:
-    constant = tuple(sorted(chain.may_be_constant))
-    return Header(analysis, tuple(chain.columns), constant, chain.warmup_samples, chain.cycles_per_sample, versions())
+def _stored(store: Store) -> Stored:
+    return store.header, store.checkpoint, store.values(max(store.checkpoint.samples - 1, 0))
 
 
-def _begin(analysis: Analysis, chain: Chain, out: Path, stack: ExitStack) -> Leader:
-    settings = analysis.settings
+def _layout(chain: Chain) -> tuple[tuple[str, ...], tuple[str, ...], int, int]:
+    """The fields of the header that only a chain knows. The leader may hold none."""
+    return tuple(chain.columns), tuple(sorted(chain.may_be_constant)), chain.warmup_samples, chain.cycles_per_sample
+
+
+def _begin(header: Header, out: Path, stack: ExitStack) -> Leader:
+    settings = header.analysis.settings
     stack.enter_context(locked(out))
-    state = State(settings, first_ladder(settings.runs, settings.chains), (), vector_path(), versions())
-    create(out, _header(analysis, chain), state)
-    return Leader(Writer(out), analysis)
+    create(out, header, State(settings, first_ladder(settings.runs, settings.chains), (), vector_path(), versions()))
+    return Leader(Writer(out), header.analysis)
 
 
-def _restore(slots: Slots, header: Header, checkpoint: Checkpoint, out: Path) -> None:
-    if not slots.fits(header.columns, checkpoint.state.chains):
+def _restore(slots: Slots, stored: Stored, out: Path) -> bool:
+    try:
+        return slots.restore(*stored)
+    except OtherSampler:
         raise InputError(
-            f"{out} was written by a version of fbdmpi ({checkpoint.state.versions['fbdmpi']}) whose sampler differs "
+            f"{out} was written by a version of fbdmpi ({stored[1].state.versions['fbdmpi']}) whose sampler differs "
             "from this one. It can still be exported. Resume it with that version, or give another --out."
-        )
-    slots.restore(header, checkpoint)
-
-
-def _announce(analysis: Analysis, leader: Leader, team: Team, console: Console) -> None:
-    settings, samples = analysis.settings, leader.traces.samples
-    for note in (*leader.writer.warnings, *analysis.notes):
-        say(console, f"Note: {note}")
-    action = (
-        f"Resuming {leader.writer.folder} from {samples:,} samples" if samples else f"Starting {leader.writer.folder}"
-    )
-    shape = f"{_counted(settings.runs, 'run')} of {_counted(settings.chains, 'chain')} on {_counted(team.size, 'rank')}"
-    say(console, f"{action}: {shape}, seed {settings.seed}, {vector_path()} kernels.")
-    say(console, f"{_goal(settings)}{_use_of_ranks(settings.runs * settings.chains, team.size)}")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def _goal(settings: Settings) -> str:
-    if settings.samples:
-        return f"It ends at {settings.samples:,} samples a run."
-    trees = f", ASDSF {settings.until_asdsf:g}" if settings.runs > 1 else ""
-    return f"It ends at ESS {settings.until_ess:g}{trees} and R-hat under 1.01."
-
-
-def _use_of_ranks(chains: int, ranks: int) -> str:
-    if ranks > chains:
-        return f" {_counted(ranks - chains, 'spare rank')} will sleep: more --runs or --chains would use every rank."
-    if ranks < chains:
-        return f" Chains take turns on a rank: {chains} ranks would run them all at once."
-    return ""
+        ) from None
 
 
 def _sample(slots: Slots, leader: Leader | None, team: Team, stop: Stop, console: Console) -> None:
-    pace = ALONE if team.size == 1 else IN_STEP if slots.swaps_cross_ranks else APART
     with ExitStack() as stack:
-        if progress := leader and Progress(leader.traces, stop, console):
+        if progress := leader and Progress(leader, stop, console):
             stack.enter_context(progress.shown())
-        while True:
-            order: Order = team.broadcast(leader.order(pace) if leader else None)
-            if order.save:
-                states = team.gather(slots.states())
-                if leader:
-                    leader.save([state for held in states for state in held])
-            if order.target is None:
-                return
-            if progress:
-                progress.update()
-            slots.set_heats(order.heats)
-            _play_round(slots, order.target, team, stop)
-            reports, reasons = team.gather(slots.report()), team.gather(stop.reason)
-            if leader:
-                leader.receive(reports, reasons)
+        play(slots, team, stop, leader, progress)
 
 
-def _play_round(slots: Slots, target: int, team: Team, stop: Stop) -> None:
-    """Leaves every chain at one count: the target, or after a stop the furthest that any rank had got."""
-
-    def interrupted() -> bool:
-        if stop.reason:
-            team.halt()
-            return True
-        return team.is_halted()
-
-    if slots.swaps_cross_ranks:
-        slots.sample_until(target)
-    else:
-        slots.sample_until(target, interrupted)
-        slots.sample_until(team.largest(slots.samples))
-
-
-def _close(leader: Leader, team: Team, console: Console) -> Outcome:
+def _close(leader: Leader, console: Console, stop: Stop, review: bool) -> Outcome:
     from fbdmpi.summaries.summary import summarize
     from fbdmpi.summaries.tables import print_summary
 
     summary = summarize(leader.writer, leader.traces)
-    summary = replace(
-        summary, state=replace(summary.state, time_labels=leader.time_labels)
-    )  # a finished run saves none
+    labelled = replace(summary.state, time_labels=leader.state.time_labels)  # a finished run saves no new ones
+    summary = replace(summary, state=labelled)
     print_summary(summary, console)
-    if leader.stopped_by:
-        say(console, f"Stopped by {leader.stopped_by}. The same command resumes {leader.writer.folder}.")
+    if not leader.finished:
+        say(console, f"Stopped by {leader.state.stopped_by}. The same command resumes {leader.writer.folder}.")
     elif not summary.converged:
         say(console, "To go on, ask for more samples, or for none in particular so that the stopping rule applies.")
-    team.broadcast(Outcome(leader.finished, None))
     return Outcome(leader.finished, summary)

@@ -4,20 +4,25 @@ A slot is a run and a place on its ladder, numbered run by run. Every random num
 so the samples do not depend on how the slots are dealt. States move between slots; heats and tuning stay.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.model.chain import Chain
+from fbdmpi.runs.messages import Swaps
+from fbdmpi.runs.resuming import logged_columns, require_last_sample, resume
 from fbdmpi.runs.team import Team
 from fbdmpi.start.tree import starting_tree
-from fbdmpi.store.records import Block, ChainState, Checkpoint, Header, Snapshot, join
+from fbdmpi.store.packing import Packed, Packer
+from fbdmpi.store.records import Block, ChainState, Checkpoint, Header
 
 START, MOVES, SWAPS = range(3)  # a slot's random streams
 SWAPS_AT_ONCE = 1024
+NOT_BEGUN, OUTWARD, HOMEWARD = range(3)  # the legs of a state's round trip from the cold chain to the hottest
+
+
+class NeighbourLeft(Exception):
+    """A rank that this one swaps with has ended its launch."""
 
 
 def new_chain(analysis: Analysis, run: int, place: int) -> Chain:
@@ -28,17 +33,11 @@ def new_chain(analysis: Analysis, run: int, place: int) -> Chain:
 
 
 def deal(slots: int, ranks: int) -> list[int]:
-    """The rank of each slot. Neighbours stay together, so that few swaps need a message."""
-    return [slot * min(ranks, slots) // slots for slot in range(slots)]
+    """The rank of each slot. Neighbours stay together, so that few swaps need a message.
 
-
-@dataclass(frozen=True, eq=False)
-class Report:
-    """What a rank has done since its last report."""
-
-    block: Block | None  # of its cold chains
-    tried: NDArray[np.int64]  # [run, pair]: swaps whose colder chain it holds
-    accepted: NDArray[np.int64]
+    The leader has other work too, so it gets the smaller share, and none if there is a rank to spare.
+    """
+    return [slot + 1 if ranks > slots else ((slot + 1) * ranks - 1) // slots for slot in range(slots)]
 
 
 class Slots:
@@ -47,42 +46,46 @@ class Slots:
         self._team, self._settings = team, analysis.settings
         self._places = places = analysis.settings.chains
         self._ranks = ranks = deal(analysis.settings.runs * places, team.size)
+        self.ranks = sorted(set(ranks))  # those that hold chains
         self.chains = {
             slot: new_chain(analysis, *divmod(slot, places)) for slot, rank in enumerate(ranks) if rank == team.rank
         }
         self._cold = [chain for slot, chain in self.chains.items() if slot % places == 0]
         pairs = [slot for slot in range(len(ranks)) if (slot + 1) % places]  # named by their colder slot
-        self.swaps_cross_ranks = any(ranks[slot] != ranks[slot + 1] for slot in pairs)
         self._pairs = [slot for slot in pairs if team.rank in ranks[slot : slot + 2]]
+        self.neighbours = sorted({rank for slot in self._pairs for rank in ranks[slot : slot + 2]} - {team.rank})
+        self._packer = Packer(analysis)
         self._logged: NDArray[np.intp] | slice = slice(None)  # of a chain's columns
         self._heats: list[float] = []
         self._luck: dict[int, tuple[int, list[float]]] = {}
-        self._blocks: list[Block] = []
-        self._swaps = np.zeros((2, analysis.settings.runs, places - 1), np.int64)
+        self._legs = {slot: NOT_BEGUN if slot % places else OUTWARD for slot in self.chains}
+        self._earlier_proposals = dict.fromkeys(self.chains, 0)  # by the moves of earlier versions
+        self._swaps = self._no_swaps()
 
-    def fits(self, columns: Sequence[str], states: Sequence[ChainState]) -> bool:
-        """Whether this sampler logs all these columns, and lays out its snapshots as these are."""
+    def restore(self, header: Header, checkpoint: Checkpoint, last_values: NDArray[np.float64]) -> bool:
+        """Returns whether the moves must be tuned again. `last_values` is [run, sample, column], of one sample.
 
-        def layout(snapshot: Snapshot) -> dict[str, tuple[int, ...]]:
-            return {name: array.shape for name, array in snapshot.items()}
-
-        return all(
-            set(columns) <= set(chain.columns)
-            and (not states or layout(chain.snapshot()) == layout(states[slot].snapshot))
-            for slot, chain in self.chains.items()
-        )
-
-    def restore(self, header: Header, checkpoint: Checkpoint) -> None:
-        """A run keeps the columns, the warm-up and the spacing that it began with, whatever this version's are."""
-        self.samples = checkpoint.samples
+        A run keeps the warm-up and the spacing that it began with, whatever this version's are.
+        """
+        self.samples, retune = checkpoint.samples, False
         for slot, chain in self.chains.items():
-            self._logged = np.array([chain.columns.index(column) for column in header.columns], np.intp)
+            self._logged = logged_columns(chain, header)
             chain.warmup_samples, chain.cycles_per_sample = header.warmup_samples, header.cycles_per_sample
-            if checkpoint.samples:
-                chain.restore(checkpoint.state.chains[slot].snapshot)
+            if not checkpoint.samples:
+                continue
+            state, (run, place) = checkpoint.state.chains[slot], divmod(slot, self._places)
+            retune |= resume(chain, state)
+            if place == 0 and checkpoint.state.retuning is None:
+                require_last_sample(chain, header, last_values[run, 0])
+            self._legs[slot], self._earlier_proposals[slot] = state.leg, state.proposals - chain.proposals
+        return retune
 
     def states(self) -> list[ChainState]:
-        return [ChainState(chain.snapshot(), chain.proposals, chain.acceptance()) for chain in self.chains.values()]
+        earlier, legs = self._earlier_proposals, self._legs
+        return [
+            ChainState(chain.snapshot(), earlier[slot] + chain.proposals, chain.acceptance(), legs[slot])
+            for slot, chain in self.chains.items()
+        ]
 
     def set_heats(self, heats: NDArray[np.float64]) -> None:
         if (flat := heats.ravel().tolist()) != self._heats:
@@ -90,30 +93,34 @@ class Slots:
             for slot, chain in self.chains.items():
                 chain.heat = flat[slot]
 
-    def sample_until(self, target: int, interrupted: Callable[[], bool] = lambda: False) -> None:
-        """If interrupted, it returns early, though not before one sample."""
-        if not self.chains:
-            return
-        start, block = self.samples, None
-        while self.samples < target:
+    def sample(self, count: int) -> Packed | None:
+        """The next samples of its cold chains, if it has any. The very first is the starting state."""
+        block = self._empty_block(count) if self._cold else None
+        for _ in range(count):
             if self.samples:
                 self._advance()
-            if self._cold:
-                block = block or self._empty_block(target)
+            if block:
                 self._record(block)
             self.samples += 1
-            if interrupted():
-                break
-        if block:
-            self._blocks.append(block.between(start, self.samples))
+            self._team.nudge()
+        return self._packer.pack(block) if block else None
 
-    def report(self) -> Report:
-        report = Report(join(self._blocks, axis=1) if self._blocks else None, *self._swaps)
-        self._blocks, self._swaps = [], np.zeros_like(self._swaps)
-        return report
+    def retune(self, steps: int) -> None:
+        for _ in range(steps):
+            for chain in self.chains.values():
+                chain.advance(True)
 
-    def _empty_block(self, target: int) -> Block:
-        sample, shape = self._cold[0].sample(), (len(self._cold), target - self.samples)
+    def take_swaps(self) -> Swaps:
+        """Those since the last call."""
+        swaps, self._swaps = self._swaps, self._no_swaps()
+        return swaps
+
+    def _no_swaps(self) -> Swaps:
+        pairs = np.zeros((self._settings.runs, self._places - 1), np.int64)
+        return Swaps(pairs, pairs.copy(), np.zeros(len(pairs), np.int64))
+
+    def _empty_block(self, count: int) -> Block:
+        sample, shape = self._cold[0].sample(), (len(self._cold), count)
         arrays = (sample.values[self._logged], sample.tree.parent, sample.tree.age, sample.rate)
         return Block(self.samples, *(np.empty(shape + array.shape, array.dtype) for array in arrays))  # type: ignore[arg-type]
 
@@ -136,23 +143,38 @@ class Slots:
         """Both ranks of a split pair reach the same decision from the same numbers, so one message each is enough."""
         chains, ranks = self.chains, self._ranks
         offers = {
-            ranks[other]: (chains[own].log_likelihood, chains[own].position())
+            ranks[other]: (chains[own].log_likelihood, self._traveller(own))
             for slot in pairs
             for own, other in ((slot, slot + 1), (slot + 1, slot))
             if other not in chains
         }
-        answers = self._team.exchange(offers)
+        if (answers := self._team.exchange(offers)) is None:
+            raise NeighbourLeft
         for slot in pairs:
             pair = (slot, slot + 1)
             colder, hotter = (chains[at].log_likelihood if at in chains else answers[ranks[at]][0] for at in pair)
             accepted = (self._heats[slot] - self._heats[slot + 1]) * (colder - hotter) <= self._exponential(slot)
             if slot in chains:
-                self._swaps[(slice(None), *divmod(slot, self._places))] += (1, accepted)
+                self._swaps.tried[divmod(slot, self._places)] += 1
+                self._swaps.accepted[divmod(slot, self._places)] += accepted
             if accepted:
-                positions = [np.array(chains[at].position()) if at in chains else answers[ranks[at]][1] for at in pair]
-                for at, position in zip(pair, reversed(positions), strict=True):
+                travellers = [self._traveller(at) if at in chains else answers[ranks[at]][1] for at in pair]
+                for at, traveller in zip(pair, reversed(travellers), strict=True):
                     if at in chains:
-                        chains[at].move_to(position)
+                        self._arrive(at, *traveller)
+
+    def _traveller(self, slot: int) -> tuple[NDArray[np.float64], int]:
+        return self.chains[slot].position(), self._legs[slot]
+
+    def _arrive(self, slot: int, position: NDArray[np.float64], leg: int) -> None:
+        self.chains[slot].move_to(position)
+        run, place = divmod(slot, self._places)
+        if place == 0:
+            self._swaps.round_trips[run] += leg == HOMEWARD
+            leg = OUTWARD
+        elif place == self._places - 1 and leg == OUTWARD:
+            leg = HOMEWARD
+        self._legs[slot] = leg
 
     def _exponential(self, slot: int) -> float:
         """A function of the seed, the pair and the sample's number, so there is no stream to share or to save."""

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 import time
 import traceback
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fbdmpi.errors import InputError
-from fbdmpi.runs.launch import FAILED, INSTALL_MPI, launcher_size
+from fbdmpi.runs.launch import FAILED, INSTALL_MPI, LOST_RANK, launcher_size
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
 T = TypeVar("T")
-MEETING, SWAP, HALT = range(3)  # message tags
-SHORTEST_SLEEP, LONGEST_SLEEP = 50e-6, 5e-3
+MEETING, SWAP, HALT, ORDER, REPORT = range(5)  # message tags
+SHORTEST_SLEEP, LONGEST_SLEEP = 50e-6, 0.05
 
 
 class SharedInputError(InputError):
@@ -30,7 +32,12 @@ class Team:
         self._world: Any = world
         self.rank: int = world.Get_rank() if world else 0
         self.size: int = world.Get_size() if world else 1
+        self.patience = math.inf  # seconds of waiting after which another rank is taken for dead
         self._halt_sent = False
+        self._parted: set[int] = set()
+        self._sending: deque[MPI.Request] = deque()
+        self._arriving: dict[int, deque[MPI.Request]] = defaultdict(deque)  # by tag
+        self._own_mail: dict[int, list[Any]] = defaultdict(list)
 
     @property
     def leads(self) -> bool:
@@ -50,15 +57,59 @@ class Team:
         shared: T = item if self.leads else self._receive(0, MEETING)  # type: ignore[assignment]
         return shared
 
-    def largest(self, number: int) -> int:
-        return self.broadcast(max(self.gather(number), default=0))
+    def post(self, item: object, rank: int, tag: int) -> None:
+        """Sends without waiting, also to itself."""
+        if rank == self.rank:
+            self._own_mail[tag].append(item)
+        else:
+            self._sending.append(self._world.isend(item, rank, tag))
 
-    def exchange(self, items: dict[int, T]) -> dict[int, T]:
-        """Trades one item with each of some ranks."""
+    def collect(self, tag: int) -> list[Any]:
+        """What has been posted to this rank and has arrived, in order."""
+        items, arriving = self._own_mail.pop(tag, []), self._arriving[tag]
+        while self._sending and self._sending[0].Test():
+            self._sending.popleft()
+        while self._world and (message := self._world.improbe(tag=tag)):
+            arriving.append(message.irecv())
+        while arriving and (outcome := arriving[0].test())[0]:
+            arriving.popleft()
+            items.append(outcome[1])
+        return items
+
+    def nudge(self) -> None:
+        """MPI moves posted messages on only while it is being called."""
+        if self._world:
+            self._world.iprobe()
+
+    def flush(self) -> None:
+        while self._sending:
+            self.wait(self._sending.popleft().Test)
+
+    def exchange(self, items: dict[int, T]) -> dict[int, T] | None:
+        """Trades one item with each of some ranks. None if one of them has parted."""
         sent = [self._world.isend(item, rank, SWAP) for rank, item in items.items()]
         received = {rank: self._receive(rank, SWAP) for rank in items}
         self._finish(sent)
-        return received
+        self._parted.update(rank for rank, item in received.items() if item is None)
+        return None if self._parted else received
+
+    def part_from(self, ranks: Sequence[int]) -> None:
+        """Ends the trade with these ranks, which must do likewise, and drops what they had offered."""
+        for rank in ranks:
+            self.post(None, rank, SWAP)
+        for rank in ranks:
+            while rank not in self._parted and self._receive(rank, SWAP) is not None:
+                pass
+        self._parted.clear()
+
+    def wait(self, ask: Callable[[], T]) -> T:
+        """Asks until the answer is true, since blocking calls spin. Sleeps lengthen the wait by a twentieth at most."""
+        started, slept = time.monotonic(), 0.0  # a suspended job does not sleep, so it does not lose patience
+        while not (answer := ask()):
+            time.sleep(pause := min(max(SHORTEST_SLEEP, (time.monotonic() - started) / 20), LONGEST_SLEEP))
+            if (slept := slept + pause) > self.patience:
+                raise TimeoutError(f"Rank {self.rank} has heard nothing for {slept / 60:.0f} minutes. {LOST_RANK}")
+        return answer
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -92,19 +143,11 @@ class Team:
             meanwhile()
             return self._world.improbe(rank, tag)
 
-        return _poll(probe).recv()
+        return self.wait(probe).recv()
 
     def _finish(self, requests: Sequence[MPI.Request]) -> None:
         for request in requests:
-            _poll(request.Test)
-
-
-def _poll(ask: Callable[[], T]) -> T:
-    """Blocking calls spin. Sleeps grow with the wait, which they lengthen by a twentieth at most."""
-    started = time.monotonic()
-    while not (answer := ask()):
-        time.sleep(min(max(SHORTEST_SLEEP, (time.monotonic() - started) / 20), LONGEST_SLEEP))
-    return answer
+            self.wait(request.Test)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fbdmpi.analysis.plain import Analysis, Settings
 
 Snapshot = dict[str, NDArray[np.generic]]
+RHAT_LIMIT = 1.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class ChainState:
     snapshot: Snapshot
     proposals: int
     acceptance: dict[str, tuple[int, int]]  # proposals made and accepted, by move
+    leg: int = 0  # of its state's round trip: 0 not begun, 1 away from the cold chain, 2 back from the hottest
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,35 @@ class Ladder:
     heats: NDArray[np.float64]  # [run, chain]; chain 0 is cold
     tried: NDArray[np.int64]  # [run, pair]
     accepted: NDArray[np.int64]  # [run, pair]
+    round_trips: NDArray[np.int64] | None = None  # [run]
+
+
+@dataclass(frozen=True)
+class Mixing:
+    """Of one column. ESS 0 stands for a frozen or too short trace."""
+
+    column: str
+    ess: float
+    rhat: float
+
+    def passes(self, wanted_ess: float) -> bool:
+        return self.ess >= wanted_ess and self.rhat < RHAT_LIMIT
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    samples: int  # a run's, when it was made
+    mixing: dict[str, Mixing]  # without the columns that are rightly constant
+    asdsf: float | None
+    faults: tuple[str, ...]  # the parts of the rule that do not hold
+
+    @property
+    def slowest(self) -> Mixing | None:
+        return min(self.mixing.values(), key=lambda mixing: mixing.ess, default=None)
+
+    @property
+    def largest_rhat(self) -> float:
+        return max((mixing.rhat for mixing in self.mixing.values()), default=1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +83,15 @@ class State:
     vector_path: str
     versions: dict[str, str]  # of the latest launch
     time_labels: tuple[str, float] | None = None  # its unit and offset, which take the place of the header's
+    retuning: int | None = None  # steps of hidden warm-up that are left, from an upgrade until the next sample
+    diagnosis: Diagnosis | None = None  # the latest
+    sample_seconds: float | None = None  # the mean time from one sample to the next, in the latest launch
+    saved_at: float | None = None  # seconds since 1970
+    stopped_by: str = ""  # if the launch ended here, before the run had finished
+
+    @property
+    def proposals(self) -> int:
+        return sum(chain.proposals for chain in self.chains)
 
 
 @dataclass(frozen=True)

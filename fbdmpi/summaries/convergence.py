@@ -2,45 +2,18 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from arviz_stats.base.array import array_stats
 from numpy.typing import NDArray
 
+from fbdmpi.store.records import RHAT_LIMIT, Diagnosis, Mixing
 from fbdmpi.summaries.traces import BURN_IN_PARTS, Traces
 
-RHAT_LIMIT = 1.01
+__all__ = ["FEWEST_SAMPLES", "RHAT_LIMIT", "Diagnosis", "Mixing", "Rule", "diagnose", "mixing_of"]
+
 FEWEST_SAMPLES = 8  # a run's, after the burn-in, for any estimate
 ROUNDING = 1e-12  # a trace that varies by a smaller share of its value has not moved
-
-
-@dataclass(frozen=True)
-class Mixing:
-    """Of one column. ESS 0 stands for a frozen or too short trace."""
-
-    column: str
-    ess: float
-    rhat: float
-
-    def passes(self, wanted_ess: float) -> bool:
-        return self.ess >= wanted_ess and self.rhat < RHAT_LIMIT
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    samples: int  # a run's, when it was made
-    mixing: dict[str, Mixing]  # without the columns that are rightly constant
-    asdsf: float | None
-    faults: tuple[str, ...]  # the parts of the rule that do not hold
-
-    @property
-    def slowest(self) -> Mixing | None:
-        return min(self.mixing.values(), key=lambda mixing: mixing.ess, default=None)
-
-    @property
-    def largest_rhat(self) -> float:
-        return max((mixing.rhat for mixing in self.mixing.values()), default=1.0)
 
 
 def mixing_of(column: str, trace: NDArray[np.float64], may_be_constant: bool) -> Mixing | None:

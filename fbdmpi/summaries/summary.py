@@ -39,7 +39,16 @@ def summarize(store: Store, traces: Traces | None = None) -> Summary:
     columns = zip(store.header.columns, traces.columns(), strict=True)
     estimates = {name: _estimate(trace.ravel()) for name, trace in columns if trace.size}
     state = replace(store.checkpoint.state, settings=traces.settings)
-    return Summary(store.header, state, traces.samples, traces.burn_in, estimates, diagnose(traces))
+    return Summary(store.header, state, traces.samples, traces.burn_in, estimates, _diagnosis(store, traces))
+
+
+def _diagnosis(store: Store, traces: Traces) -> Diagnosis:
+    """A run that has finished has saved it."""
+    state = store.checkpoint.state
+    same_question = traces.settings == state.settings and traces.chosen_burn_in is None
+    if same_question and state.diagnosis and state.diagnosis.samples == traces.samples:
+        return state.diagnosis
+    return diagnose(traces)
 
 
 def _estimate(values: NDArray[np.float64]) -> Estimate:

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fbdmpi.summaries.summary import Summary
+from fbdmpi.summaries.swaps import tempering
 
 ROOTS = {"origin_age": "origin", "root_age": "root", "extant_root_age": "extant root"}
 
@@ -50,20 +51,15 @@ def verdict(summary: Summary) -> str:
 
 
 def _facts(summary: Summary) -> Iterator[str]:
-    state, ladder = summary.state, summary.state.ladder
+    state = summary.state
     yield (
         f"Runs: {state.settings.runs}. Samples a run: {summary.samples:,}, the first {summary.burn_in:,} dropped as "
-        f"burn-in. Proposals: {sum(chain.proposals for chain in state.chains):,}. Seed: {state.settings.seed}. "
+        f"burn-in. Proposals: {state.proposals:,}. Seed: {state.settings.seed}. "
         f"Kernels: {state.vector_path}."
     )
     if state.settings.prior_only:
         yield "These are samples of the prior: the characters were ignored."
-    if state.settings.chains > 1:
-        for run, (heats, tried, accepted) in enumerate(zip(ladder.heats, ladder.tried, ladder.accepted, strict=True)):
-            rates = " ".join(
-                f"{made / count:.0%}" if count else "-" for made, count in zip(accepted, tried, strict=True)
-            )
-            yield f"Run {run + 1}: heats {' '.join(f'{heat:.3g}' for heat in heats)}; swaps accepted {rates}."
+    yield from map(str, tempering(state.ladder))
 
 
 def _table(summary: Summary, heading: str, labels: dict[str, str]) -> Table:

@@ -56,5 +56,5 @@ def assert_same_samples(folder, other):
     for name, array in one.arrays.items():
         np.testing.assert_array_equal(array, two.arrays[name], err_msg=name)
     first, second = (Store(each).checkpoint.state.ladder for each in (folder, other))
-    np.testing.assert_array_equal(first.heats, second.heats)
-    np.testing.assert_array_equal(first.accepted, second.accepted)
+    np.testing.assert_equal(vars(first), vars(second))
+    assert Store(folder).checkpoint.state.proposals == Store(other).checkpoint.state.proposals

@@ -7,8 +7,8 @@ from store.made_up import analysis_of
 
 from fbdmpi.analysis.plain import Constraint, Prior
 from fbdmpi.runs.difference import difference
+from fbdmpi.runs.forecast import next_check
 from fbdmpi.runs.ladder import TUNING_POINTS, first_ladder, tuned
-from fbdmpi.runs.leader import next_check
 from fbdmpi.runs.slots import deal
 from fbdmpi.store.records import Ladder
 
@@ -17,7 +17,8 @@ from fbdmpi.store.records import Ladder
 def test_slots_are_dealt_evenly_and_in_order(ranks):
     dealt = deal(8, ranks)
     loads = Counter(dealt)
-    assert dealt == sorted(dealt) and list(loads) == list(range(min(ranks, 8)))
+    assert dealt == sorted(dealt) and list(loads) == list(range(ranks) if ranks <= 8 else range(1, 9))
+    assert loads[0] <= min(loads.values())
     assert max(loads.values()) - min(loads.values()) <= 1
 
 

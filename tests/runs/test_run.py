@@ -14,7 +14,7 @@ from fbdmpi.analysis.load import load_analysis
 from fbdmpi.errors import InputError
 from fbdmpi.model.chain import Chain
 from fbdmpi.runs import slots
-from fbdmpi.runs.leader import next_check
+from fbdmpi.runs.forecast import next_check
 from fbdmpi.runs.run import run
 from fbdmpi.runs.stop import Stop
 from fbdmpi.store.reader import Store

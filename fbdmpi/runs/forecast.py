@@ -1,0 +1,49 @@
+"""When the rule is checked, and how long a run will probably be."""
+
+from datetime import timedelta
+
+from fbdmpi.analysis.plain import Settings
+from fbdmpi.store.records import RHAT_LIMIT, Diagnosis
+from fbdmpi.summaries.traces import BURN_IN_PARTS
+
+FIRST_CHECK = 100  # samples, if the warm-up asks for no more
+CHECK_GROWTH = 10  # each check comes a tenth later than the last
+
+
+def next_check(samples: float, warmup_samples: int) -> int:
+    """The first count, from `samples` on, at which the rule is checked."""
+    count = max(FIRST_CHECK, BURN_IN_PARTS * warmup_samples)
+    while count < samples:
+        count += count // CHECK_GROWTH
+    return count
+
+
+def samples_needed(samples: int, warmup_samples: int, settings: Settings, diagnosis: Diagnosis | None) -> int | None:
+    """By the part of the rule that is furthest off; None if there is nothing to go by.
+
+    ESS grows in proportion to the samples, and R-hat - 1 and the square of ASDSF fall likewise.
+    """
+    if settings.samples:
+        return settings.samples
+    if not diagnosis or diagnosis.samples <= warmup_samples or (diagnosis.slowest and not diagnosis.slowest.ess):
+        return None
+    growth = max(
+        settings.until_ess / diagnosis.slowest.ess if diagnosis.slowest else 0,
+        min(diagnosis.largest_rhat - 1, 100) / (RHAT_LIMIT - 1),
+        ((diagnosis.asdsf or 0) / max(settings.until_asdsf, 1e-6)) ** 2,
+    )
+    return next_check(max(samples + 1, growth * diagnosis.samples), warmup_samples)
+
+
+def rough_time(seconds: float) -> str:
+    for unit, name in ((timedelta(days=1), "days"), (timedelta(hours=1), "hours"), (timedelta(minutes=1), "minutes")):
+        if (count := seconds / unit.total_seconds()) >= 1.5:
+            return f"{count:,.0f} {name}"
+    return f"{max(seconds, 2):.0f} seconds"
+
+
+def rough_size(size: float) -> str:
+    unit, name = next(
+        each for each in ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "bytes")) if size >= each[0]
+    )
+    return f"{size / unit:.{1 if 1 < unit > size / 10 else 0}f} {name}"

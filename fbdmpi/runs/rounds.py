@@ -1,0 +1,90 @@
+"""The loop that ranks follow while they sample.
+
+The leader orders rounds well ahead, and nobody waits for an answer. So a run goes on while another is held up, and
+while the leader saves or checks the rule. A rank keeps the states of its latest rounds: a checkpoint takes those of
+the last round that all have finished, and at the end whatever came after that round is dropped.
+"""
+
+import math
+import time
+from collections import deque
+
+from fbdmpi.runs.leader import Leader
+from fbdmpi.runs.messages import Report, Round, Save, Saved
+from fbdmpi.runs.progress import Progress
+from fbdmpi.runs.slots import NeighbourLeft, Slots
+from fbdmpi.runs.stop import Stop
+from fbdmpi.runs.team import ORDER, REPORT, Team
+from fbdmpi.store.records import ChainState
+
+
+def play(slots: Slots, team: Team, stop: Stop, leader: Leader | None, progress: Progress | None) -> None:
+    """Returns when the last checkpoint is written or this rank has sent its part of it; at once on a spare rank."""
+    player = Player(slots, team, stop)
+
+    def step() -> bool:
+        has_led = leader is not None and _lead(leader, slots.ranks, team, stop)
+        if progress and has_led:
+            progress.update()
+        return player.step() or has_led
+
+    while not player.is_done or (leader and not leader.is_done):
+        team.wait(step)
+    team.flush()
+    team.patience = math.inf
+
+
+def _lead(leader: Leader, ranks: list[int], team: Team, stop: Stop) -> bool:
+    """Whether there was anything to do."""
+    messages = team.collect(REPORT)
+    for message in messages:
+        leader.receive(message)
+    orders = leader.orders(stop.reason)
+    for order in orders:
+        for rank in ranks:
+            team.post(order, rank, ORDER)
+    team.patience = leader.patience
+    return bool(messages or orders)
+
+
+class Player:
+    def __init__(self, slots: Slots, team: Team, stop: Stop) -> None:
+        self.is_done = not slots.chains
+        self._slots, self._team, self._stop = slots, team, stop
+        self._waiting: deque[Round] = deque()
+        self._states: dict[int, list[ChainState]] = {}  # by round
+        self._is_cut_off = False
+
+    def step(self) -> bool:
+        """Reads its orders and plays one round. Returns whether there was anything to do."""
+        orders = self._team.collect(ORDER)
+        for order in orders:
+            if isinstance(order, Save):
+                self._save(order)
+            else:
+                self._waiting.append(order)
+                self._team.patience = order.patience
+                self._states = {number: kept for number, kept in self._states.items() if number >= order.oldest_needed}
+        if self.is_done or self._is_cut_off or not self._waiting:
+            return bool(orders)
+        try:
+            self._play(self._waiting.popleft())
+        except NeighbourLeft:  # so the last order is on its way
+            self._is_cut_off = True
+        return True
+
+    def _play(self, order: Round) -> None:
+        started, slots = time.monotonic(), self._slots
+        slots.set_heats(order.heats)
+        if order.is_hidden:
+            slots.retune(order.steps)
+        samples = None if order.is_hidden else slots.sample(order.steps)
+        self._states[order.number] = slots.states()
+        report = Report(self._team.rank, samples, slots.take_swaps(), time.monotonic() - started, self._stop.reason)
+        self._team.post(report, 0, REPORT)
+
+    def _save(self, order: Save) -> None:
+        self._team.post(Saved(self._team.rank, self._states[order.round]), 0, REPORT)
+        if order.is_last:
+            self._team.part_from(self._slots.neighbours)
+            self.is_done = True

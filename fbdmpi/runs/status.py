@@ -1,0 +1,141 @@
+"""How far a run has got. It reads the latest checkpoint, and changes nothing."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from pathlib import Path
+
+from fbdmpi.runs.forecast import next_check, rough_size, rough_time, samples_needed
+from fbdmpi.store.reader import Store
+from fbdmpi.store.records import Diagnosis
+from fbdmpi.store.writer import is_locked
+from fbdmpi.summaries.swaps import Tempering, tempering
+from fbdmpi.summaries.traces import Traces
+
+RECENT = 0.9  # saved figures serve if they rest on this share of the samples
+ENDINGS = {
+    "running": "is running",
+    "finished": "has finished",
+    "stopped": "was stopped by {}",
+    "interrupted": "is not running, and its last job did not end in good order",
+}
+
+
+@dataclass(frozen=True)
+class Status:
+    """docs/running.md explains the fields."""
+
+    folder: str
+    state: str
+    stopped_by: str | None
+    saved_at: str | None
+    runs: int
+    chains: int
+    samples: int
+    warmup_samples: int
+    proposals: int
+    disk_bytes: int
+    converged: bool
+    faults: tuple[str, ...]
+    judged_at: int
+    slowest: str | None
+    ess: float | None
+    until_ess: float
+    rhat: float | None
+    asdsf: float | None
+    samples_per_second: float | None
+    samples_needed: int | None
+    seconds_left: float | None
+    tempering: tuple[Tempering, ...]
+    warnings: tuple[str, ...]
+
+    def json(self) -> str:
+        return json.dumps(asdict(self), indent=2, allow_nan=False)
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        yield from (f"Note: {warning}" for warning in self.warnings)
+        resume = "" if self.state in ("running", "finished") else " The same `fbdmpi run` command resumes it."
+        yield f"{self.folder} {ENDINGS[self.state].format(self.stopped_by)}.{resume}"
+        saved = f" Saved at {self.saved_at}." if self.saved_at else ""
+        phase = f", warming up until {self.warmup_samples:,}" if self.samples <= self.warmup_samples else ""
+        yield (
+            f"Runs: {self.runs}. Samples a run: {self.samples:,}{phase}. Proposals: {self.proposals:,}. "
+            f"Disk: {rough_size(self.disk_bytes)}.{saved}"
+        )
+        yield from map(str, self.tempering)
+        if self.ess and self.rhat:
+            asdsf = "" if self.asdsf is None else f" ASDSF: {self.asdsf:.4f}."
+            yield (
+                f"Slowest at {self.judged_at:,} samples: {self.slowest}, ESS {int(self.ess)} of {self.until_ess:g}. "
+                f"Largest R-hat: {self.rhat:.3f}.{asdsf}"
+            )
+        yield "Converged." if self.converged else f"NOT CONVERGED: {'; '.join(self.faults)}."
+        if self.state != "finished" and self.seconds_left is not None:
+            yield f"About {rough_time(self.seconds_left)} of sampling left, to about {self.samples_needed:,} samples."
+        elif self.state != "finished":
+            yield "The time left cannot be estimated yet."
+
+
+def status(folder: Path) -> Status:
+    running = is_locked(folder)  # first, so that a job that ends meanwhile is not taken for a killed one
+    store = Store(folder)
+    state, samples, warmup = store.checkpoint.state, store.checkpoint.samples, store.header.warmup_samples
+    settings, diagnosis = state.settings, _diagnosis(store)
+    holds = not diagnosis.faults and diagnosis.samples == samples == next_check(samples, warmup)
+    finished = not running and (samples >= settings.samples if settings.samples else holds)
+    needed = samples if finished else samples_needed(samples, warmup, settings, diagnosis)
+    steps_left = None if needed is None else needed - samples + (state.retuning or 0)
+    slowest, seconds = diagnosis.slowest, state.sample_seconds
+    return Status(
+        folder=str(folder),
+        state="running" if running else "finished" if finished else "stopped" if state.stopped_by else "interrupted",
+        stopped_by=None if running else state.stopped_by or None,
+        saved_at=_local_time(state.saved_at) if state.saved_at else None,
+        runs=settings.runs,
+        chains=settings.chains,
+        samples=samples,
+        warmup_samples=warmup,
+        proposals=state.proposals,
+        disk_bytes=_disk_bytes(folder),
+        converged=not diagnosis.faults,
+        faults=diagnosis.faults,
+        judged_at=diagnosis.samples,
+        slowest=slowest.column if slowest else None,
+        ess=slowest.ess if slowest else None,
+        until_ess=settings.until_ess,
+        rhat=diagnosis.largest_rhat if math.isfinite(diagnosis.largest_rhat) else None,
+        asdsf=diagnosis.asdsf,
+        samples_per_second=1 / seconds if seconds else None,
+        samples_needed=needed,
+        seconds_left=0.0 if finished else steps_left * seconds if steps_left is not None and seconds else None,
+        tempering=tempering(state.ladder),
+        warnings=tuple(store.warnings),
+    )
+
+
+def _diagnosis(store: Store) -> Diagnosis:
+    """A long run has saved a recent one, and a short one is quickly read."""
+    state = store.checkpoint.state
+    if state.diagnosis and state.diagnosis.samples >= RECENT * store.checkpoint.samples:
+        return state.diagnosis
+    from fbdmpi.summaries.convergence import diagnose
+
+    return diagnose(Traces(store, state.settings))
+
+
+def _local_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().isoformat(" ", "seconds")
+
+
+def _disk_bytes(folder: Path) -> int:
+    total = 0
+    for path in folder.iterdir():
+        with suppress(FileNotFoundError):  # a running job removes files
+            total += path.stat().st_size
+    return total
