@@ -35,7 +35,7 @@ typedef struct {
                        const float *invariant, const float *weights);
     void (*combine_layers)(fbd_shape, const fbd_algebra *, const fbd_source *a, const fbd_source *b, double *out);
     void (*evaluate_layers)(fbd_shape, const fbd_algebra *, const fbd_source *near, const fbd_source *far,
-                            const double *weights, double *probabilities);
+                            const double *frequencies, const double *weights, double *probabilities);
     void (*fitch_join)(int states, int blocks, const uint64_t *a, const uint64_t *b, uint64_t *out);
     int (*fitch_misses)(int states, int blocks, const uint64_t *a, const uint64_t *b, const uint64_t *subtree);
 } fbd_kernels;

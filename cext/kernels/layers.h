@@ -52,7 +52,8 @@ static TARGET void NAME(combine_layers)(fbd_shape shape, const fbd_algebra *alge
 }
 
 INLINE void NAME(evaluate_layers_as)(int states, fbd_shape shape, const fbd_algebra *algebra, const doubles *near,
-                                     const fbd_source *far, const doubles *weights, doubles *probabilities) {
+                                     const fbd_source *far, const double *frequencies, const doubles *weights,
+                                     doubles *probabilities) {
     doubles y[MOST_ROWS], product[MOST_ROWS];
     for (int block = 0; block < shape.blocks; block++) {
         doubles sum = {0};
@@ -60,17 +61,18 @@ INLINE void NAME(evaluate_layers_as)(int states, fbd_shape shape, const fbd_alge
             NAME(send_layers)(states, shape, algebra, far, c, block, y);
             NAME(multiply_layers)(states, algebra, near + ((size_t)c * shape.blocks + block) * algebra->layers * states, y, product);
             for (int layer = 0; layer < algebra->layers; layer++) {
-                doubles over_states = product[layer * states];
-                UNROLLED for (int s = 1; s < states; s++) over_states += product[layer * states + s];
+                doubles over_states = frequencies[0] * product[layer * states];
+                UNROLLED for (int s = 1; s < states; s++) over_states += frequencies[s] * product[layer * states + s];
                 sum += weights[layer * shape.blocks + block] * over_states;
             }
         }
-        probabilities[block] = sum / (double)(states * shape.categories);
+        probabilities[block] = sum / (double)shape.categories;
     }
 }
 
 static TARGET void NAME(evaluate_layers)(fbd_shape shape, const fbd_algebra *algebra, const fbd_source *near,
-                                         const fbd_source *far, const double *weights, double *probabilities) {
+                                         const fbd_source *far, const double *frequencies, const double *weights,
+                                         double *probabilities) {
     FOR_STATES(shape.states, NAME(evaluate_layers_as), shape, algebra, (const doubles *)near->partials, far,
-               (const doubles *)weights, (doubles *)probabilities);
+               frequencies, (const doubles *)weights, (doubles *)probabilities);
 }

@@ -1,6 +1,8 @@
 /* Partial likelihoods in single precision, laid out [category][block][state, then a power of two].
  * Every site and category has its own power, so no size of tree can make them underflow. */
 
+#define AMINO_ACIDS 20
+
 INLINE ints NAME(load)(int states, int is_tip, const fbd_source *source, size_t block, size_t row, floats *x) {
     if (is_tip) {
         const ints cells = ((const ints *)source->tip)[block], one = (ints)((floats){0} + 1);
@@ -18,11 +20,66 @@ INLINE floats NAME(dot)(int states, const float *row, const floats *x) {
     return sum;
 }
 
+/* What the tip's state sends is a column of the matrix, and a missing one sends ones. Fails on any other cell. */
+INLINE int NAME(look_up_amino_acids)(const float *matrix, ints cells, floats *restrict sent) {
+#if BYTES > 16 && !defined(__clang__) /* which has no shuffle by a variable; on narrow vectors it is no gain */
+    const ints is_missing = cells == (1 << AMINO_ACIDS) - 1, one = (ints)((floats){0} + 1);
+    const words ambiguous = (words)(cells & (cells - 1) & ~is_missing);
+    int64_t any = 0;
+    for (int lane = 0; lane < BYTES / 8; lane++) any |= ambiguous[lane];
+    if (any) return 0;
+    /* The last vector of a row ends with it, and so overlaps the one before. */
+    const int lanes = BYTES / 4, last = AMINO_ACIDS - lanes;
+    const ints state = ((ints)__builtin_convertvector(cells, floats) >> 23) - 127, is_late = state >= last;
+    for (int s = 0; s < AMINO_ACIDS; s++, matrix += AMINO_ACIDS) {
+        const floats *row = (const floats *)matrix;
+        ints early = (ints)(last > lanes ? __builtin_shuffle(row[0], row[1], state) : __builtin_shuffle(row[0], state));
+        ints late = (ints)__builtin_shuffle(*(const floats *)(matrix + last), state - last);
+        sent[s] = (floats)((((early & ~is_late) | (late & is_late)) & ~is_missing) | (one & is_missing));
+    }
+    return 1;
+#else
+    return 0;
+#endif
+}
+
+/* A source, carried along its branch. Ten sums at a time stay in registers, and share each load of a partial. */
+INLINE ints NAME(send_amino_acids)(const fbd_source *source, int category, size_t block, size_t row,
+                                   floats *restrict sent) {
+    const float *matrix = (const float *)source->matrices + category * FBD_STRIDE(AMINO_ACIDS);
+    floats cells[AMINO_ACIDS];
+    const floats *x = cells;
+    ints power = {0};
+    if (source->tip) {
+        if (NAME(look_up_amino_acids)(matrix, ((const ints *)source->tip)[block], sent)) return power;
+        NAME(load)(AMINO_ACIDS, 1, source, block, row, cells);
+    } else {
+        x = (const floats *)source->partials + row * (AMINO_ACIDS + 1);
+        power = (ints)x[AMINO_ACIDS];
+    }
+    for (int first = 0; first < AMINO_ACIDS; first += 10, matrix += 10 * AMINO_ACIDS) {
+        floats sums[10];
+        _Pragma("GCC unroll 10") for (int s = 0; s < 10; s++) sums[s] = matrix[s * AMINO_ACIDS] * x[0];
+        for (int t = 1; t < AMINO_ACIDS; t++) {
+            _Pragma("GCC unroll 10") for (int s = 0; s < 10; s++) sums[s] += matrix[s * AMINO_ACIDS + t] * x[t];
+        }
+        _Pragma("GCC unroll 10") for (int s = 0; s < 10; s++) sent[first + s] = sums[s];
+    }
+    return power;
+}
+
 INLINE ints NAME(power_of)(floats x) { return ((ints)x >> 23) - 127; }
 
 INLINE floats NAME(two_to)(ints power) { return (floats)((power + 127) << 23); }
 
 INLINE ints NAME(larger)(ints a, ints b) { return (a & (a > b)) | (b & ~(a > b)); }
+
+INLINE void NAME(store)(int states, const floats *product, floats total, ints power, floats *restrict out) {
+    ints gained = NAME(power_of)(total);
+    floats scale = NAME(two_to)(-gained);
+    UNROLLED for (int s = 0; s < states; s++) out[s] = product[s] * scale;
+    out[states] = (floats)(power + gained);
+}
 
 INLINE void NAME(combine_as)(int states, int a_is_tip, int b_is_tip, fbd_shape shape, const fbd_source a,
                              const fbd_source b, floats *restrict out) {
@@ -36,16 +93,25 @@ INLINE void NAME(combine_as)(int states, int a_is_tip, int b_is_tip, fbd_shape s
                 product[s] = NAME(dot)(states, to_a + s * states, x) * NAME(dot)(states, to_b + s * states, y);
                 total += product[s];
             }
-            ints gained = NAME(power_of)(total);
-            floats scale = NAME(two_to)(-gained);
-            UNROLLED for (int s = 0; s < states; s++) out[s] = product[s] * scale;
-            out[states] = (floats)(power + gained);
+            NAME(store)(states, product, total, power, out);
         }
     }
 }
 
+static TARGET void NAME(combine_amino_acids)(fbd_shape shape, const fbd_source *a, const fbd_source *b, floats *out) {
+    for (size_t c = 0, row = 0; c < (size_t)shape.categories; c++)
+        for (int block = 0; block < shape.blocks; block++, row++, out += AMINO_ACIDS + 1) {
+            floats x[AMINO_ACIDS], y[AMINO_ACIDS], total = {0};
+            ints power = NAME(send_amino_acids)(a, c, block, row, x) + NAME(send_amino_acids)(b, c, block, row, y);
+            UNROLLED for (int s = 0; s < AMINO_ACIDS; s++) total += x[s] *= y[s];
+            NAME(store)(AMINO_ACIDS, x, total, power, out);
+        }
+}
+
 static TARGET void NAME(combine)(fbd_shape shape, const fbd_source *a, const fbd_source *b, float *out) {
-    if (a->tip && b->tip)
+    if (shape.states == AMINO_ACIDS)
+        NAME(combine_amino_acids)(shape, a, b, (floats *)out);
+    else if (a->tip && b->tip)
         FOR_STATES(shape.states, NAME(combine_as), 1, 1, shape, *a, *b, (floats *)out);
     else if (a->tip || b->tip)
         FOR_STATES(shape.states, NAME(combine_as), 1, 0, shape, a->tip ? *a : *b, a->tip ? *b : *a, (floats *)out);
@@ -81,9 +147,15 @@ INLINE double NAME(evaluate_as)(int states, int far_is_tip, fbd_shape shape, con
             const float *matrix = (const float *)far.matrices + c * FBD_STRIDE(states);
             size_t row = (size_t)c * shape.blocks + block;
             floats x[FBD_MOST_STATES], y[FBD_MOST_STATES], part = {0};
-            ints power = NAME(load)(states, 0, &near, block, row, x) + NAME(load)(states, far_is_tip, &far, block, row, y);
-            UNROLLED for (int s = 0; s < states; s++)
-                part += frequencies[s] * x[s] * NAME(dot)(states, matrix + s * states, y);
+            ints power = NAME(load)(states, 0, &near, block, row, x);
+            if (states == AMINO_ACIDS) {
+                power += NAME(send_amino_acids)(&far, c, block, row, y);
+                UNROLLED for (int s = 0; s < AMINO_ACIDS; s++) part += frequencies[s] * x[s] * y[s];
+            } else {
+                power += NAME(load)(states, far_is_tip, &far, block, row, y);
+                UNROLLED for (int s = 0; s < states; s++)
+                    part += frequencies[s] * x[s] * NAME(dot)(states, matrix + s * states, y);
+            }
             powers[c] = NAME(normalise)(&part, power);
             parts[c] = part;
             top = NAME(larger)(top, powers[c]);

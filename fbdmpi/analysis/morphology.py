@@ -1,17 +1,19 @@
-"""The Mk model's rules: each character's number of states, its order, and whether its coding allows it."""
+"""The rules of discrete characters: each one's number of states, its order, and whether its coding allows it."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fbdmpi.analysis.plain.partitions import binary_patterns
 from fbdmpi.analysis.refusal import Refusal
-from fbdmpi.analysis.selection import Selection, site_mask
-from fbdmpi.files.matrix import MOST_STATES
+from fbdmpi.analysis.schemes import site_mask
+from fbdmpi.analysis.selection import Selection
+from fbdmpi.files.matrix import MOST_STATES, Cells, without_unused_codes
 from fbdmpi.files.sites import Mask, format_sites
 from fbdmpi.files.text import NOT_SUPPORTED
 
-Cells = NDArray[np.uint32]  # [taxon, site]
 Counts = NDArray[np.int32]
 
 
@@ -21,31 +23,25 @@ class Characters:
     states: Counts
     ordered: Mask
 
+    @classmethod
+    def unordered(cls, cells: Cells, states: int) -> Self:
+        return cls(cells, np.full(cells.shape[1], states, np.int32), np.zeros(cells.shape[1], bool))
 
-def mk_characters(selection: Selection, cells: Cells, notes: list[str]) -> Characters:
+
+def mk_characters(selection: Selection, cells: Cells, coding: str, notes: list[str]) -> Characters:
     """`cells` holds the selected sites of the taxa that are not dropped."""
     numbers = np.flatnonzero(selection.sites)
     section = selection.section
     if section.states == "observed":
-        cells = _without_unused_codes(cells)
+        cells = without_unused_codes(cells)
     states = _state_counts(selection, cells, numbers)
     ordered = _ordered_sites(selection, notes)[numbers] & (states > 2)
     kept, fault = np.ones(len(numbers), dtype=bool), ""
-    if section.coding.startswith("variable"):
+    if coding.startswith("variable"):
         kept, fault = ~_is_constant(cells), "constant"
-    elif section.coding.startswith("informative"):
+    elif coding.startswith("informative"):
         kept, fault = _is_informative(cells, states, ordered), "not parsimony-informative"
-    if not kept.any():
-        raise Refusal(
-            (*selection.keys, "coding"),
-            f"every character of {selection.name} is {fault}, which coding {section.coding} rules out. "
-            "Use `coding: all`, or leave these data out.",
-        )
-    if not kept.all():
-        notes.append(
-            f"Partition {selection.name}: coding {section.coding} leaves out the characters that are {fault}: "
-            f"{format_sites(numbers[~kept], 1000)}."
-        )
+    _report(selection, coding, kept, fault, notes)
     has_unused = kept & (states > 2) & (np.bitwise_count(_present(cells)) < states)
     if section.states is None and has_unused.any():
         notes.append(
@@ -53,6 +49,35 @@ def mk_characters(selection: Selection, cells: Cells, notes: list[str]) -> Chara
             f"`states: observed` is given: {format_sites(numbers[has_unused], 1000)}."
         )
     return Characters(cells[:, kept], states[kept], ordered[kept])
+
+
+def binary_characters(selection: Selection, cells: Cells, coding: str, notes: list[str]) -> Characters:
+    """To tell whether a character is constant or a singleton, its missing cells take the major state."""
+    if (others := np.flatnonzero(selection.sites)[_present(cells) > 0b11]).size:
+        raise Refusal(
+            (*selection.keys, "model"),
+            f"Binary takes the states 0 and 1, but characters {format_sites(others, 8)} have others. Choose Mk.",
+        )
+    cells = np.where(cells == 0b11, 0, cells)
+    kept = np.ones(cells.shape[1], dtype=bool)
+    for state, exceptions in binary_patterns(coding):
+        kept &= np.count_nonzero(cells == 1 << (1 - state), axis=0) != exceptions
+    _report(selection, coding, kept, "ruled out", notes)
+    return Characters.unordered(cells[:, kept], 2)
+
+
+def _report(selection: Selection, coding: str, kept: Mask, fault: str, notes: list[str]) -> None:
+    if not kept.any():
+        raise Refusal(
+            (*selection.keys, "coding"),
+            f"every character of {selection.name} is {fault}, so coding {coding} keeps none. "
+            "Use `coding: all`, or leave these data out.",
+        )
+    if not kept.all():
+        notes.append(
+            f"Partition {selection.name}: coding {coding} leaves out the characters that are {fault}: "
+            f"{format_sites(np.flatnonzero(selection.sites)[~kept], 1000)}."
+        )
 
 
 def _present(cells: Cells) -> NDArray[np.uint32]:
@@ -63,13 +88,6 @@ def _present(cells: Cells) -> NDArray[np.uint32]:
 def _highest_code_plus_one(cells: Cells) -> Counts:
     counts: Counts = np.frexp(_present(cells))[1].astype(np.int32)
     return counts
-
-
-def _without_unused_codes(cells: Cells) -> Cells:
-    present, recoded = _present(cells), np.zeros_like(cells)
-    for state in range(int(present.max()).bit_length()):
-        recoded |= (cells >> state & 1) << np.bitwise_count(present & ((1 << state) - 1))
-    return recoded
 
 
 def _state_counts(selection: Selection, cells: Cells, numbers: NDArray[np.intp]) -> Counts:
@@ -93,7 +111,7 @@ def _ordered_sites(selection: Selection, notes: list[str]) -> Mask:
         if not ordered.all() and (stray := np.flatnonzero(ordered & ~selection.named)).size:
             notes.append(f"Partition {selection.name}: these ordered sites are not in it: {format_sites(stray)}.")
         return ordered
-    choices = [_typeset_order(selection, typeset) for typeset in matrix.typesets] or [np.zeros_like(matrix.is_dna)]
+    choices = [_typeset_order(selection, typeset) for typeset in matrix.typesets] or [np.zeros_like(selection.sites)]
     if any((choice != choices[0])[selection.sites].any() for choice in choices):
         raise Refusal(keys, f"{matrix.source} has several TYPESETs. Mark one with *, or give the partition `ordered`.")
     return choices[0]

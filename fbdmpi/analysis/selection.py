@@ -8,12 +8,10 @@ import numpy as np
 
 from fbdmpi.analysis.refusal import NOT_IN_NAMES, Refusal, check_column_names
 from fbdmpi.analysis.schema.file import AnalysisFile
-from fbdmpi.analysis.schema.partitions import EachCharset, PartitionSection
+from fbdmpi.analysis.schema.partitions import PartitionSection, Template
+from fbdmpi.analysis.schemes import Part, check_count, find_matrix, parts, site_mask
 from fbdmpi.files.matrix import Matrix
-from fbdmpi.files.sites import Mask, format_sites, parse_sites
-from fbdmpi.files.text import some
-
-MOST_PARTITIONS = 1000
+from fbdmpi.files.sites import Mask, format_sites
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +24,6 @@ class Selection:
     sites: Mask
 
 
-def site_mask(text: str, matrix: Matrix, keys: tuple[str, ...]) -> Mask:
-    try:
-        return parse_sites(text, len(matrix.is_dna), matrix.charsets)
-    except ValueError as error:
-        raise Refusal(keys, f"in {matrix.source}, {error}") from None
-
-
 def select_sites(file: AnalysisFile, matrices: list[Matrix], folder: Path, notes: list[str]) -> list[Selection]:
     if not matrices and file.partitions:
         raise Refusal(("partitions",), "there are no data to partition. List the files under `data`.")
@@ -42,10 +33,10 @@ def select_sites(file: AnalysisFile, matrices: list[Matrix], folder: Path, notes
     if isinstance(file.partitions, dict) and is_named:
         selections = _named(file.partitions, matrices, folder)
     else:
-        template = file.partitions if isinstance(file.partitions, EachCharset) else None
-        selections = _automatic(template, matrices)
-    if len(selections) > MOST_PARTITIONS:
-        raise Refusal(("partitions",), f"there are more than the limit of {MOST_PARTITIONS} partitions. Merge some.")
+        template = file.partitions if isinstance(file.partitions, Template) else None
+        selections = _automatic(template, parts(template, matrices, folder, notes))
+    check_count(len(selections))
+    _check_rates(file, selections)
     check_column_names("partitions", (selection.name for selection in selections))
     by_name: dict[str, Selection] = {}
     for matrix in matrices:
@@ -58,50 +49,45 @@ def select_sites(file: AnalysisFile, matrices: list[Matrix], folder: Path, notes
 
 
 def _named(sections: dict[str, PartitionSection], matrices: list[Matrix], folder: Path) -> list[Selection]:
-    by_path = {Path(matrix.source).resolve(): matrix for matrix in matrices}
+    check_count(len(sections))
     selections = []
     for name, section in sections.items():
         keys = ("partitions", name)
-        matrix = by_path.get((folder / section.file).resolve()) if section.file else matrices[0]
-        if matrix is None or (not section.file and len(matrices) > 1):
-            files = some(matrix.source.removeprefix(f"{folder}/") for matrix in matrices)
-            raise Refusal((*keys, "file"), f"name one of the files under `data`: {files}.")
+        matrix = find_matrix(section.file, folder, matrices, (*keys, "file"))
         sites = site_mask(section.sites, matrix, (*keys, "sites"))
         selections.append(Selection(name, section, keys, matrix, sites, sites))
     return selections
 
 
-def _automatic(template: EachCharset | None, matrices: list[Matrix]) -> list[Selection]:
-    """One partition a CHARSET under `each`; otherwise, and in a file without any, one a data type."""
-    if template and (keys := template.given("file", "sites")):
-        raise Refusal(("partitions", keys[0]), "with `each`, the CHARSETs choose the sites. Remove this key.")
-    if template and not any(matrix.charsets for matrix in matrices):
-        raise Refusal(("partitions", "each"), "no data file has a CHARSET in a SETS block. Name the partitions here.")
-    parts = [(matrix, name, sites) for matrix in matrices for name, sites in _parts(matrix, template is not None)]
-    uses = Counter(name.lower() for _, name, _ in parts)
+def _automatic(template: Template | None, found: list[Part]) -> list[Selection]:
+    uses = Counter(part.name.lower() for part in found)
+    keys = ("partitions",) if template else ("data",)
     selections = []
-    for matrix, name, sites in parts:
-        path = Path(matrix.source)
+    for part in found:
+        name, path = part.name, Path(part.matrix.source)
         if uses[name.lower()] > 1:
             name = f"{path.resolve().parent.name}_{path.name}" if name == path.stem else f"{path.stem}_{name}"
-        section = template or PartitionSection.read({})
-        if section.model and (section.model.name != "Mk") != matrix.is_dna[sites].all():
-            shared = section.given("clock", "exclude_sites")
-            section = PartitionSection.read({key: getattr(section, key) for key in shared})
         name = NOT_IN_NAMES.sub("_", name).strip("_.+-") or "data"
-        selections.append(Selection(name, section, ("partitions",) if template else ("data",), matrix, sites, sites))
-    if template and not any(selection.section is template for selection in selections):
-        raise Refusal(("partitions", "model"), "this model fits the data type of no CHARSET. Choose another.")
+        selections.append(Selection(name, _section(template, part), keys, part.matrix, part.sites, part.sites))
+    if template and template.model and not any(selection.section.model is template.model for selection in selections):
+        raise Refusal(("partitions", "model"), "this model fits the data type of no partition. Choose another.")
     return selections
 
 
-def _parts(matrix: Matrix, by_charset: bool) -> list[tuple[str, Mask]]:
-    if by_charset and matrix.charsets:
-        return [(name, site_mask(text, matrix, ("partitions", "each"))) for name, text in matrix.charsets.items()]
-    stem = Path(matrix.source).stem
-    if matrix.is_dna.all() or not matrix.is_dna.any():
-        return [(stem, np.ones_like(matrix.is_dna))]
-    return [(f"{stem}_morphology", ~matrix.is_dna), (f"{stem}_dna", matrix.is_dna)]
+def _section(template: Template | None, part: Part) -> PartitionSection:
+    """Data that the template's model does not fit take only the keys that belong to no model."""
+    section = PartitionSection.read(part.settings)
+    if template is None:
+        return section
+    fits = not template.model or template.model.fits(part.matrix.kinds[part.sites])
+    keys = PartitionSection.model_fields if fits else ("clock", "exclude_sites", "rate", "rate_concentration")
+    return section.model_copy(update={key: getattr(template, key) for key in template.given(*keys)})
+
+
+def _check_rates(file: AnalysisFile, selections: list[Selection]) -> None:
+    for selection in selections if file.partition_rates == "equal" else ():
+        for key in selection.section.given("rate", "rate_concentration"):
+            raise Refusal((*selection.keys, key), "`partition_rates: equal` gives all partitions one rate. Remove one.")
 
 
 def _after_exclusions(file: AnalysisFile, matrix: Matrix, own: list[Selection], notes: list[str]) -> list[Selection]:
@@ -109,11 +95,13 @@ def _after_exclusions(file: AnalysisFile, matrix: Matrix, own: list[Selection], 
     if file.exclude_sites is not None:
         excluded = site_mask(file.exclude_sites, matrix, ("exclude_sites",))
     elif any(selection.section.exclude_sites is not None for selection in own):
-        excluded = np.zeros_like(matrix.is_dna)
+        excluded = np.zeros(len(matrix.kinds), dtype=bool)
     else:
         excluded = site_mask(matrix.excluded, matrix, ("data",))
         if excluded.any():
-            notes.append(f"{matrix.source}: its own EXSET or ELIMINATE leaves out sites {_listed(excluded)}.")
+            notes.append(
+                f"{matrix.source}: the file itself (by EXSET, ELIMINATE or ccode) leaves out sites {_listed(excluded)}."
+            )
     settled, taken = excluded.copy(), np.zeros_like(excluded)
     result: list[Selection] = []
     for selection in own:

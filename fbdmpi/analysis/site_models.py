@@ -2,32 +2,81 @@
 
 import re
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
+import numpy as np
 from pydantic import PlainValidator
 
 from fbdmpi.analysis.plain import SimplexPrior
-from fbdmpi.analysis.prior_text import parse_number, parse_simplex
-from fbdmpi.files.matrix import MOST_STATES
-from fbdmpi.files.text import NOT_SUPPORTED
+from fbdmpi.analysis.plain.partitions import BINARY_CODINGS, PROTEIN_MODELS, ModelName
+from fbdmpi.analysis.prior_text import parse_simplex
+from fbdmpi.files.matrix import MOST_STATES, Kind, Kinds
+from fbdmpi.files.text import suggestion
 
 MOST_CATEGORIES = 16
-
-ModelName = Literal["JC", "K80", "F81", "HKY", "SYM", "GTR", "Mk"]
-_MODELS: dict[str, ModelName] = {
-    **{"jc": "JC", "k80": "K80", "f81": "F81", "hky": "HKY", "sym": "SYM", "gtr": "GTR", "mk": "Mk"},
-    **{"jc69": "JC", "k2p": "K80", "hky85": "HKY"},
+LINKABLE = ("shape", "invariant", "kappa", "exchangeabilities", "frequencies")
+MODELS: dict[Kind, tuple[ModelName, ...]] = {  # the default comes first
+    Kind.DNA: ("GTR", "SYM", "HKY", "F81", "K80", "JC"),
+    Kind.PROTEIN: ("LG", "WAG", "JTT", "Poisson"),
+    Kind.STANDARD: ("Mk", "Binary"),
+    Kind.BINARY: ("Binary", "Mk"),
+    Kind.CONTINUOUS: (),
 }
-_PROTEIN_MODELS = ("lg", "wag", "jtt", "dayhoff", "poisson", "blosum62", "mtrev", "cprev")
+OWN_KEYS: dict[str, tuple[str, ...]] = {
+    "JC": (),
+    "K80": ("kappa",),
+    "F81": ("frequencies",),
+    "HKY": ("kappa", "frequencies"),
+    "SYM": ("exchangeabilities",),
+    "GTR": ("exchangeabilities", "frequencies"),
+    "Mk": ("coding", "ordered", "states"),
+    "Binary": ("coding", "frequencies"),
+    **dict.fromkeys(PROTEIN_MODELS, ("frequencies",)),
+}
+
+_NAMES: dict[str, ModelName] = {name.lower(): name for name in get_args(ModelName)}
+_NAMES |= {"jc69": "JC", "k2p": "K80", "hky85": "HKY", "jones": "JTT"}
 
 
-def _frequencies(given: object) -> SimplexPrior | str:
-    if str(given).lower() == "empirical":
-        return "empirical"
-    prior = parse_simplex(given, 4)
-    if isinstance(given, list) and abs(sum(map(parse_number, given)) - 1) > 0.02:
-        raise ValueError("the frequencies of A, C, G and T must sum to 1.")
-    return prior
+@dataclass(frozen=True)
+class SiteModel:
+    name: ModelName
+    categories: int = 4
+    has_invariant: bool = False
+    is_lognormal: bool = False
+    is_empirical: bool = False  # +F
+
+    def fits(self, kinds: Kinds) -> bool:
+        return all(self.name in MODELS[Kind(kind)] for kind in np.unique(kinds))
+
+
+def site_model(given: object) -> SiteModel:
+    name, *extras = "".join(str(given).lower().split()).split("+")
+    parts = re.fullmatch(r"(f\+)?(?:g(\d{0,4})\+)?(i\+)?(?:ln(\d{0,4})\+)?", "".join(f"{x}+" for x in sorted(extras)))
+    if name not in _NAMES or parts is None or None not in (parts[2], parts[4]):
+        raise ValueError(
+            f"there is no model {given}. Choose from {', '.join(get_args(ModelName))}, with +G or +LN (+G8 for eight "
+            "categories), +I and +F if wanted. For Mkv, use Mk with `coding: variable`."
+        )
+    count = parts[2] if parts[4] is None else parts[4]
+    categories = 1 if count is None else int(count or 4)
+    if count is not None and not 2 <= categories <= MOST_CATEGORIES:
+        raise ValueError(f"+G and +LN take from 2 to {MOST_CATEGORIES} categories.")
+    if parts[1] and "frequencies" not in OWN_KEYS[_NAMES[name]]:
+        raise ValueError(f"{_NAMES[name]} has equal frequencies. Drop +F.")
+    return SiteModel(_NAMES[name], categories, bool(parts[3]), parts[4] is not None, bool(parts[1]))
+
+
+def _coding(given: object) -> str:
+    text = re.sub(r"[\s_-]", "", str(given).lower())
+    words = sorted(set(re.split(r"[+|]", text.removesuffix("mrbayes"))))
+    for word in words:
+        if word not in BINARY_CODINGS or (word == "all" and len(words) > 1):
+            raise ValueError(
+                f"there is no coding {given}.{suggestion(word, BINARY_CODINGS)} Choose from "
+                f"{', '.join(BINARY_CODINGS)}, with _mrbayes after it for the likelihood that MrBayes computes."
+            )
+    return "+".join(words) + ("_mrbayes" if text.endswith("mrbayes") and words != ["all"] else "")
 
 
 def _states(given: object) -> int | str:
@@ -38,30 +87,18 @@ def _states(given: object) -> int | str:
     return int(str(given))
 
 
-@dataclass(frozen=True)
-class SiteModel:
-    name: ModelName
-    categories: int
-    has_invariant: bool
-
-
-def _site_model(given: object) -> SiteModel:
-    name, *extras = "".join(str(given).lower().split()).split("+")
-    if name in _PROTEIN_MODELS:
-        raise ValueError(f"models of proteins are {NOT_SUPPORTED}.")
-    parts = re.fullmatch(r"(?:g(\d{0,4}))?(i)?", "".join(sorted(extras)))
-    if name not in _MODELS or parts is None or "" in extras:
+def _link(given: object) -> object:
+    if not isinstance(given, str | dict) or (
+        isinstance(given, dict) and not all(key in LINKABLE and isinstance(name, str) for key, name in given.items())
+    ):
         raise ValueError(
-            f"there is no model {given}. Choose JC, K80, F81, HKY, SYM, GTR or Mk, with +G (or +G8) and +I if wanted. "
-            "For Mkv, use Mk with `coding: variable`."
+            f"give a partition, or one for each of some parameters ({', '.join(LINKABLE)}): {{shape: cytb}}."
         )
-    categories = 1 if parts[1] is None else int(parts[1] or 4)
-    if parts[1] is not None and not 2 <= categories <= MOST_CATEGORIES:
-        raise ValueError(f"+G takes from 2 to {MOST_CATEGORIES} categories.")
-    return SiteModel(_MODELS[name], categories, parts[2] is not None)
+    return given
 
 
+Coding = Annotated[str, PlainValidator(_coding)]
 Exchangeabilities = Annotated[SimplexPrior, PlainValidator(lambda given: parse_simplex(given, 6))]
-Frequencies = Annotated[SimplexPrior | Literal["empirical"], PlainValidator(_frequencies)]
+Link = Annotated[str | dict[str, str], PlainValidator(_link)]
 States = Annotated[int | Literal["observed"], PlainValidator(_states)]
-Model = Annotated[SiteModel, PlainValidator(_site_model)]
+Model = Annotated[SiteModel, PlainValidator(site_model)]

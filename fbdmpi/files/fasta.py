@@ -1,12 +1,11 @@
-"""Aligned DNA in FASTA."""
+"""Aligned sequences in FASTA."""
 
 import io
 from collections import Counter
 
-import numpy as np
-
 from fbdmpi.errors import InputError
-from fbdmpi.files.matrix import DNA, Matrix, decode, refuse_invalid_cells
+from fbdmpi.files.alignment import alignment
+from fbdmpi.files.matrix import Matrix
 from fbdmpi.files.text import taxon_name
 
 
@@ -26,7 +25,4 @@ def parse_fasta(text: str, source: str) -> Matrix:
             raise InputError(f"{source}: {name} has no sequence. Remove its title line, or fill it with gaps.")
         if length and len(row) != length:
             raise InputError(f"{source}: {name} has {len(row)} sites, but others have {length}. Align the sequences.")
-    sequences = list(rows.values())
-    matrix = Matrix(source, tuple(rows), decode(sequences, DNA), np.ones(length, dtype=bool))
-    refuse_invalid_cells(matrix, lambda taxon, site: sequences[taxon][site])
-    return matrix
+    return alignment(source, rows, {})

@@ -1,21 +1,63 @@
 """A matrix of characters, and the decoding of its rows into sets of states."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.errors import InputError
 from fbdmpi.files.sites import Mask
-from fbdmpi.files.text import NOT_SUPPORTED
 
 MOST_STATES = 24
+MOST_SITES = 20_000_000
+MOST_CELLS = 10**9  # taxa times sites
 INVALID = 1 << 31  # the code of a symbol that an alphabet lacks
+MATCH = 1 << 30  # the code of a cell that repeats the first row's
+BASES = "ACGT"
+AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"
+STATE_NAMES = {len(names): names for names in ("01", BASES, AMINO_ACIDS)}  # of the models that have frequencies
+CODON_POSITIONS = "codon_positions"  # the name of a scheme
 
-_IUPAC = "A=A C=C G=G T=T U=T R=AG Y=CT M=AC K=GT S=CG W=AT H=ACT B=CGT V=ACG D=AGT N= X= ?= -="
-_NUCLEOTIDES = {pair[0]: sum(1 << "ACGT".index(base) for base in pair[2:]) for pair in _IUPAC.split()}
-DNA = _NUCLEOTIDES | {symbol.lower(): code for symbol, code in _NUCLEOTIDES.items()}
+Alphabet = dict[str, int]
+Cells = NDArray[np.uint32]  # [taxon, site]: bit s is set if state s fits; 0 if missing
+Kinds = NDArray[np.uint8]  # [site]
+Subsets = tuple[tuple[str, str], ...]  # names, each with its sites
+
+
+class Kind(IntEnum):
+    STANDARD = 0
+    BINARY = 1
+    DNA = 2
+    PROTEIN = 3
+    CONTINUOUS = 4  # counted, so that other sites keep their numbers, but not read
+
+    @property
+    def label(self) -> str:
+        return ("morphology", "binary", "DNA", "protein", "continuous")[self]
+
+
+def _alphabet(states: str, others: str = "") -> Alphabet:
+    meanings = {state: state for state in states} | {pair[0]: pair[2:] for pair in f"{others} ?= -=".split()}
+    codes = {symbol: sum(1 << states.index(state) for state in meant) for symbol, meant in meanings.items()}
+    return codes | {symbol.lower(): code for symbol, code in codes.items()}
+
+
+ALPHABETS = {
+    Kind.STANDARD: _alphabet("0123456789ABCDEFGHIJKLMN"),
+    Kind.BINARY: _alphabet("01"),
+    Kind.DNA: _alphabet(BASES, "U=T R=AG Y=CT M=AC K=GT S=CG W=AT H=ACT B=CGT V=ACG D=AGT N= X="),
+    Kind.PROTEIN: _alphabet(AMINO_ACIDS, "B=DN Z=EQ J=IL X= U= O= *="),
+    Kind.CONTINUOUS: _alphabet(""),
+}
+_CURES = {
+    Kind.STANDARD: f"Correct it, or list it in the SYMBOLS of a NEXUS file. A character has at most {MOST_STATES} states.",
+    Kind.BINARY: "Restriction data take 0, 1, - and ?.",
+    Kind.DNA: "Use IUPAC codes for DNA, - or ?.",
+    Kind.PROTEIN: "Use the one-letter codes of amino acids, X, - or ?.",
+    Kind.CONTINUOUS: "A continuous character takes a number.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,33 +66,86 @@ class Matrix:
 
     source: str
     taxa: tuple[str, ...]
-    cells: NDArray[np.uint32]  # [taxon, site]: bit s is set if state s fits; 0 if missing
-    is_dna: Mask  # [site]
+    cells: Cells
+    kinds: Kinds
     charsets: Mapping[str, str] = field(default_factory=dict)
-    typesets: tuple[tuple[tuple[str, str], ...], ...] = ()  # those that may be meant: (type, sites), later ones win
+    schemes: Mapping[str, Subsets] = field(default_factory=dict)  # ways to divide the sites, such as CHARPARTITIONs
+    typesets: tuple[Subsets, ...] = ()  # those that may be meant: (type, sites), later ones win
     excluded: str = ""  # by the default EXSET and by ELIMINATE
     notes: tuple[str, ...] = ()
 
+    @property
+    def is_dna(self) -> Mask:
+        return np.asarray(self.kinds == Kind.DNA)
 
-def decode(rows: list[str], alphabet: Mapping[str, int]) -> NDArray[np.uint32]:
+    @property
+    def is_sequence(self) -> Mask:
+        return np.asarray(self.is_dna | (self.kinds == Kind.PROTEIN))
+
+    @property
+    def site_sets(self) -> dict[str, str]:
+        """The names that can stand for sites. One that two schemes use differently stands for none."""
+        meanings: dict[str, set[str]] = {}
+        for subsets in self.schemes.values():
+            for name, sites in subsets:
+                meanings.setdefault(name, set()).add(sites)
+        return {name: sites.pop() for name, sites in meanings.items() if len(sites) == 1} | dict(self.charsets)
+
+
+def check_size(taxa: int, sites: int, place: str) -> None:
+    if sites > MOST_SITES or taxa * sites > MOST_CELLS:
+        raise InputError(
+            f"{place}: the matrix is above the limit of {MOST_SITES:,} sites, "
+            f"or of {MOST_CELLS:,} for taxa times sites. Use fewer."
+        )
+
+
+def decode(rows: Sequence[str], kinds: Kinds, alphabet_of: Callable[[Kind], Alphabet]) -> Cells:
     """Rows of equal length, with one symbol a site."""
-    table = np.full(max(map(ord, alphabet)) + 2, INVALID, dtype=np.uint32)
-    table[[ord(symbol) for symbol in alphabet]] = list(alphabet.values())
-    cells = np.empty((len(rows), len(rows[0])), dtype=np.uint32)
+    alphabets = {kind: alphabet_of(Kind(kind)) for kind in np.unique(kinds).tolist()}
+    last = 1 + max(ord(symbol) for alphabet in alphabets.values() for symbol in alphabet)
+    table = np.full((len(Kind), last + 1), INVALID, dtype=np.uint32)
+    for kind, alphabet in alphabets.items():
+        table[kind, [ord(symbol) for symbol in alphabet]] = list(alphabet.values())
+    starts = kinds.astype(np.intp) * (last + 1)
+    cells = np.empty((len(rows), len(kinds)), dtype=np.uint32)
     for row, target in zip(rows, cells, strict=True):
-        table.take(np.frombuffer(row.encode("utf-32-le"), dtype="<u4"), mode="clip", out=target)
+        table.take(starts + np.minimum(code_points(row), last), out=target, mode="clip")
+        np.copyto(target, cells[0], where=target == MATCH)
     return cells
+
+
+def code_points(row: str) -> NDArray[np.uint32]:
+    return np.frombuffer(row.encode("utf-32-le"), dtype="<u4")
 
 
 def refuse_invalid_cells(matrix: Matrix, cell_text: Callable[[int, int], str]) -> None:
     if matrix.cells.max() < 1 << MOST_STATES:
         return
     taxon, site = divmod(int(np.argmax(matrix.cells >= 1 << MOST_STATES)), matrix.cells.shape[1])
-    if matrix.is_dna[site]:
-        cure = f"Use IUPAC codes for DNA, - or ?. Morphology goes in a NEXUS file, and proteins are {NOT_SUPPORTED}."
-    else:
-        cure = f"Correct it, or list it in the FORMAT command's SYMBOLS. A character has at most {MOST_STATES} states."
     raise InputError(
         f"{matrix.source}: {matrix.taxa[taxon]} has the unknown state {cell_text(taxon, site)!r} "
-        f"at site {site + 1}. {cure}"
+        f"at site {site + 1}. {_CURES[Kind(matrix.kinds[site])]}"
     )
+
+
+def without_unused_codes(cells: Cells) -> Cells:
+    """Renumbers each site's states from 0, in order."""
+    present, recoded = np.bitwise_or.reduce(cells, axis=0), np.zeros_like(cells)
+    for state in range(int(present.max(initial=0)).bit_length()):
+        recoded |= (cells >> state & 1) << np.bitwise_count(present & ((1 << state) - 1))
+    return recoded
+
+
+def side_by_side(source: str, parts: Sequence[Matrix]) -> tuple[Matrix, list[str]]:
+    """The cells of all parts, joined by taxon, and the sites of each part. A taxon that a part lacks is missing."""
+    row_of = {name: row for row, name in enumerate(dict.fromkeys(name for part in parts for name in part.taxa))}
+    kinds = np.concatenate([part.kinds for part in parts])
+    check_size(len(row_of), len(kinds), source)
+    cells, ranges, start = np.zeros((len(row_of), len(kinds)), dtype=np.uint32), [], 0
+    for part in parts:
+        end = start + len(part.kinds)
+        cells[[row_of[name] for name in part.taxa], start:end] = part.cells
+        ranges.append(f"{start + 1}-{end}")
+        start = end
+    return Matrix(source, tuple(row_of), cells, kinds, notes=tuple(n for part in parts for n in part.notes)), ranges

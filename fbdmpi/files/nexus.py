@@ -8,9 +8,9 @@ from commonnexus.tokenizer import TokenType, iter_tokens
 
 from fbdmpi.errors import InputError
 
-# The tokenizer joins whatever pieces it is fed. Whole runs in place of letters spare it a token for every gap.
+# The tokenizer joins whatever pieces it is fed. Whole lines in place of letters spare it most of its tokens.
 # It must see the letter before a quote alone, to tell an opening quote from an apostrophe.
-_PIECE = re.compile(r"[^'\[\];\s]+(?!')|.", re.DOTALL)
+_PIECE = re.compile(r"[^'\[\];\s](?:[^'\[\];\n]*[^'\[\];\s])?(?!')|.", re.DOTALL)
 _KEYWORD = re.compile(r"\s*(?:#nexus\s*)?([a-z_]*)", re.IGNORECASE)
 
 

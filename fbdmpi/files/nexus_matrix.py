@@ -1,126 +1,137 @@
-"""The matrix of a NEXUS file."""
+"""The matrices of a NEXUS file, side by side."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fbdmpi.errors import InputError
-from fbdmpi.files.matrix import Matrix, decode, refuse_invalid_cells
+from fbdmpi.files.matrix import Kind, Kinds, Matrix, check_size, side_by_side
 from fbdmpi.files.nexus import Command, commands
-from fbdmpi.files.nexus_format import GROUP, Format, group_code, options
-from fbdmpi.files.nexus_sets import with_sets
-from fbdmpi.files.sites import Mask
-from fbdmpi.files.text import QUOTED, some, taxon_name
-
-_NAME = re.compile(rf"\s*({QUOTED}|\S+)")
-_MATCH = 1 << 30  # the code of a cell that repeats the first row's
-_FIRST_STAND_IN = 0xE000  # of Unicode's private area
+from fbdmpi.files.nexus_format import Format, options
+from fbdmpi.files.nexus_sets import MATRIX_BLOCKS, Part, title, with_sets
+from fbdmpi.files.rows import NAME, Rows, Symbols
+from fbdmpi.files.text import some, taxon_name
 
 
-@dataclass
-class _Row:
-    line: int
-    pieces: list[str] = field(default_factory=list)
-    length: int = 0
+@dataclass(frozen=True)
+class _Block:
+    name: str
+    commands: dict[str, Command]  # the last of each name
 
+    @property
+    def title(self) -> str:
+        return title(self.commands["title"].text) if "title" in self.commands else ""
 
-class _Rows:
-    """Rows with one symbol a site: each distinct group, such as {01}, has a stand-in."""
-
-    def __init__(self, matrix: Command, sites: int, interleaved: bool) -> None:
-        self.source, self.sites = matrix.source, sites
-        self.by_name: dict[str, _Row] = {}
-        self.stand_ins: dict[str, str] = {}
-        self._read(matrix, interleaved)
-        for name, row in self.by_name.items():
-            if row.length != sites:
-                raise self._ragged(name)
-
-    def _read(self, matrix: Command, interleaved: bool) -> None:
-        name = ""
-        for number, line in enumerate(matrix.text.split("\n"), matrix.line):
-            word = _NAME.match(line)
-            if word is None:
-                continue
-            is_continued = not interleaved and name != "" and self.by_name[name].length < self.sites
-            if not is_continued:
-                name, line = taxon_name(word[1], f"{self.source}, line {number}"), line[word.end() :]
-                if name in self.by_name and not interleaved:
-                    raise InputError(f"{self.source}, line {number}: {name} has a second row. Remove or rename one.")
-            row = self.by_name.setdefault(name, _Row(number))
-            cells = "".join(GROUP.sub(self._stand_in, line).split())
-            if is_continued and (row.length + len(cells) > self.sites or "_" in word[1]):
-                raise self._ragged(name)  # this line is the next taxon's
-            row.pieces.append(cells)
-            row.length += len(cells)
-            if row.length > self.sites and not interleaved:
-                raise self._ragged(name)
-
-    def _stand_in(self, group: re.Match[str]) -> str:
-        return self.stand_ins.setdefault(group[0], chr(_FIRST_STAND_IN + len(self.stand_ins)))
-
-    def _ragged(self, name: str) -> InputError:
-        row = self.by_name[name]
-        return InputError(
-            f"{self.source}, line {row.line}: {name} has {row.length} characters, but NCHAR is {self.sites}. "
-            "Correct the row or NCHAR. A name with spaces needs quotes, and an interleaved matrix needs INTERLEAVE."
-        )
+    def options(self, name: str) -> dict[str, str]:
+        return options(self.commands[name]) if name in self.commands else {}
 
 
 def parse_nexus_matrix(text: str, source: str) -> Matrix:
     everything = list(commands(text, source))
-    found = _matrix_commands(everything, source)
-    form = Format(found.get("format", Command("data", "format", "", source, 1)))
-    rows = _Rows(found["matrix"], _site_count(found), form.interleaved)
-    _check_taxon_count(found, list(rows.by_name))
-    is_dna = form.dna_sites(rows.sites)
-    lines = ["".join(row.pieces) for row in rows.by_name.values()]
-    matrix = Matrix(source, tuple(rows.by_name), _cells(lines, is_dna, form, rows.stand_ins), is_dna)
-    groups = {stand_in: group for group, stand_in in rows.stand_ins.items()}
-    refuse_invalid_cells(matrix, lambda taxon, site: groups.get(lines[taxon][site], lines[taxon][site]))
-    return with_sets(matrix, everything)
-
-
-def _matrix_commands(everything: list[Command], source: str) -> dict[str, Command]:
-    own = [command for command in everything if command.block in ("data", "characters")]
-    matrices = [command for command in own if command.name == "matrix"]
+    taxa_blocks: list[_Block] = []
+    matrices, parts, offset = [], [], 0
+    for block in _blocks(everything):
+        if block.name == "taxa":
+            taxa_blocks.append(block)
+        elif block.name in MATRIX_BLOCKS and "matrix" in block.commands:
+            matrices.append(_matrix(block, _taxon_labels(block, taxa_blocks)))
+            parts.append(Part(block.title, block.commands["begin"], offset, len(matrices[-1].kinds)))
+            offset += parts[-1].sites
     if not matrices:
         raise InputError(
             f"{source}: no MATRIX was found in a DATA or CHARACTERS block. Does each command before it end with ;?"
         )
-    if len(matrices) > 1:
-        raise InputError(f"{matrices[1].place}: a second matrix starts here. Save each in a file of its own.")
-    return {command.name: command for command in own}
+    return with_sets(matrices[0] if len(matrices) == 1 else side_by_side(source, matrices)[0], parts, everything)
 
 
-def _site_count(found: dict[str, Command]) -> int:
-    count = options(found["dimensions"]).get("nchar", "") if "dimensions" in found else ""
-    if not re.fullmatch(r"0*[1-9][0-9]{0,11}", count):
-        raise InputError(f"{found['matrix'].place}: the matrix needs its length before it: DIMENSIONS NCHAR=number;")
+def _blocks(everything: list[Command]) -> list[_Block]:
+    blocks: list[_Block] = []
+    for command in everything:
+        if command.name == "begin":
+            blocks.append(_Block(command.block, {}))
+        if command.block:
+            if command.name == "matrix" and command.block in MATRIX_BLOCKS and "matrix" in blocks[-1].commands:
+                raise InputError(f"{command.place}: a second matrix starts here. Give it a block of its own.")
+            blocks[-1].commands[command.name] = command
+    return blocks
+
+
+def _taxon_labels(block: _Block, taxa_blocks: list[_Block]) -> list[str]:
+    """The block's own; or else those of the TAXA block that it links to, or of the last before it."""
+    link = title(block.options("link").get("taxa", "")).lower()
+    linked = [other for other in taxa_blocks if other.title.lower() == link] or taxa_blocks
+    for owner in (block, *linked[-1:]):
+        if command := owner.commands.get("taxlabels"):
+            return [taxon_name(word, command.place) for word in NAME.findall(command.text.rstrip())]
+    return []
+
+
+def _matrix(block: _Block, labels: list[str]) -> Matrix:
+    command = block.commands["matrix"]
+    form = Format(block.commands.get("format", replace(command, text="")))
+    kinds, symbols = form.kinds(_site_count(block)), Symbols(command.source)
+    if (form.transposed or not form.has_labels) and len(set(labels)) < max(len(labels), 1):
+        raise InputError(f"{form.place}: with TRANSPOSE or NOLABELS, TAXLABELS must name each taxon once. List them.")
+    if form.transposed:
+        taxa, texts = labels, _transposed(command, form, symbols, kinds, len(labels))
+    else:
+        expected = (
+            f"NCHAR is {len(kinds)}. Correct the row or NCHAR. "
+            "A name with spaces needs quotes, and an interleaved matrix needs INTERLEAVE."
+        )
+        rows = _read(Rows(symbols, kinds, expected), command, form, labels)
+        texts, taxa = rows.texts(), _by_number(rows.taxa(), labels)
+    _check_taxon_count(block, taxa)
+    matrix = symbols.matrix(taxa, texts, kinds, form.alphabet)
+    if len(labels) > len(taxa) and "ntax" not in block.options("dimensions"):
+        absent = some(sorted(set(labels) - set(taxa)))
+        return replace(matrix, notes=(f"{command.place}: these taxa of TAXLABELS have no row here: {absent}.",))
+    return matrix
+
+
+def _read(rows: Rows, command: Command, form: Format, labels: list[str]) -> Rows:
+    if not form.has_labels:
+        rows.read_unnamed(command.text, command.line, labels, form.interleaved)
+    elif form.interleaved:
+        rows.read_interleaved(command.text, command.line)
+    else:
+        rows.read_sequential(command.text, command.line)
+    return rows
+
+
+def _transposed(command: Command, form: Format, symbols: Symbols, kinds: Kinds, taxa: int) -> list[str]:
+    along_row = np.full(taxa, Kind.CONTINUOUS if (kinds == Kind.CONTINUOUS).all() else Kind.STANDARD, np.uint8)
+    expected = f"the matrix is transposed and has {taxa} taxa. Correct the row or TAXLABELS."
+    labels = [] if form.has_labels else [f"character {site + 1}" for site in range(len(kinds))]
+    columns = _read(Rows(symbols, along_row, expected), command, form, labels).texts()
+    if len(columns) != len(kinds):
+        raise InputError(f"{command.place}: NCHAR is {len(kinds)}, but {len(columns)} rows follow. Correct it.")
+    joined = "".join(columns)
+    return [joined[taxon::taxa] for taxon in range(taxa)]
+
+
+def _by_number(names: list[str], labels: list[str]) -> list[str]:
+    """Rows may give their taxa by their places in TAXLABELS."""
+    numbered = {str(number): label for number, label in enumerate(labels, 1)}
+    are_numbers = set(names) <= set(numbered) - set(labels) and len(set(labels)) == len(labels)
+    return [numbered[name] for name in names] if are_numbers else names
+
+
+def _site_count(block: _Block) -> int:
+    count, place = block.options("dimensions").get("nchar", ""), block.commands["matrix"].place
+    if not re.fullmatch(r"0*[1-9][0-9]{0,17}", count):
+        raise InputError(f"{place}: the matrix needs its length before it: DIMENSIONS NCHAR=number;")
+    check_size(1, int(count), block.commands["dimensions"].place)
     return int(count)
 
 
-def _check_taxon_count(found: dict[str, Command], names: list[str]) -> None:
+def _check_taxon_count(block: _Block, names: list[str]) -> None:
     if not names:
-        raise InputError(f"{found['matrix'].place}: the matrix has no rows.")
-    declared = options(found["dimensions"]).get("ntax", str(len(names)))
+        raise InputError(f"{block.commands['matrix'].place}: the matrix has no rows.")
+    declared = block.options("dimensions").get("ntax", str(len(names)))
     if declared.lstrip("0") != str(len(names)):
         raise InputError(
-            f"{found['dimensions'].place}: NTAX is {declared}, but the matrix has {len(names)} taxa "
+            f"{block.commands['dimensions'].place}: NTAX is {declared}, but the matrix has {len(names)} taxa "
             f"({some(names, 3)}). Correct NTAX or the matrix."
         )
-
-
-def _cells(lines: list[str], is_dna: Mask, form: Format, stand_ins: dict[str, str]) -> NDArray[np.uint32]:
-    def read_as(dna: bool) -> NDArray[np.uint32]:
-        alphabet = form.alphabet(dna)
-        groups = {stand_in: group_code(group, alphabet) for group, stand_in in stand_ins.items()}
-        return decode(lines, {form.match_symbol[:1] or ".": _MATCH} | alphabet | groups)
-
-    cells = read_as(bool(is_dna[0]))
-    if is_dna.any() and not is_dna.all():
-        np.copyto(cells, read_as(not is_dna[0]), where=is_dna != is_dna[0])
-    np.copyto(cells, cells[0].copy(), where=cells == _MATCH)
-    return cells

@@ -52,5 +52,11 @@ def _range(item: re.Match[str], count: int) -> slice:
 
 def format_sites(indices: NDArray[np.intp], most: int = 40) -> str:
     """Sorted indices from 0, as ranges that count from 1."""
-    runs = np.split(indices + 1, np.flatnonzero(np.diff(indices) != 1) + 1)
-    return some((f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs if len(run)), most)
+    firsts, lasts = indices[np.diff(indices, prepend=-2) != 1] + 1, indices[np.diff(indices, append=-2) != 1] + 1
+    ends = zip(firsts.tolist(), lasts.tolist(), strict=True)
+    return some((f"{first}-{last}" if last > first else str(first) for first, last in ends), most)
+
+
+def site_text(mask: Mask, offset: int = 0) -> str:
+    """What `parse_sites` reads back, where `offset` sites come before those of the mask."""
+    return format_sites(np.flatnonzero(mask) + offset, len(mask))

@@ -29,7 +29,28 @@ class Layers:
 
 def ruled_out(states: int, ordered: bool, informative: bool, scored: NDArray[np.int64]) -> Layers:
     """For characters scored in so many taxa each."""
-    layers, terms, weights = (_ordered if ordered else _unordered)(states, informative, scored)
+    return _tables(states, *(_ordered if ordered else _unordered)(states, informative, scored))
+
+
+def ruled_out_binary(patterns: list[tuple[int, int]], scored: NDArray[np.int64]) -> Layers:
+    """For two states that are not alike. A pattern is a major state, and how many taxa have the other: 0 or 1."""
+    layers = sorted({(major, frozenset([1 - major][:n])) for major, most in patterns for n in (0, most)}, key=_order)
+    weights, counted = [], np.empty((0, len(scored)), np.int64)
+    for major, once in layers:
+        weights.append(np.zeros(len(scored)))
+        if (major, len(once)) in patterns:
+            # Among one or two taxa, layers can hold the same patterns.
+            ones = scored - len(once) if major else np.full_like(scored, len(once))
+            weights[-1] += (scored >= len(once)) & (counted != ones).all(axis=0)
+            counted = np.vstack([counted, ones])
+    return _tables(2, layers, _products(2, layers), weights)
+
+
+def _order(layer: Layer) -> tuple[int, int]:
+    return len(layer[1]), layer[0]
+
+
+def _tables(states: int, layers: list[Layer], terms: Terms, weights: list[NDArray[np.float64]]) -> Layers:
     tips = np.zeros((2, len(layers), states))
     for index, (major, once) in enumerate(layers):
         if len(once) < 2:
@@ -74,18 +95,21 @@ def _ordered(
     """Only the two end states can occur once and say nothing. The upper half of the states mirrors the lower."""
     ends = {0, states - 1} if informative else set()
     layers = [(major, once) for major in range((states + 1) // 2) for once in _subsets(frozenset(ends - {major}))]
-    terms: Terms = {
-        ((index, state), (layers.index((major, left)), state), (layers.index((major, once - left)), state)): 1
-        for index, (major, once) in enumerate(layers)
-        for left in _subsets(once)
-        for state in range(states)
-    }
     weights = []
     for major, once in layers:
         mirrors = 1 if 2 * major == states - 1 else 2
         is_own_mirror = (scored == 2) & (major == 0 and bool(once))  # one taxon at each end
         weights.append(np.where(is_own_mirror, 1.0, mirrors) * (scored > len(once)))
-    return layers, terms, weights
+    return layers, _products(states, layers), weights
+
+
+def _products(states: int, layers: list[Layer]) -> Terms:
+    return {
+        ((index, state), (layers.index((major, left)), state), (layers.index((major, once - left)), state)): 1
+        for index, (major, once) in enumerate(layers)
+        for left in _subsets(once)
+        for state in range(states)
+    }
 
 
 def _subsets(members: frozenset[int]) -> list[frozenset[int]]:

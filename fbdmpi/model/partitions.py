@@ -1,28 +1,33 @@
 """The substitution models and likelihoods of an analysis, as parts of the engine."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis import plain
+from fbdmpi.analysis.amino_acids import replacements
+from fbdmpi.analysis.plain.partitions import PROTEIN_MODELS
 from fbdmpi.engine.clocks.clock import Clock
 from fbdmpi.engine.likelihood.kernels import Kernels
 from fbdmpi.engine.likelihood.parsimony import Parsimony
 from fbdmpi.engine.likelihood.partition import Partition
 from fbdmpi.engine.likelihood.patterns import Observed, Patterns, RuledOut
-from fbdmpi.engine.likelihood.process import LongChain, Nucleotides, Process, SiteRates
+from fbdmpi.engine.likelihood.process import LongChain, Process, Reversible, SiteRates
 from fbdmpi.engine.parameters import Parameter
 from fbdmpi.engine.tree import Topology
+from fbdmpi.files.matrix import BASES, STATE_NAMES, Cells, without_unused_codes
 from fbdmpi.model.parameters import Parameters
 from fbdmpi.model.patterns import Compressed
 
-BASES = "ACGT"
 FEW_ORDERED_STATES = 7
 TYPICAL_EXCHANGEABILITIES = (1, 3, 1, 1, 3, 1)
 # Parsimony's steps, as a guide to log-likelihoods: among many sites it is more often sure and wrong.
-STEP_WEIGHTS = {True: 1.0, False: 0.4}  # by whether the characters are morphological
+MORPHOLOGY_STEP_WEIGHT, SEQUENCE_STEP_WEIGHT = 1.0, 0.4
+PROTEIN_GUIDE_CODES = (1 << 4, 1 << 10)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,15 @@ class Substitution:
     frequencies: Parameter
 
 
+class Multiplier(NamedTuple):
+    """A partition's rate, relative to its clock's, is `shares[place] * factor`."""
+
+    shares: Parameter
+    place: int
+    factor: float
+    is_own: bool = False  # the shares are not those of all the clock's partitions, and move with this one
+
+
 def shares(plans: list[plain.Partition], relative: bool, parameters: Parameters) -> tuple[Parameter, list[float]]:
     """The shares of all change among one clock's partitions, and the factors that turn them into rates."""
     sites = [len(plan.states) for plan in plans]
@@ -46,22 +60,67 @@ def shares(plans: list[plain.Partition], relative: bool, parameters: Parameters)
     return parameters.simplex([f"{plan.name}.rate" for plan in plans], flat, sites, factors), factors
 
 
+def multipliers(
+    plans: list[plain.Partition], relative: bool, parameters: Parameters
+) -> tuple[Parameter, list[Multiplier]]:
+    """For one clock's partitions. The parameter holds the shares of all change if each has one, or else is fixed."""
+    ones = parameters.fixed(*[1.0] * len(plans))
+    found = {plan.name: Multiplier(ones, index, plan.rate or 1.0) for index, plan in enumerate(plans)}
+    free = [plan for plan in plans if relative and plan.rate is None]
+    if len(free) < 2:
+        return ones, list(found.values())
+    sites = [len(plan.states) for plan in free]
+    factors = [sum(sites) / count for count in sites]
+    prior = plain.SimplexPrior(tuple(plan.rate_concentration for plan in free), is_fixed=False)
+    shares = parameters.simplex([f"{plan.name}.rate" for plan in free], prior, sites, factors)
+    is_whole = len(free) == len(plans)
+    for index, plan in enumerate(free):
+        found[plan.name] = Multiplier(shares, index, factors[index], is_own=not is_whole and index == 0)
+    return shares if is_whole else ones, list(found.values())
+
+
 def substitution(plan: plain.Partition, parameters: Parameters) -> Substitution:
-    def scalar(name: str, prior: plain.Prior | None, typical: float, absent: float) -> Parameter:
-        return parameters.scalar(f"{plan.name}.{name}", prior, typical) if prior else parameters.fixed(absent)
+    def linked(key: str, names: list[str], make: Callable[[list[str]], Parameter]) -> Parameter:
+        """Whichever partition comes first makes the parameter. Each has columns for it."""
+        columns = [f"{dict(plan.links).get(key, plan.name)}.{name}" for name in names]
+        parameter = parameters.columns[columns[0]][0] if columns[0] in parameters.columns else make(columns)
+        for index, name in enumerate(names if len(parameter.coordinate) else ()):
+            parameters.columns[f"{plan.name}.{name}"] = parameter, index, 1.0
+        return parameter
 
-    def simplex(names: list[str], prior: plain.SimplexPrior | None, typical: list[int]) -> Parameter:
-        prior = prior or plain.SimplexPrior((1 / len(names),) * len(names), is_fixed=True)
-        return parameters.simplex([f"{plan.name}.{name}" for name in names], prior, typical)
+    def scalar(key: str, typical: float, absent: float) -> Parameter:
+        if (prior := getattr(plan, key)) is None:
+            return parameters.fixed(absent)
+        return linked(key, [key], lambda columns: parameters.scalar(columns[0], prior, typical))
 
-    base_counts = [1 + np.count_nonzero(plan.cells == 1 << base) if plan.frequencies else 1 for base in range(4)]
+    def simplex(key: str, names: list[str], typical: Sequence[float], absent: Sequence[float]) -> Parameter:
+        if (prior := getattr(plan, key)) is None:
+            return parameters.fixed(*absent)
+        return linked(key, names, lambda columns: parameters.simplex(columns, prior, typical))
+
+    states = BASES if plan.model == "Mk" else STATE_NAMES[int(plan.states[0])]
+    pairs = [f"r_{a}{b}" for a, b in combinations(states, 2)]
+    published = replacements(plan.model).exchangeabilities if plan.model in PROTEIN_MODELS else None
+    is_estimated = plan.frequencies and not plan.frequencies.is_fixed
+    counts = [1 + int(np.count_nonzero(plan.cells == 1 << s)) if is_estimated else 1 for s in range(len(states))]
     return Substitution(
-        scalar("shape", plan.shape, 0.7, 1.0),
-        scalar("invariant", plan.invariant, 0.2, 0.0),
-        simplex([f"r_{a}{b}" for a, b in combinations(BASES, 2)], plan.exchangeabilities, [*TYPICAL_EXCHANGEABILITIES]),
-        scalar("kappa", plan.kappa, 3.0, 1.0),
-        simplex([f"pi_{base}" for base in BASES], plan.frequencies, [int(count) for count in base_counts]),
+        scalar("shape", 0.7, 1.0),
+        scalar("invariant", 0.2, 0.0),
+        simplex("exchangeabilities", pairs, TYPICAL_EXCHANGEABILITIES, published or [1 / len(pairs)] * len(pairs)),
+        scalar("kappa", 3.0, 1.0),
+        simplex("frequencies", [f"pi_{state}" for state in states], counts, [1 / len(states)] * len(states)),
     )
+
+
+def own_parameters(plan: plain.Partition, model: Substitution, multiplier: Multiplier) -> list[Parameter]:
+    """Those that move with this partition. A shared one costs many likelihoods, so it moves with its owner alone."""
+    own = [parameter for key, parameter in vars(model).items() if key not in dict(plan.links)]
+    return [*own, multiplier.shares] if multiplier.is_own else own
+
+
+def site_rates(plan: plain.Partition, model: Substitution, multiplier: Multiplier) -> SiteRates:
+    shares, index, factor, _ = multiplier
+    return SiteRates(plan.categories, model.shape, model.invariant, shares, index, factor, plan.is_lognormal)
 
 
 def likelihood(
@@ -74,8 +133,14 @@ def likelihood(
             process = LongChain if kind[1] and kind[0] > FEW_ORDERED_STATES else Process
             processes[kind] = process(kernels, rates, 2 * tips, *mk_spectrum(*kind), kind in data.corrections)
         else:
-            processes[kind] = Nucleotides(
-                kernels, rates, 2 * tips, model.exchangeabilities, model.kappa, model.frequencies
+            processes[kind] = Reversible(
+                kernels,
+                rates,
+                2 * tips,
+                model.exchangeabilities,
+                model.kappa,
+                model.frequencies,
+                bool(data.corrections),
             )
     patterns: list[Patterns] = [
         Observed(processes[group.states, group.ordered], tips, data.taxa, group.cells, group.counts)
@@ -99,13 +164,20 @@ def mk_spectrum(states: int, ordered: bool) -> tuple[NDArray[np.float64], NDArra
 
 
 def guides(plans: tuple[plain.Partition, ...], tree: Topology, kernels: Kernels) -> list[Parsimony]:
-    found = []
-    for is_morphology, weight in STEP_WEIGHTS.items():
-        cells = [_varying(plan.cells) for plan in plans if (plan.model == "Mk") == is_morphology]
-        if sum(block.size for block in cells):
-            found.append(Parsimony(kernels, tree, np.hstack(cells), weight))
-    return found
+    blocks: dict[tuple[float, int], list[Cells]] = {}  # by weight, and for proteins by a ceiling on the states
+    for plan in plans:
+        cells = _varying(plan.cells)
+        if plan.model in PROTEIN_MODELS:
+            # A guide's cost grows with its highest state, and most sites show few of the twenty.
+            cells = without_unused_codes(cells)
+            ceilings = np.digitize(cells.max(axis=0), PROTEIN_GUIDE_CODES)
+            for ceiling in np.unique(ceilings).tolist():
+                blocks.setdefault((SEQUENCE_STEP_WEIGHT, ceiling), []).append(cells[:, ceilings == ceiling])
+        elif cells.size:
+            weight = MORPHOLOGY_STEP_WEIGHT if plan.model == "Mk" else SEQUENCE_STEP_WEIGHT
+            blocks.setdefault((weight, 0), []).append(cells)
+    return [Parsimony(kernels, tree, np.hstack(blocks[key]), key[0]) for key in sorted(blocks, reverse=True)]
 
 
-def _varying(cells: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def _varying(cells: Cells) -> Cells:
     return cells[:, np.bitwise_and.reduce(cells, axis=0, where=cells != 0) == 0]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis, Partition
+from fbdmpi.analysis.plain.partitions import binary_patterns
 from fbdmpi.model import codings
 
 
@@ -50,22 +51,25 @@ def compress(analysis: Analysis) -> list[Compressed]:
 
 def _compress(partition: Partition, everyone: NDArray[np.int64]) -> Compressed:
     as_mrbayes = partition.coding.endswith("_mrbayes")
-    informative = partition.coding.startswith("informative")
     taxa = everyone if as_mrbayes else _at_least_two(np.flatnonzero(partition.cells.any(axis=1)), everyone)
     groups, corrections = [], {}
     for states, ordered in sorted(set(zip(partition.states.tolist(), partition.ordered.tolist(), strict=True))):
-        cells = partition.cells[taxa][:, (partition.states == states) & (partition.ordered == ordered)]
+        cells = partition.cells[taxa].compress((partition.states == states) & (partition.ordered == ordered), axis=1)
         groups.append(Group(states, ordered, *_distinct(np.where(cells == 0, np.uint32(2**states - 1), cells))))
         if partition.coding != "all" and not as_mrbayes:
-            corrections[states, ordered] = _correction(states, ordered, informative, cells != 0)
+            corrections[states, ordered] = _correction(partition, states, ordered, cells != 0)
     if as_mrbayes:
-        corrections[2, False] = _correction(2, False, informative, np.ones((len(taxa), len(partition.states)), bool))
+        corrections[2, False] = _correction(partition, 2, False, np.ones((len(taxa), len(partition.states)), bool))
     return Compressed(taxa, groups, corrections)
 
 
-def _correction(states: int, ordered: bool, informative: bool, scored: NDArray[np.bool_]) -> Correction:
+def _correction(partition: Partition, states: int, ordered: bool, scored: NDArray[np.bool_]) -> Correction:
     scored, counts = _distinct(scored)
-    return Correction(scored, counts, codings.ruled_out(states, ordered, informative, scored.sum(axis=0)))
+    if partition.model == "Binary":
+        layers = codings.ruled_out_binary(binary_patterns(partition.coding), scored.sum(axis=0))
+    else:
+        layers = codings.ruled_out(states, ordered, partition.coding.startswith("informative"), scored.sum(axis=0))
+    return Correction(scored, counts, layers)
 
 
 def _distinct(cells: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64]]:

@@ -3,27 +3,52 @@
 import math
 from collections import Counter
 
+from fbdmpi.analysis.amino_acids import replacements
 from fbdmpi.analysis.plain import Analysis, Partition
+from fbdmpi.analysis.plain.partitions import PROTEIN_MODELS
 from fbdmpi.analysis.prior_text import format_prior, format_simplex
 
 
 def describe_partition(partition: Partition, analysis: Analysis) -> list[str]:
-    model = partition.model + (f"+G{partition.categories}" if partition.shape else "")
+    model: str = partition.model
+    model += f"+{'LN' if partition.is_lognormal else 'G'}{partition.categories}" if partition.shape else ""
     model += "+I" if partition.invariant else ""
     scored = int(partition.cells.any(axis=1).sum())
-    lines = []
-    if partition.model == "Mk":
-        counts = sorted(Counter(partition.states.tolist()).items())
-        lines.append(f"coding: {partition.coding}; {int(partition.ordered.sum())} ordered")
-        lines.append("states: " + ", ".join(f"{count} with {states}" for states, count in counts))
+    heading = f"{partition.name}: {model}, {len(partition.states)} sites, {scored} taxa with data"
+    lines = [*_characters(partition), *_priors(partition), f"rate: {_rate(partition, analysis)}"]
+    return [heading, *(f"  {line}" for line in lines)]
+
+
+def _characters(partition: Partition) -> list[str]:
+    if partition.model != "Mk":
+        return [f"coding: {partition.coding}"] if partition.model == "Binary" else []
+    counts = sorted(Counter(partition.states.tolist()).items())
+    return [
+        f"coding: {partition.coding}; {int(partition.ordered.sum())} ordered",
+        "states: " + ", ".join(f"{count} with {states}" for states, count in counts),
+    ]
+
+
+def _priors(partition: Partition) -> list[str]:
+    texts = {}
     for key in ("exchangeabilities", "frequencies"):
         if simplex := getattr(partition, key):
-            lines.append(f"{key}: {format_simplex(simplex)}")
+            is_published = partition.model in PROTEIN_MODELS and simplex.values == replacements(partition.model)[1]
+            texts[key] = f"those of {partition.model}" if is_published else format_simplex(simplex)
     for key, ceiling in (("kappa", math.inf), ("shape", math.inf), ("invariant", 1.0)):
         if prior := getattr(partition, key):
-            lines.append(f"{key}: {format_prior(prior, ceiling)}")
-    is_relative = analysis.relative_rates and sum(other.clock == partition.clock for other in analysis.partitions) > 1
-    rate = "relative to {}, with a flat Dirichlet prior on its share of change" if is_relative else "that of {}"
-    lines.append("rate: " + rate.format(f"the clock {partition.clock}".strip()))
-    heading = f"{partition.name}: {model}, {len(partition.states)} sites, {scored} taxa with data"
-    return [heading, *(f"  {line}" for line in lines)]
+            texts[key] = format_prior(prior, ceiling)
+    texts |= {key: f"shared with {owner}" for key, owner in partition.links}
+    return [f"{key}: {text}" for key, text in texts.items()]
+
+
+def _rate(partition: Partition, analysis: Analysis) -> str:
+    clock = f"the clock {partition.clock}".strip()
+    free = [other for other in analysis.partitions if other.clock == partition.clock and other.rate is None]
+    if partition.rate not in (None, 1):
+        return f"{partition.rate:g} times that of {clock}"
+    if partition.rate or not analysis.relative_rates or len(free) == 1:
+        return f"that of {clock}"
+    if all(other.rate_concentration == 1 for other in free):
+        return f"relative to {clock}, with a flat Dirichlet prior on its share of change"
+    return f"relative to {clock}, with weight {partition.rate_concentration:g} in a Dirichlet prior on shares of change"

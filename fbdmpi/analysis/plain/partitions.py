@@ -10,7 +10,26 @@ from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain.priors import Prior, SimplexPrior
 
-Coding = Literal["all", "variable", "informative", "variable_mrbayes", "informative_mrbayes"]
+ModelName = Literal["JC", "K80", "F81", "HKY", "SYM", "GTR", "Mk", "Binary", "LG", "WAG", "JTT", "Poisson"]
+PROTEIN_MODELS = ("LG", "WAG", "JTT", "Poisson")
+
+# Words of BINARY_CODINGS, joined by +, and perhaps _mrbayes after them. Mk takes all, variable or informative.
+Coding = str
+# The patterns that each rules out: a state, and how many taxa have the other.
+BINARY_CODINGS: dict[str, tuple[tuple[int, int], ...]] = {
+    "all": (),
+    "variable": ((0, 0), (1, 0)),
+    "informative": ((0, 0), (1, 0), (0, 1), (1, 1)),
+    "noabsencesites": ((0, 0),),
+    "nopresencesites": ((1, 0),),
+    "nosingletons": ((0, 1), (1, 1)),
+    "nosingletonpresence": ((0, 1),),
+    "nosingletonabsence": ((1, 1),),
+}
+
+
+def binary_patterns(coding: Coding) -> list[tuple[int, int]]:
+    return sorted({pattern for word in coding.removesuffix("_mrbayes").split("+") for pattern in BINARY_CODINGS[word]})
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +43,16 @@ class Partition:
     cells: NDArray[np.uint32]  # [taxon, site]: bit s is set if state s fits (ACGT for DNA); 0 if missing
     states: NDArray[np.int32]  # [site]: its number of states
     ordered: NDArray[np.bool_]  # [site]
-    model: Literal["JC", "K80", "F81", "HKY", "SYM", "GTR", "Mk"]
-    coding: Coding  # "all" for DNA
-    categories: int  # 1 without +G
+    model: ModelName
+    coding: Coding  # "all" for sequences
+    categories: int  # 1 without +G or +LN
     clock: str  # a name in `Analysis.clocks`
-    shape: Prior | None = None  # +G
+    shape: Prior | None = None  # +G; for +LN the variance of the rates' logarithm
     invariant: Prior | None = None  # +I
     kappa: Prior | None = None  # K80, HKY
     exchangeabilities: SimplexPrior | None = None  # SYM, GTR: AC AG AT CG CT GT
-    frequencies: SimplexPrior | None = None  # F81, HKY, GTR: A C G T
+    frequencies: SimplexPrior | None = None  # F81, HKY, GTR, Binary and proteins: one for each state
+    is_lognormal: bool = False  # +LN
+    links: tuple[tuple[str, str], ...] = ()  # a parameter above, and the other partition that owns it
+    rate: float | None = None  # if fixed, relative to the clock's
+    rate_concentration: float = 1.0  # in the Dirichlet prior on the shares of change

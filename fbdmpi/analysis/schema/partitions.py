@@ -6,7 +6,6 @@ from pydantic import Discriminator, Tag
 
 from fbdmpi.analysis import fields, site_models
 from fbdmpi.analysis.fields import Section, choice, option
-from fbdmpi.analysis.plain import Coding
 
 
 class PartitionSection(Section):
@@ -14,28 +13,44 @@ class PartitionSection(Section):
     sites: fields.Sites = option("Its sites, in NEXUS notation or as CHARSET names.", "all")
     exclude_sites: fields.Sites | None = option("Sites to leave out.")
     model: site_models.Model | None = option(
-        "JC, K80, F81, HKY, SYM, GTR or Mk, with +G and +I. GTR+G or Mk+G by default."
+        "JC, K80, F81, HKY, SYM, GTR, LG, WAG, JTT, Poisson, Mk or Binary, with +G or +LN, +I and +F. "
+        "GTR+G, LG+G, Mk+G or Binary+G by default."
     )
     clock: str = option("A name under `clocks`. By default the `clock` section.", "")
-    shape: fields.Positive | None = option("The gamma shape of +G. exponential(rate=1) by default.")
+    shape: fields.Positive | None = option(
+        "The gamma shape of +G, or the variance of the logarithm for +LN. exponential(rate=1) by default."
+    )
     invariant: fields.Proportion | None = option("The share of invariant sites of +I. uniform(0, 1) by default.")
     kappa: fields.Positive | None = option("K80 and HKY: the ratio of rates. beta_prime(1, 1) by default.")
     exchangeabilities: site_models.Exchangeabilities | None = option(
         "SYM and GTR: dirichlet(...), equal, or values for AC, AG, AT, CG, CT and GT. Flat by default."
     )
-    frequencies: site_models.Frequencies | None = option(
-        "F81, HKY and GTR: dirichlet(...), equal, empirical, or values for A, C, G and T. Flat by default."
+    frequencies: object = option(
+        "dirichlet(...), equal, empirical, or a value for each state. Flat by default; for proteins the model's own."
     )
-    coding: Annotated[Coding, choice()] = option("Mk: which characters could have been collected.", "variable")
+    coding: site_models.Coding | None = option(
+        "Which characters could have been collected. variable for Mk and noabsencesites for Binary by default."
+    )
     ordered: fields.Sites | None = option("Mk: the ordered sites, or all or none. By default the file's TYPESET.")
     states: site_models.States | None = option("Mk: observed, or a number. By default the highest state code plus one.")
+    link: site_models.Link | None = option("A partition whose parameters this one shares, or one for each parameter.")
+    rate: fields.Number | None = option("A fixed rate, relative to the clock's. Estimated by default.", gt=0)
+    rate_concentration: fields.Number = option("Its weight in the Dirichlet prior on the partitions' rates.", 1.0, gt=0)
 
 
-class EachCharset(PartitionSection):
-    each: Annotated[Literal["charset"], choice()] = option("Makes a partition of each CHARSET.", ...)
+class Template(PartitionSection):
+    """The settings of all the partitions that `each` or `scheme` makes."""
+
+    each: Annotated[Literal["charset"], choice()] | None = option("Makes a partition of each CHARSET.")
+    scheme: str | None = option("A CHARPARTITION, codon_positions, or a partition file of RAxML or IQ-TREE.")
+
+
+def _form(given: object) -> str:
+    is_template = isinstance(given, dict) and ("each" in given or isinstance(given.get("scheme"), str))
+    return "<template>" if is_template else "<named>"
 
 
 Partitions = Annotated[
-    Annotated[EachCharset, Tag("<each>")] | Annotated[dict[str, PartitionSection], Tag("<named>")],
-    Discriminator(lambda given: "<each>" if isinstance(given, dict) and "each" in given else "<named>"),
+    Annotated[Template, Tag("<template>")] | Annotated[dict[str, PartitionSection], Tag("<named>")],
+    Discriminator(_form),
 ]

@@ -29,7 +29,7 @@ cdef extern from "kernels.h" nogil:
         ) noexcept nogil
         void (*combine_layers)(Shape, const Algebra *, const Source *, const Source *, double *) noexcept nogil
         void (*evaluate_layers)(
-            Shape, const Algebra *, const Source *, const Source *, const double *, double *
+            Shape, const Algebra *, const Source *, const Source *, const double *, const double *, double *
         ) noexcept nogil
         void (*fitch_join)(int, int, const uint64_t *, const uint64_t *, uint64_t *) noexcept nogil
         int (*fitch_misses)(int, int, const uint64_t *, const uint64_t *, const uint64_t *) noexcept nogil

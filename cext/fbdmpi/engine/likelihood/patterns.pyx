@@ -112,7 +112,10 @@ cdef class RuledOut(Patterns):
         cdef Source a = source(self, Link(-1, near, far.branch)), b = source(self, far)
         cdef double total = 0, product = 1, kept
         cdef int pattern
-        self.table.evaluate_layers(self.shape, &self.algebra, &a, &b, &self.layer_weights[0, 0], &self.probabilities[0])
+        self.table.evaluate_layers(
+            self.shape, &self.algebra, &a, &b, &self.process.frequencies[0], &self.layer_weights[0, 0],
+            &self.probabilities[0],
+        )
         for pattern in range(self.counts.shape[0]):
             kept = 1 - self.probabilities[pattern]
             if not kept > 1e-12:  # lost to rounding

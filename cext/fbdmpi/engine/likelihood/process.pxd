@@ -7,6 +7,7 @@ cdef class SiteRates:
     cdef Parameter shape, invariant, shares
     cdef int share_index, count
     cdef double share_to_rate
+    cdef bint is_lognormal  # or else gamma
     cdef double[::1] rates
 
     cdef double multiplier(self) noexcept nogil

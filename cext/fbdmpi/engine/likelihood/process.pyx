@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, exp, sqrt
 from scipy.linalg.cython_lapack cimport dsyev
-from scipy.special.cython_special cimport gammainc, gammaincinv
+from scipy.special.cython_special cimport gammainc, gammaincinv, ndtri
 
 from fbdmpi.engine.likelihood.kernels cimport stride_of
 from fbdmpi.engine.parameters cimport changed
@@ -10,10 +10,44 @@ from fbdmpi.engine.parameters cimport changed
 import numpy as np
 
 
+def category_rates(double shape, int count=4, bint is_lognormal=False):
+    """The rates of equally likely categories of sites, with mean 1."""
+    cdef double[::1] rates = np.zeros(count)
+    if is_lognormal:
+        fill_lognormal(shape, count, &rates[0])
+    else:
+        fill_gamma(shape, count, &rates[0])
+    return np.asarray(rates)
+
+
+cdef void fill_gamma(double shape, int count, double *rates) noexcept nogil:
+    """Each category has the mean rate of its slice of the distribution."""
+    cdef double before = 0, so_far, cut
+    cdef int i
+    for i in range(count):
+        cut = gammaincinv(shape, (i + 1.0) / count) if i + 1 < count else INFINITY
+        so_far = gammainc(shape + 1, cut)
+        rates[i] = (so_far - before) * count
+        before = so_far
+
+
+cdef void fill_lognormal(double log_variance, int count, double *rates) noexcept nogil:
+    """The medians of the slices, scaled to mean 1, as in MrBayes."""
+    cdef double total = 0, highest = ndtri(1 - 0.5 / count)  # taken out, so that no rate overflows
+    cdef int i
+    for i in range(count):
+        rates[i] = exp(sqrt(log_variance) * (ndtri((i + 0.5) / count) - highest))
+        total += rates[i]
+    for i in range(count):
+        rates[i] *= count / total
+
+
 cdef class SiteRates:
     def __init__(
-        self, int count, Parameter shape, Parameter invariant, Parameter shares, int share_index, double share_to_rate
+        self, int count, Parameter shape, Parameter invariant, Parameter shares, int share_index, double share_to_rate,
+        bint is_lognormal=False,
     ):
+        self.is_lognormal = is_lognormal
         self.count = count
         self.shape = shape
         self.invariant = invariant
@@ -29,15 +63,13 @@ cdef class SiteRates:
         return changed(self.shape) or changed(self.invariant)
 
     cdef void update(self) noexcept nogil:
-        """Each category has the mean rate of its slice of the gamma distribution."""
-        cdef double shape = self.shape.value[0], before = 0, so_far, cut
-        cdef double mean = 1 / (1 - self.invariant.value[0])
         cdef int i
+        if self.is_lognormal:
+            fill_lognormal(self.shape.value[0], self.count, &self.rates[0])
+        else:
+            fill_gamma(self.shape.value[0], self.count, &self.rates[0])
         for i in range(self.count):
-            cut = gammaincinv(shape, (i + 1.0) / self.count) if i + 1 < self.count else INFINITY
-            so_far = gammainc(shape + 1, cut)
-            self.rates[i] = (so_far - before) * self.count * mean
-            before = so_far
+            self.rates[i] *= 1 / (1 - self.invariant.value[0])
 
 
 cdef class Process:
@@ -105,19 +137,22 @@ cdef double displaced(int distance, double jumps) noexcept nogil:
     return total
 
 
-cdef class Nucleotides(Process):
-    """GTR and its special cases. Kappa multiplies the exchangeabilities of the two transitions."""
+cdef class Reversible(Process):
+    """GTR of any number of states. For DNA, kappa multiplies the exchangeabilities of the two transitions."""
 
     cdef Parameter exchangeabilities, kappa, composition
+    cdef double[::1] vectors, values, work
 
     def __init__(
         self, Kernels kernels, SiteRates site_rates, int branches,
-        Parameter exchangeabilities, Parameter kappa, Parameter composition,
+        Parameter exchangeabilities, Parameter kappa, Parameter composition, bint is_precise,
     ):
-        super().__init__(kernels, site_rates, branches, np.zeros(3), np.zeros((3, 4, 4)), False)
+        n = len(composition.value)
+        super().__init__(kernels, site_rates, branches, np.zeros(n - 1), np.zeros((n - 1, n, n)), is_precise)
         self.exchangeabilities = exchangeabilities
         self.kappa = kappa
         self.composition = composition
+        self.vectors, self.values, self.work = np.zeros(n * n), np.zeros(n), np.zeros(8 * n)
 
     cdef bint has_changed(self) noexcept nogil:
         return changed(self.exchangeabilities) or changed(self.kappa) or changed(self.composition)
@@ -125,32 +160,30 @@ cdef class Nucleotides(Process):
     cdef double fill_symmetric(self, double *matrix) noexcept nogil:
         """Writes the rate matrix in its symmetric form, and returns its mean rate."""
         cdef double exchange, mean_rate = 0
-        cdef int i, j, pair = 0
-        for i in range(4):
+        cdef int n = self.states, i, j, pair = 0
+        for i in range(n):
             self.frequencies[i] = self.composition.value[i]
-            matrix[5 * i] = 0
-        for i in range(4):
-            for j in range(i + 1, 4):
-                exchange = self.exchangeabilities.value[pair] * (self.kappa.value[0] if j - i == 2 else 1)
+            matrix[n * i + i] = 0
+        for i in range(n):
+            for j in range(i + 1, n):
+                exchange = self.exchangeabilities.value[pair] * (self.kappa.value[0] if n == 4 and j - i == 2 else 1)
                 pair += 1
-                matrix[4 * i + j] = matrix[4 * j + i] = exchange * sqrt(self.frequencies[i] * self.frequencies[j])
-                matrix[5 * i] -= exchange * self.frequencies[j]
-                matrix[5 * j] -= exchange * self.frequencies[i]
+                matrix[n * i + j] = matrix[n * j + i] = exchange * sqrt(self.frequencies[i] * self.frequencies[j])
+                matrix[n * i + i] -= exchange * self.frequencies[j]
+                matrix[n * j + j] -= exchange * self.frequencies[i]
                 mean_rate += 2 * exchange * self.frequencies[i] * self.frequencies[j]
         return mean_rate
 
     cdef void update(self) noexcept nogil:
-        cdef double vectors[16]
-        cdef double values[4]
-        cdef double work[32]
-        cdef double mean_rate = self.fill_symmetric(vectors)
-        cdef int states = 4, work_size = 32, status, mode, i, j
-        dsyev(b"V", b"U", &states, vectors, &states, values, work, &work_size, &status)
-        for mode in range(3):  # in rising order, so the zero comes last
-            self.eigenvalues[mode] = min(values[mode], 0) / mean_rate
-            for i in range(4):
-                for j in range(4):
-                    self.projectors[mode, 4 * i + j] = (
-                        vectors[4 * mode + i] * vectors[4 * mode + j] * sqrt(self.frequencies[j] / self.frequencies[i])
-                    )
+        cdef double *vectors = &self.vectors[0]
+        cdef double mean_rate = self.fill_symmetric(vectors), ratio
+        cdef int n = self.states, work_size = self.work.shape[0], status, mode, i, j
+        dsyev(b"V", b"U", &n, vectors, &n, &self.values[0], &self.work[0], &work_size, &status)
+        for mode in range(self.modes):  # in rising order, so the zero comes last
+            self.eigenvalues[mode] = min(self.values[mode], 0) / mean_rate
+        for i in range(n):
+            for j in range(n):
+                ratio = sqrt(self.frequencies[j] / self.frequencies[i])
+                for mode in range(self.modes):
+                    self.projectors[mode, n * i + j] = vectors[n * mode + i] * vectors[n * mode + j] * ratio
         Process.update(self)
