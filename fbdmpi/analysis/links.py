@@ -75,5 +75,5 @@ def _refuse_own_prior(selection: Selection, owner: Selection, key: str, by_name:
     if differs:
         raise Refusal(
             (*selection.keys, "link"),
-            f"{selection.name} shares its {key} with {owner.name}, but has another prior for it. Remove one of the two.",
+            f"{selection.name} shares its {key} with {owner.name}, but has another prior for it. Remove one.",
         )

@@ -52,7 +52,7 @@ ALPHABETS = {
     Kind.CONTINUOUS: _alphabet(""),
 }
 _CURES = {
-    Kind.STANDARD: f"Correct it, or list it in the SYMBOLS of a NEXUS file. A character has at most {MOST_STATES} states.",
+    Kind.STANDARD: f"Correct it, or list it in a NEXUS file's SYMBOLS. A character has at most {MOST_STATES} states.",
     Kind.BINARY: "Restriction data take 0, 1, - and ?.",
     Kind.DNA: "Use IUPAC codes for DNA, - or ?.",
     Kind.PROTEIN: "Use the one-letter codes of amino acids, X, - or ?.",
