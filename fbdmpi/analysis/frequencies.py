@@ -5,9 +5,9 @@ import numpy as np
 from fbdmpi.analysis.amino_acids import replacements
 from fbdmpi.analysis.plain import SimplexPrior
 from fbdmpi.analysis.plain.partitions import PROTEIN_MODELS
-from fbdmpi.analysis.prior_text import parse_number, parse_simplex
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.selection import Selection
+from fbdmpi.analysis.site_models import parse_frequencies
 from fbdmpi.files.matrix import AMINO_ACIDS, STATE_NAMES, Cells
 
 UNSEEN_COUNT = 0.5  # of an amino acid that a partition lacks, as short ones often do
@@ -27,12 +27,9 @@ def frequency_prior(selection: Selection, model: str, cells: Cells, states: int)
     if given is None and model in PROTEIN_MODELS:
         return SimplexPrior(replacements(model).frequencies, is_fixed=True)
     try:
-        prior = parse_simplex("dirichlet(1)" if given is None else given, states)
+        return parse_frequencies("dirichlet(1)" if given is None else given, states)
     except ValueError as error:
         raise Refusal(keys, str(error)) from None
-    if isinstance(given, list) and abs(sum(map(parse_number, given)) - 1) > 0.02:
-        raise Refusal(keys, f"the frequencies of {', '.join(STATE_NAMES[states])} must sum to 1.")
-    return prior
 
 
 def empirical_frequencies(selection: Selection, blocks: list[Cells], states: int) -> SimplexPrior:

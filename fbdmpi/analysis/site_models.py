@@ -9,8 +9,8 @@ from pydantic import PlainValidator
 
 from fbdmpi.analysis.plain import SimplexPrior
 from fbdmpi.analysis.plain.partitions import BINARY_CODINGS, PROTEIN_MODELS, ModelName
-from fbdmpi.analysis.prior_text import parse_simplex
-from fbdmpi.files.matrix import MOST_STATES, Kind, Kinds
+from fbdmpi.analysis.prior_text import parse_number, parse_simplex
+from fbdmpi.files.matrix import MOST_STATES, STATE_NAMES, Kind, Kinds
 from fbdmpi.files.text import suggestion
 
 MOST_CATEGORIES = 16
@@ -67,6 +67,13 @@ def site_model(given: object) -> SiteModel:
     return SiteModel(_NAMES[name], categories, bool(parts[3]), parts[4] is not None, bool(parts[1]))
 
 
+def parse_frequencies(given: object, states: int) -> SimplexPrior:
+    prior = parse_simplex(given, states)
+    if isinstance(given, list) and abs(sum(map(parse_number, given)) - 1) > 0.02:
+        raise ValueError(f"the frequencies of {', '.join(STATE_NAMES[states])} must sum to 1.")
+    return prior
+
+
 def _coding(given: object) -> str:
     text = re.sub(r"[\s_-]", "", str(given).lower())
     words = sorted(set(re.split(r"[+|]", text.removesuffix("mrbayes"))))
@@ -99,6 +106,7 @@ def _link(given: object) -> object:
 
 Coding = Annotated[str, PlainValidator(_coding)]
 Exchangeabilities = Annotated[SimplexPrior, PlainValidator(lambda given: parse_simplex(given, 6))]
+Frequencies = Annotated[SimplexPrior, PlainValidator(lambda given: parse_frequencies(given, 4))]  # of DNA
 Link = Annotated[str | dict[str, str], PlainValidator(_link)]
 States = Annotated[int | Literal["observed"], PlainValidator(_states)]
 Model = Annotated[SiteModel, PlainValidator(site_model)]
