@@ -1,0 +1,46 @@
+"""Diagnostics are kept in the run's folder, so that they are computed once. They can always be computed again."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.errors import InputError
+from fbdmpi.store import files
+from fbdmpi.store.reader import Store
+
+FOLDER = "diagnostics"
+METHOD = 1  # raise it when the results or their layout change
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def cached(store: Store, kind: str, effort: int, compute: Callable[[], Arrays]) -> Arrays:
+    """A result of greater effort serves too."""
+    folder, key = store.folder / FOLDER, packed([METHOD, store.identity, store.checkpoint.samples])
+    earlier: list[str] = []
+    with suppress(OSError):
+        earlier = files.listing(folder, kind)
+    for name in earlier:
+        with suppress(OSError, InputError):
+            found = files.read(folder / name)
+            if np.array_equal(found["key"], key) and found["effort"] >= effort:
+                return found
+    arrays = compute()
+    with suppress(OSError):  # a folder may be read-only
+        folder.mkdir(exist_ok=True)
+        written = files.write(folder, kind, {**arrays, "key": key, "effort": np.array(effort)})
+        for name in set(earlier) - {written}:
+            (folder / name).unlink()
+    return arrays
+
+
+def packed(value: Any) -> NDArray[np.uint8]:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def unpacked(array: NDArray[np.uint8]) -> Any:
+    return json.loads(array.tobytes())

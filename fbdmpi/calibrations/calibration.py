@@ -1,0 +1,88 @@
+"""The calibrations of an analysis, their nodes' ages in samples, and the analysis without some of them."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.analysis.plain import Analysis, Prior
+from fbdmpi.calibrations.ancestry import Ancestry
+
+ROOT, ORIGIN = "root", "origin"
+VAGUE_SIGMA = 2.0  # of the lognormal that stands in for the root's calibration: 95% within a factor of 50
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    name: str  # root, origin, a clade's name, or "stem of" it
+    prior: Prior
+    column: str | None  # of the log, if the age is not fixed
+    clade: str | None = None  # None for the root and the origin
+    taxa: tuple[int, ...] = ()
+    on_stem: bool = False
+
+    @property
+    def is_origin(self) -> bool:
+        return self.column == "origin_age"
+
+    @property
+    def minimum(self) -> float:
+        """Hard or soft; 0 if there is none."""
+        from fbdmpi.model.priors import support
+
+        is_soft = self.prior.family in ("soft_minimum", "soft_uniform")
+        return max(support(self.prior)[0], self.prior.offset + self.prior.arguments[0] if is_soft else 0.0)
+
+    def node(self, ancestry: Ancestry) -> NDArray[np.int64]:
+        """[tree]. The root stands for what lies above it."""
+        if not self.clade:
+            return np.asarray(ancestry.parent.argmin(axis=1))
+        crown = ancestry.common_ancestor(self.taxa)
+        return np.where((above := ancestry.above(crown)) < 0, crown, above) if self.on_stem else crown
+
+
+def calibrations_of(analysis: Analysis) -> tuple[Calibration, ...]:
+    tops = (ORIGIN, analysis.origin_age), (ROOT, analysis.root_age)
+    found = [Calibration(name, prior, f"{name}_age") for name, prior in tops if prior]
+    for clade in analysis.clades:
+        if clade.age:
+            found.append(Calibration(clade.name, clade.age, f"age({clade.name})", clade.name, clade.taxa))
+        if clade.stem_age:
+            found.append(Calibration(f"stem of {clade.name}", clade.stem_age, None, clade.name, clade.taxa, True))
+    return tuple(found)
+
+
+def without(analysis: Analysis, omitted: Collection[Calibration], root_near: float = 1.0) -> Analysis:
+    """A root needs a proper prior, so its calibration gives way to a vague one about `root_near`."""
+    gone = {(each.clade, each.on_stem) for each in omitted}
+    clades = tuple(
+        replace(
+            clade,
+            age=None if (clade.name, False) in gone else clade.age,
+            stem_age=None if (clade.name, True) in gone else clade.stem_age,
+        )
+        for clade in analysis.clades
+    )
+    vague = Prior("lognormal", (math.log(root_near), VAGUE_SIGMA), lower=0.0)
+    return replace(analysis, clades=clades, root_age=vague if (None, False) in gone else analysis.root_age)
+
+
+def ages_of(
+    calibrations: Sequence[Calibration],
+    logged: dict[str, NDArray[np.float64]],
+    parent: NDArray[np.int32],
+    age: NDArray[np.float64],
+) -> NDArray[np.float64]:
+    """[calibration, sample], from the columns of the log, or else from the trees [sample, node]."""
+    ancestry, found = None, np.empty((len(calibrations), len(age)))
+    for row, each in zip(found, calibrations, strict=True):
+        if each.column in logged:
+            row[:] = logged[each.column]
+        elif each.is_origin:  # it is fixed
+            row[:] = each.minimum
+        else:
+            ancestry = ancestry or Ancestry(parent)
+            row[:] = age[ancestry.trees, each.node(ancestry)]
+    return found

@@ -1,0 +1,21 @@
+"""The part on calibrations in the closing summary of a run."""
+
+from rich.console import Console
+
+from fbdmpi.calibrations.review import review
+from fbdmpi.calibrations.samples import Stopped
+from fbdmpi.calibrations.tables import print_review
+from fbdmpi.runs.progress import say
+from fbdmpi.runs.stop import Stop
+from fbdmpi.store.reader import Store
+
+
+def report_calibrations(store: Store, console: Console, stop: Stop) -> None:
+    try:
+        found = review(store, stop=stop)
+    except Stopped:
+        say(console, f"No time was left to check the calibrations: `fbdmpi calibrations {store.folder}` does it.")
+        return
+    if found:
+        console.print()
+        print_review(found, console)

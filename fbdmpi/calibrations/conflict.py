@@ -1,0 +1,173 @@
+"""The conflict check: omit each calibration, and see whether the sequences and the others put its node elsewhere."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from fbdmpi.calibrations import cache, samples
+from fbdmpi.calibrations.asked import asked
+from fbdmpi.calibrations.calibration import Calibration, calibrations_of
+from fbdmpi.calibrations.effective import has_likelihood
+from fbdmpi.calibrations.omission import last_state, omitting
+from fbdmpi.calibrations.tail import Tail, level_for, tail_of
+from fbdmpi.model.chain import Chain
+from fbdmpi.runs.stop import Stop
+from fbdmpi.store.reader import Store
+
+WARM_UP, FIRST_SAMPLES = 16, 40
+GROWTH = 3  # of a chain that has not settled the matter
+LONGEST = 400  # samples at one go
+MOST_CHAINS = 8  # at the first look; beyond it, calibrations share them
+SUSPECT = 0.1  # a calibration that shared a chain gets its own if its p-value may be less
+SHARE_OF_RUN, LEAST_ALLOWANCE = 0.25, 1500  # samples, past which no chain is lengthened and no round begun
+FEWEST_TO_NAME = 3
+SHORTEST_RUN = 100  # samples; before that, its last state is no place to start from
+UNRESOLVED = 1e-4  # short chains cannot rank smaller p-values
+
+
+@dataclass(frozen=True)
+class Check:
+    """Of one calibration, in the last round that it took part in."""
+
+    name: str
+    ages: tuple[float, float, float]  # without it: the median, and the ends of the central 95%
+    p_value: float
+    error: float  # its Monte Carlo standard error
+    level: float  # below which it is an alarm
+    too_young: bool  # or too old, if anything
+    is_alarm: bool
+    is_settled: bool  # a longer chain is unlikely to change `is_alarm`
+    is_culprit: bool
+
+
+@dataclass(frozen=True)
+class ConflictCheck:
+    checks: tuple[Check, ...]  # culprits first, worst first
+    samples: int  # that it took
+    is_complete: bool  # or it ran out of samples after naming a culprit
+
+
+def check_conflicts(store: Store, effort: int = 1, stop: Stop | None = None) -> ConflictCheck | None:
+    """None without characters, with fewer than two calibrations of nodes, or for a run that has hardly begun."""
+    samples.require_samples(store)
+    calibrations = [each for each in calibrations_of(store.header.analysis) if not each.is_origin]
+    if len(calibrations) < 2 or not has_likelihood(store) or store.checkpoint.samples < SHORTEST_RUN:
+        return None
+
+    def compute() -> cache.Arrays:
+        return {"result": cache.packed(asdict(_Search(store, effort, stop or Stop()).through(calibrations)))}
+
+    found = cache.unpacked(cache.cached(store, "conflict", effort, compute)["result"])
+    checks = tuple(Check(**check | {"ages": tuple(check["ages"])}) for check in found["checks"])
+    return ConflictCheck(**found | {"checks": checks})
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    calibration: Calibration
+    chain: Chain
+    ages: samples.Reals
+    tail: Tail
+    fit: float  # the mean log posterior, as if the omitted calibration were met
+
+    def check(self, level: float, is_culprit: bool = False) -> Check:
+        median, low, high = np.quantile(self.ages, (0.5, 0.025, 0.975)).tolist()
+        tail, name = self.tail, self.calibration.name
+        verdict = tail.below > 0.5, tail.is_alarm(level), tail.is_settled(level), is_culprit
+        return Check(name, (median, low, high), tail.p_value, tail.error, level, *verdict)
+
+
+class _Search:
+    def __init__(self, store: Store, effort: int, stop: Stop) -> None:
+        self._analysis, self._effort, self._stop = store.header.analysis, effort, stop
+        self._allowance = effort * max(SHARE_OF_RUN * samples.effort_of_run(store), LEAST_ALLOWANCE)
+        self._start = last_state(store, stop)
+        self._removed: list[Calibration] = []
+        self._spent = self._chains = 0
+
+    def through(self, calibrations: list[Calibration]) -> ConflictCheck:
+        """Removes the worst and repeats, since one wrong calibration makes the right ones look wrong too."""
+        culprits: list[Check] = []
+        while True:
+            level = level_for(len(calibrations))
+            trials = self._round(calibrations, level)
+            worst = _worst(trials, level)
+            if not worst or len(calibrations) < FEWEST_TO_NAME:
+                checks = (*culprits, *(trial.check(level) for trial in trials))
+                return ConflictCheck(checks, self._spent, True)
+            culprits.append(worst.check(level, is_culprit=True))
+            if self._spent > self._allowance:
+                return ConflictCheck(tuple(culprits), self._spent, False)
+            self._removed.append(worst.calibration)
+            self._start = worst.chain
+            calibrations = [each for each in calibrations if each is not worst.calibration]
+
+    def _round(self, calibrations: Sequence[Calibration], level: float) -> list[_Trial]:
+        trials = []
+        for group in _groups(calibrations):
+            for trial in self._begin(group):
+                is_suspect = len(group) > 1 and not trial.tail.is_inside and trial.tail.least < SUSPECT
+                trials += self._begin([trial.calibration]) if is_suspect else [trial]
+        while self._spent < self._allowance and (trial_in_doubt := self._in_doubt(trials, level)):
+            count = GROWTH * len(trial_in_doubt.ages)
+            (longer,) = self._sample(trial_in_doubt.chain, [trial_in_doubt.calibration], count // 8, count)
+            trials[trials.index(trial_in_doubt)] = longer
+        return trials
+
+    def _in_doubt(self, trials: Sequence[_Trial], level: float) -> _Trial | None:
+        """The shortest that may yet be the worst. Once one is sure to be, the others wait for the next round."""
+        sure = [each.tail.most for each in trials if each.tail.is_alarm(level) and each.tail.is_settled(level)]
+        if sure and len(trials) >= FEWEST_TO_NAME:
+            rivals = [each for each in trials if each.tail.least < min(sure) and not each.tail.is_inside]
+            doubtful = rivals if len(rivals) > 1 and len(min(rivals, key=_length).ages) < self._first * GROWTH else []
+        else:
+            doubtful = [each for each in trials if not each.tail.is_settled(level)]
+        growable = (each for each in doubtful if GROWTH * len(each.ages) <= LONGEST * self._effort)
+        return min(growable, key=_length, default=None)
+
+    @property
+    def _first(self) -> int:
+        return FIRST_SAMPLES * self._effort
+
+    def _begin(self, group: Sequence[Calibration]) -> list[_Trial]:
+        self._chains += 1
+        chain = omitting(self._analysis, [*self._removed, *group], self._start, self._chains)
+        return self._sample(chain, group, WARM_UP * self._effort, self._first)
+
+    def _sample(self, chain: Chain, group: Sequence[Calibration], warm_up: int, count: int) -> list[_Trial]:
+        """Earlier samples of the chain count as warm-up too."""
+        samples.warm_up(chain, warm_up, self._stop)
+        draws = samples.of_chain(chain, group, count, self._stop)
+        self._spent += warm_up + count
+        trials = []
+        for each, (ages,) in zip(group, draws.ages, strict=True):
+            law = asked(each.prior)
+            typical = float(law.density(law.quantile(0.5))) or 1 / float(ages.mean())
+            fit = float(draws.logged["log_posterior"].mean()) + math.log(typical)
+            trials.append(_Trial(each, chain, ages, tail_of(law, ages), fit))
+        return trials
+
+
+def _length(trial: _Trial) -> int:
+    return len(trial.ages)
+
+
+def _groups(calibrations: Sequence[Calibration]) -> list[Sequence[Calibration]]:
+    """The narrowest go to different chains, so that each chain keeps most of what sets the time scale."""
+    if len(calibrations) <= MOST_CHAINS:
+        return [[each] for each in calibrations]
+
+    def width(calibration: Calibration) -> float:
+        law = asked(calibration.prior)
+        return law.quantile(0.9) / law.quantile(0.1)
+
+    ordered = sorted(calibrations, key=width)
+    return [ordered[first::MOST_CHAINS] for first in range(MOST_CHAINS)]
+
+
+def _worst(trials: Sequence[_Trial], level: float) -> _Trial | None:
+    """A wrong hard bound can leave several p-values at 0. Then the worst is the one whose removal helps most."""
+    alarms = [trial for trial in trials if trial.tail.is_alarm(level)]
+    return min(alarms, key=lambda trial: (max(trial.tail.p_value, UNRESOLVED), -trial.fit), default=None)

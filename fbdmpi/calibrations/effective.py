@@ -1,0 +1,76 @@
+"""The prior that results from the calibrations, the order of the nodes and the tree model together."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fbdmpi.analysis.plain import Analysis, TimeTree
+from fbdmpi.calibrations import cache, samples
+from fbdmpi.calibrations.calibration import calibrations_of
+from fbdmpi.calibrations.samples import Draws, Reals
+from fbdmpi.model.chain import Chain
+from fbdmpi.runs.stop import Stop
+from fbdmpi.store.reader import Store
+
+CHAINS = 2
+WANTED_ESS = 400
+WARM_UP, FIRST_SAMPLES = 60, 150  # a chain's, even after a short run
+FEWEST_SAMPLES, CHEAP = 12, 50_000  # unless samples times taxa would be more than is cheap
+SHARE_OF_RUN = 0.2  # in samples, which cost less without a likelihood
+MOST_SAMPLES = 10_000  # a chain's, and of each of the run's own
+
+
+def effective_prior(store: Store, effort: int = 1, stop: Stop | None = None) -> dict[str, Reals]:
+    """Samples [chain, sample] without the characters, of every logged age and parameter of the tree model."""
+    logged = prior_draws(store, effort, stop or Stop()).logged
+    return {column: trace for column, trace in logged.items() if not column.startswith("log_")}
+
+
+def has_likelihood(store: Store) -> bool:
+    return bool(store.header.analysis.partitions) and not store.header.analysis.settings.prior_only
+
+
+def prior_draws(store: Store, effort: int, stop: Stop) -> Draws:
+    samples.require_samples(store)
+    if not has_likelihood(store):
+        return samples.of_run(store, calibrations_of(store.header.analysis), MOST_SAMPLES)
+
+    def compute() -> cache.Arrays:
+        draws = _sample(store, effort, stop)
+        values = np.array(list(draws.logged.values()))
+        return {"columns": cache.packed(list(draws.logged)), "values": values, "ages": draws.ages}
+
+    found = cache.cached(store, "prior", effort, compute)
+    return Draws(dict(zip(cache.unpacked(found["columns"]), found["values"], strict=True)), found["ages"])
+
+
+def _sample(store: Store, effort: int, stop: Stop) -> Draws:
+    """Doubles the samples until every age has mixed or the allowance is spent."""
+    analysis, calibrations = store.header.analysis, calibrations_of(store.header.analysis)
+    share = min(int(SHARE_OF_RUN * samples.effort_of_run(store)) // CHAINS, MOST_SAMPLES)
+    allowed = effort * max(share, min(WARM_UP + FIRST_SAMPLES, CHEAP // len(analysis.taxa)), FEWEST_SAMPLES)
+    chains = _chains(store, replace(analysis, partitions=(), clocks=()))  # branch rates would only slow the ages down
+    warm_up = min(allowed * WARM_UP // (WARM_UP + FIRST_SAMPLES), effort * chains[0].warmup_samples // 4)
+    for chain in chains:
+        samples.warm_up(chain, warm_up, stop)
+    parts, done = [], 0
+    while count := min(max(done, FIRST_SAMPLES), allowed - warm_up - done):
+        parts.append(samples.joined([samples.of_chain(chain, calibrations, count, stop) for chain in chains], axis=-2))
+        draws, done = samples.joined(parts, axis=-1), done + count
+        ages = [trace for column, trace in draws.logged.items() if column.startswith("age(") or column.endswith("_age")]
+        if all(samples.effective_size(trace) >= effort * WANTED_ESS for trace in (*draws.ages, *ages)):
+            break
+    return draws
+
+
+def _chains(store: Store, analysis: Analysis) -> list[Chain]:
+    """They start from the runs' last trees, which spares the search for one."""
+    last = next(store.blocks(store.checkpoint.samples - 1))
+    return [
+        Chain(
+            analysis,
+            TimeTree(last.parent[index % len(last.age), -1].copy(), last.age[index % len(last.age), -1].copy()),
+            np.random.SeedSequence(analysis.settings.seed, spawn_key=(samples.PRIOR_STREAM, index)),
+        )
+        for index in range(CHAINS)
+    ]

@@ -1,0 +1,113 @@
+"""For each calibration: the density asked for, the prior that results, the posterior, and any conflict."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fbdmpi.analysis.plain import Prior
+from fbdmpi.calibrations import samples
+from fbdmpi.calibrations.asked import asked
+from fbdmpi.calibrations.calibration import calibrations_of
+from fbdmpi.calibrations.conflict import Check, ConflictCheck, check_conflicts
+from fbdmpi.calibrations.delta import delta
+from fbdmpi.calibrations.effective import MOST_SAMPLES, has_likelihood, prior_draws
+from fbdmpi.calibrations.samples import Reals
+from fbdmpi.errors import InputError
+from fbdmpi.runs.stop import Stop
+from fbdmpi.store.reader import Store
+
+LEVELS = (0.5, 0.025, 0.975)
+TREES_FOR_DELTA = 20  # of each run
+MOST_NODES = 4_000_000  # in the trees that are read of each run
+
+
+@dataclass(frozen=True)
+class Spread:
+    median: float
+    low: float  # of the central 95%
+    high: float
+    error: float = 0.0  # Monte Carlo standard error of the median
+    ess: float = math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class NodeReview:
+    name: str
+    calibration: Prior
+    asked: Spread
+    prior: Spread
+    posterior: Spread | None  # None if the run used no characters
+    prior_samples: Reals
+    posterior_samples: Reals  # empty then
+    shift: float  # the greatest difference between the distribution functions of `asked` and `prior`
+    check: Check | None
+
+    def asked_density(self, ages: ArrayLike) -> Reals:
+        return asked(self.calibration).density(ages)
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    nodes: tuple[NodeReview, ...]
+    delta: float
+    conflict_check: ConflictCheck | None
+    unit: str
+
+    @property
+    def conflicts(self) -> tuple[Check, ...]:
+        """The calibrations that are at odds with the sequences, worst first."""
+        return tuple(check for check in self.checks if check.is_culprit)
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        return self.conflict_check.checks if self.conflict_check else ()
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        from fbdmpi.calibrations.findings import findings
+
+        return tuple(text for text, _ in findings(self))
+
+
+def review(run: Store | Path | str, effort: int = 1, stop: Stop | None = None) -> Review | None:
+    """None if the analysis has no calibration. `effort` multiplies the samples that the diagnostics take."""
+    store, stop = run if isinstance(run, Store) else Store(Path(run)), stop or Stop()
+    analysis = store.header.analysis
+    if effort < 1:
+        raise InputError(f"effort is {effort}. Give a whole number of 1 or more.")
+    if not (calibrations := calibrations_of(analysis)):
+        return None
+    prior, found = prior_draws(store, effort, stop).ages, check_conflicts(store, effort, stop)
+    most = max(min(MOST_SAMPLES, MOST_NODES // (2 * len(analysis.taxa))), 200)
+    posterior = samples.of_run(store, calibrations, most).ages if has_likelihood(store) else prior[:, :, :0]
+    checks = {check.name: check for check in found.checks} if found else {}
+    nodes = tuple(
+        _node(each.name, each.prior, before, after, checks.get(each.name))
+        for each, before, after in zip(calibrations, prior, posterior, strict=True)
+    )
+    unit, _ = store.checkpoint.state.time_labels or (analysis.time_unit, 0)
+    if len(calibrations) == 1:
+        return Review(nodes, 0.0, found, unit)
+    trees = np.concatenate([np.concatenate(block.parent) for block in samples.thinned(store, TREES_FOR_DELTA)])
+    return Review(nodes, delta(calibrations, trees), found, unit)
+
+
+def _node(name: str, calibration: Prior, prior: Reals, posterior: Reals, check: Check | None) -> NodeReview:
+    law = asked(calibration)
+    shift = 0.0 if calibration.is_fixed else _greatest_difference(law.below(np.sort(prior, axis=None)))
+    spreads = Spread(*map(law.quantile, LEVELS)), _spread(prior), _spread(posterior) if posterior.size else None
+    return NodeReview(name, calibration, *spreads, prior.ravel(), posterior.ravel(), shift, check)
+
+
+def _greatest_difference(shares: Reals) -> float:
+    return float(np.abs(shares - (np.arange(len(shares)) + 0.5) / len(shares)).max())
+
+
+def _spread(trace: Reals) -> Spread:
+    ess = samples.effective_size(trace)
+    step = 0.5 / math.sqrt(max(ess, 1))  # the standard error of the share of samples below the median
+    median, low, high, under, over = np.quantile(trace, (*LEVELS, 0.5 - step, 0.5 + step)).tolist()
+    return Spread(median, low, high, (over - under) / 2, ess)

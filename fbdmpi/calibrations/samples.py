@@ -1,0 +1,101 @@
+"""Samples for the diagnostics: a bounded share of a run's own, and those of short chains."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.calibrations.calibration import Calibration, ages_of
+from fbdmpi.errors import InputError
+from fbdmpi.model.chain import Chain
+from fbdmpi.runs.stop import Stop
+from fbdmpi.store.reader import Store
+from fbdmpi.store.records import Block
+from fbdmpi.summaries.convergence import mixing_of
+from fbdmpi.summaries.traces import BURN_IN_PARTS
+
+Reals = NDArray[np.float64]
+PRIOR_STREAM, CONFLICT_STREAM = 2**31, 2**31 + 1  # first keys of random streams, far above any run's number
+NODES_AT_ONCE = 500_000
+
+
+class Stopped(Exception):
+    """A stop was requested."""
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    logged: dict[str, Reals]  # by column: [run, sample]
+    ages: Reals  # [calibration, run, sample]
+
+
+def require_samples(store: Store) -> None:
+    if not store.checkpoint.samples:
+        raise InputError(f"{store.folder} has no samples yet. Let `fbdmpi run` go on first.")
+
+
+def effort_of_run(store: Store) -> int:
+    """The samples of all its chains."""
+    return store.checkpoint.samples * len(store.checkpoint.state.chains)
+
+
+def thinned(store: Store, most: int) -> Iterator[Block]:
+    """At most so many of each run, evenly spaced after the burn-in."""
+    require_samples(store)
+    burn_in = store.checkpoint.samples // BURN_IN_PARTS
+    return store.blocks(burn_in, -(-(store.checkpoint.samples - burn_in) // max(most, 1)))
+
+
+def of_run(store: Store, calibrations: Sequence[Calibration], most: int) -> Draws:
+    return joined([_of_block(block, store.header.columns, calibrations) for block in thinned(store, most)], axis=-1)
+
+
+def of_chain(chain: Chain, calibrations: Sequence[Calibration], count: int, stop: Stop) -> Draws:
+    """Its next samples, as one run."""
+    parts, at_once = [], max(1, NODES_AT_ONCE // chain.model.state.tree.size)
+    for done in range(0, count, at_once):
+        samples = []
+        for _ in range(min(at_once, count - done)):
+            _advance(chain, False, stop)
+            sample = chain.sample()
+            samples.append((sample.values, sample.tree.parent, sample.tree.age))
+        values, parent, age = (np.stack(arrays)[None] for arrays in zip(*samples, strict=True))
+        parts.append(_draws(values, parent, age, chain.columns, calibrations))
+    return joined(parts, axis=-1)
+
+
+def warm_up(chain: Chain, count: int, stop: Stop) -> None:
+    for _ in range(count):
+        _advance(chain, True, stop)
+
+
+def joined(parts: Sequence[Draws], axis: int) -> Draws:
+    """Runs (axis -2) or successive samples (axis -1)."""
+    logged = {column: np.concatenate([part.logged[column] for part in parts], axis) for column in parts[0].logged}
+    return Draws(logged, np.concatenate([part.ages for part in parts], axis))
+
+
+def effective_size(trace: Reals) -> float:
+    """Of [run, sample]; infinite for a constant."""
+    mixing = mixing_of("", trace, may_be_constant=True)
+    return np.inf if mixing is None else min(mixing.ess, trace.size)
+
+
+def _advance(chain: Chain, tune: bool, stop: Stop) -> None:
+    if stop.reason:
+        raise Stopped
+    chain.advance(tune)
+
+
+def _of_block(block: Block, columns: Sequence[str], calibrations: Sequence[Calibration]) -> Draws:
+    return _draws(block.values, block.parent, block.age, columns, calibrations)
+
+
+def _draws(
+    values: Reals, parent: NDArray[np.int32], age: Reals, columns: Sequence[str], calibrations: Sequence[Calibration]
+) -> Draws:
+    logged, nodes = dict(zip(columns, np.moveaxis(values, -1, 0), strict=True)), age.shape[-1]
+    flat = {each.column: logged[each.column].ravel() for each in calibrations if each.column in logged}
+    ages = ages_of(calibrations, flat, parent.reshape(-1, nodes), age.reshape(-1, nodes))
+    return Draws(logged, ages.reshape(len(calibrations), *age.shape[:2]))

@@ -1,0 +1,41 @@
+"""A review as a table. Every name goes in as `Text`, so none is read as markup."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fbdmpi.calibrations.findings import findings, p_text
+from fbdmpi.calibrations.review import Review, Spread
+from fbdmpi.summaries.tables import number
+
+
+def rows(review: Review) -> list[list[str]]:
+    """The header first. Columns that no node has are left out."""
+    table = [["Calibration", "asked for", "prior", "posterior", "without it", "p"]]
+    for node in review.nodes:
+        check = [_text(Spread(*node.check.ages)), p_text(node.check)] if node.check else ["", ""]
+        table.append([node.name, _text(node.asked), _text(node.prior), _text(node.posterior), *check])
+    return [list(row) for row in zip(*(column for column in zip(*table, strict=True) if any(column[1:])), strict=True)]
+
+
+def print_review(review: Review, console: Console) -> None:
+    header, *body = rows(review)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, safe_box=True)
+    for place, heading in enumerate(header):
+        table.add_column(heading, justify="right" if place else "left", overflow="fold")
+    for row, node in zip(body, review.nodes, strict=True):
+        table.add_row(*map(Text, row), style="red" if node.check and node.check.is_alarm else None)
+    console.print(table)
+    unit = f" in {review.unit}" if review.unit else ""
+    console.print(Text(f"\nMedians{unit} ± Monte Carlo error (central 95%)."), soft_wrap=True)
+    for text, is_alarm in findings(review):
+        console.print(Text(text, "bold red" if is_alarm else ""), soft_wrap=True)
+
+
+def _text(spread: Spread | None) -> str:
+    if not spread:
+        return ""
+    median, low, high = (number(age, spread.high - spread.low) for age in (spread.median, spread.low, spread.high))
+    error = f" ± {float(f'{spread.error:.2g}'):g}" if spread.error else ""
+    return median if spread.low == spread.high else f"{median}{error} ({low} to {high})"

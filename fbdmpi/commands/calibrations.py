@@ -1,0 +1,36 @@
+"""`fbdmpi calibrations`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fbdmpi.commands import RunFolder
+from fbdmpi.errors import InputError
+
+
+def command(
+    folder: RunFolder,
+    effort: Annotated[int, Option(min=1, max=100, metavar="N", help="Sample N times as long.")] = 1,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the densities to a PDF, SVG or PNG.")] = None,
+) -> None:
+    """Compare calibrations with prior and posterior, and name conflicts."""
+    from fbdmpi.calibrations.review import review
+    from fbdmpi.calibrations.tables import print_review
+    from fbdmpi.runs.progress import say, standard_console
+    from fbdmpi.store.reader import Store
+
+    if plot and (plot.suffix.lower() not in (".pdf", ".svg", ".png") or not plot.parent.is_dir()):
+        raise InputError(f"--plot {plot}: name a file that ends in .pdf, .svg or .png, in a folder that exists.")
+    store, console = Store(folder), standard_console()
+    for warning in store.warnings:
+        say(console, f"Note: {warning}")
+    if not (found := review(store, effort)):
+        say(console, f"The analysis in {folder} has no calibrations.")
+        return
+    print_review(found, console)
+    if plot:
+        from fbdmpi.calibrations.figure import draw
+
+        draw(found).savefig(plot)
+        say(console, f"Wrote {plot}.")

@@ -1,0 +1,48 @@
+"""The statistic of the conflict check, on posteriors that are known exactly."""
+
+import numpy as np
+import pytest
+from reference.infinite_sites import root_posterior
+from scipy.special import ndtri
+
+from fbdmpi.analysis.plain import Prior
+from fbdmpi.calibrations.asked import asked
+from fbdmpi.calibrations.tail import level_for, tail_of
+
+GRID = np.linspace(1.7e7, 2.1e7, 400_001)
+
+
+def normal_ages(mean, sd, count=400):
+    return mean + sd * np.random.default_rng(0).permutation(ndtri((np.arange(count) + 0.5) / count))
+
+
+def inner_age(relative, means):
+    """Its mean and SD in Rannala's example, under calibrations of the root and perhaps of the node itself."""
+
+    def log_ages(root):
+        return sum(-(((share * root - mean) / 1e4) ** 2) / 2 for share, mean in zip((1, relative), means, strict=False))
+
+    weights, ages = root_posterior(GRID, 3, 0.02, lambda rate: -rate / 1e-9, log_ages), relative * GRID
+    return weights @ ages, np.sqrt(weights @ (ages - weights @ ages) ** 2)
+
+
+@pytest.mark.parametrize(("relative", "mean", "sd", "below"), [(0.5, 1e7, 4472, 0.5), (0.75, 1.32e7, 6000, 1)])
+def test_a_wrong_calibration_gives_a_narrow_posterior_and_an_alarm(relative, mean, sd, below):
+    assert inner_age(relative, (2e7, 1e7)) == pytest.approx((mean, sd), rel=1e-4)
+    tail = tail_of(asked(Prior("normal", (1e7, 1e4))), normal_ages(*inner_age(relative, (2e7,))))
+    assert tail.below == pytest.approx(below, abs=1e-3)
+    assert tail.is_alarm(level_for(2)) == (below == 1) and tail.is_settled(level_for(2))
+
+
+def test_ages_where_the_density_is_high_are_no_alarm():
+    for prior in Prior("uniform", (0, 1000)), Prior("soft_maximum", (1000,)), Prior("gamma", (1, 0.001), offset=1):
+        tail = tail_of(asked(prior), normal_ages(2, 0.1))
+        assert tail.p_value < 0.01 and not tail.is_alarm(0.01)
+    assert tail_of(asked(Prior("gamma", (1, 0.001), offset=3)), normal_ages(2, 0.1)).is_alarm(0.01)
+
+
+def test_a_short_chain_that_never_passed_a_sharp_calibration_settles_nothing():
+    tail = tail_of(asked(Prior("fixed", (10.0,))), normal_ages(12.3, 1, count=40))
+    assert tail.p_value == 0 and not tail.is_settled(0.01)
+    assert tail_of(asked(Prior("fixed", (10.0,))), normal_ages(16, 1, count=40)).is_settled(0.01)
+    assert not tail_of(asked(Prior("normal", (10, 1))), np.linspace(20, 30, 40)).is_settled(0.01)
