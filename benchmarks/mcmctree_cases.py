@@ -71,7 +71,7 @@ def write_analysis(case: Case, folder: Path) -> Path:
         partitions[name] = {
             "file": f"{name}.fasta",
             "model": f"HKY+G{CATEGORIES}",
-            "frequencies": [int((locus == 1 << state).sum()) for state in range(4)],
+            "frequencies": "empirical",
             "kappa": _gamma(*KAPPA),
             "shape": _gamma(*SHAPE),
             "clock": name,
