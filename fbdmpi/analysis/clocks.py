@@ -18,8 +18,9 @@ _HALF = Prior("fixed", (0.5,), lower=0.0)  # as mean and relative variance, Heat
 
 def resolve_clocks(file: AnalysisFile, partitions: tuple[Partition, ...], notes: list[str]) -> tuple[Clock, ...]:
     check_column_names("clocks", file.clocks)
-    clocks = [_clock("", file.clock, ("clock",), partitions)] if file.clock else []
-    clocks += [_clock(name, section, ("clocks", name), partitions) for name, section in file.clocks.items()]
+    scored = int(np.sum(np.any([partition.cells.any(axis=1) for partition in partitions], axis=0)))
+    sections = ({"": file.clock} if file.clock else {}) | file.clocks
+    clocks = [resolve_clock(name, section, scored) for name, section in sections.items()]
     used = {partition.clock for partition in partitions}
     if "" in used and file.clock is None:
         raise Refusal(("clock",), f"this key is required when there are data. {file.help('clock')}")
@@ -31,7 +32,9 @@ def resolve_clocks(file: AnalysisFile, partitions: tuple[Partition, ...], notes:
     return tuple(clock for clock in clocks if clock.name in used)
 
 
-def _clock(name: str, section: ClockSection, keys: tuple[str, ...], partitions: tuple[Partition, ...]) -> Clock:
+def resolve_clock(name: str, section: ClockSection, scored: int) -> Clock:
+    """`scored` taxa have characters."""
+    keys = ("clocks", name) if name else ("clock",)
     is_process = section.model == "dirichlet_process"
     for key in () if is_process else section.given("categories", "concentration"):
         raise Refusal((*keys, key), "this belongs to `model: dirichlet_process`. Remove it, or choose that model.")
@@ -42,7 +45,7 @@ def _clock(name: str, section: ClockSection, keys: tuple[str, ...], partitions: 
         raise Refusal((*keys, "rate"), f"this key is required. {section.help('rate')}")
     scale = _scale(section, keys)
     variance = getattr(section, scale) or (_HALF if is_process else None)
-    concentration = _concentration(section, keys, partitions) if is_process else None
+    concentration = _concentration(section, keys, scored) if is_process else None
     return Clock(name, section.model, rate, variance, scale, section.rate is None, concentration)
 
 
@@ -59,11 +62,10 @@ def _scale(section: ClockSection, keys: tuple[str, ...]) -> Scale:
     return scales[0] if scales else "variance"
 
 
-def _concentration(section: ClockSection, keys: tuple[str, ...], partitions: tuple[Partition, ...]) -> Prior | None:
+def _concentration(section: ClockSection, keys: tuple[str, ...], scored: int) -> Prior | None:
     if len(section.given("categories", "concentration")) != 1:
         raise Refusal(keys, "give either categories, the number of different rates to expect, or concentration.")
-    if section.categories is None or not partitions:
+    if section.categories is None or not scored:
         return section.concentration
-    scored = np.any([partition.cells.any(axis=1) for partition in partitions], axis=0).sum()
-    mean = concentration_for(section.categories, 2 * int(scored) - 2, "branches", (*keys, "categories"))
+    mean = concentration_for(section.categories, 2 * scored - 2, "branches", (*keys, "categories"))
     return Prior("gamma", (2.0, 2 / mean), lower=0.0)

@@ -27,7 +27,7 @@ class HyperpriorSection(Section):
 
 
 class AnalysisFile(Section):
-    data: fields.Paths = option("NEXUS or FASTA files, or patterns such as genes/*.fasta.", [])
+    data: fields.Paths = option("NEXUS, FASTA, PHYLIP or TNT files, or patterns such as genes/*.fasta.", [])
     taxa: Taxa | None = option("The table of ages: a file, or rows inline. Without one, all taxa are extant.")
     unlisted_taxa: Annotated[Literal["extant", "drop"], choice()] | None = option(
         "extant or drop: what becomes of taxa that the table lacks."
