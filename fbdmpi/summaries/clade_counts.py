@@ -1,0 +1,93 @@
+"""How often each clade was sampled, and the topologies that sum the sample up.
+
+A sampled ancestor counts as a tip of the clade that descends from it. So trees that differ only in whether a fossil is
+an ancestor or ends a side branch have the same clades.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.summaries.trees import Trees, nearest_above
+
+
+def sized_keys(taxa: int) -> NDArray[np.uint64]:
+    """Random keys. A clade's hash is the sum of its keys, and the low bits of that sum count its taxa."""
+    keys = np.random.default_rng(0).integers(2**64, size=taxa, dtype=np.uint64)
+    return (keys << np.uint64(taxa.bit_length())) + np.uint64(1)
+
+
+def sizes(hashes: NDArray[np.uint64], taxa: int) -> NDArray[np.int64]:
+    return (hashes % np.uint64(1 << taxa.bit_length())).astype(np.int64)
+
+
+def positions(hashes: NDArray[np.uint64], among: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """Where each of `hashes` is in the sorted `among`, or -1."""
+    if not among.size:
+        return np.full(hashes.shape, -1)
+    place = np.searchsorted(among, hashes).clip(max=among.size - 1)
+    return np.where(among[place] == hashes, place, -1)
+
+
+class CladeCounts:
+    def __init__(self, trees: Trees) -> None:
+        self.trees, self.tips = trees, len(trees.names)
+        self.keys = sized_keys(self.tips)
+        self.hashes = np.empty((len(trees), self.tips - 1), np.uint64)  # [tree, internal node]
+        for rows, forest in trees.chunks():
+            self.hashes[rows] = trees.sums(forest, range(self.tips), self.keys)[:, self.tips :]
+        # With many fossils most clades are seen once, and leaving those out saves time and memory.
+        ordered = np.sort(self.hashes, axis=None)
+        self._repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+        self._counts = np.searchsorted(ordered, self._repeated, "right") - np.searchsorted(ordered, self._repeated)
+
+    def counts(self, hashes: NDArray[np.uint64]) -> NDArray[np.int64]:
+        """Of clades that were sampled."""
+        return np.append(self._counts, 1)[positions(hashes, self._repeated)]
+
+    def support(self, taxa: Sequence[int]) -> float:
+        """The share of the trees in which just these taxa form a clade."""
+        wanted = self.keys[np.asarray(taxa)].sum(keepdims=True)
+        if len(taxa) == 1:
+            return 1.0
+        seen = positions(wanted, self._repeated)[0] >= 0 or (self.hashes == wanted).any()
+        return float(self.counts(wanted)[0] / len(self.trees)) if seen else 0.0
+
+    def majority(self) -> tuple[NDArray[np.uint64], slice]:
+        """The clades of more than half of the trees, and trees that show how they nest."""
+        clades = self._repeated[2 * self._counts > len(self.trees)] if len(self.trees) > 1 else self.hashes[0]
+        return clades, slice(None)
+
+    def most_credible(self) -> tuple[NDArray[np.uint64], slice]:
+        """The clades of the tree with the largest product of supports, and that tree."""
+        logs = np.log(np.append(self._counts, 1))
+        parts = np.array_split(self.hashes, max(1, self.hashes.size // 200_000))
+        best = int(np.argmax(np.concatenate([logs[positions(part, self._repeated)].sum(axis=1) for part in parts])))
+        return np.sort(self.hashes[best]), slice(best, best + 1)
+
+    def nested(self, clades: NDArray[np.uint64], rows: slice) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
+        """The tree of these clades: each node's hash and parent. Taxa come first, and children before their parents.
+
+        Two clades of the majority share a tree, so a clade's parent is the smallest that is ever next above it.
+        """
+        clades, trees, hashes = np.sort(clades), self.trees[rows], self.hashes[rows]
+        by_size = np.argsort(sizes(clades, self.tips), kind="stable")
+        numbers, root = np.append(self.tips + np.argsort(by_size), -1), self.tips + len(clades) - 1
+        parent = np.full(root + 1, root)
+        for chunk, forest in trees.chunks():
+            inner = numbers[positions(hashes[chunk], clades)]
+            node = np.hstack([np.broadcast_to(np.arange(self.tips), (len(inner), self.tips)), inner]).ravel()
+            children = forest.branches[node[forest.branches] >= 0]
+            np.minimum.at(parent, node[children], node[nearest_above(forest, node >= 0)[children]])
+        parent[root] = -1
+        return np.concatenate([self.keys, clades[by_size]]), parent
+
+    def ages(self, clades: NDArray[np.uint64]) -> NDArray[np.float64]:
+        """[clade, tree]: NaN where the tree lacks the clade."""
+        order = np.argsort(clades)
+        ordered, rank = clades[order], np.append(order, len(clades))
+        ages = np.full((len(clades) + 1, len(self.trees)), np.nan)  # the last row takes every other clade
+        for rows in np.array_split(np.arange(len(self.trees)), max(1, self.hashes.size // 200_000)):
+            ages[rank[positions(self.hashes[rows], ordered)], rows[:, None]] = self.trees.age[rows, self.tips :]
+        return ages[:-1]

@@ -1,0 +1,86 @@
+"""Lineages and rates through time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.analysis.plain import Analysis, FossilizedBirthDeath, Skyline
+from fbdmpi.summaries.clades import taxon_keys
+from fbdmpi.summaries.forest import Forest
+from fbdmpi.summaries.intervals import intervals
+from fbdmpi.summaries.posterior import Posterior
+from fbdmpi.summaries.trees import Trees
+
+POINTS = 200
+Samples = dict[str, NDArray[np.float64]]
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The median and the 95% HPD interval at each age, youngest first."""
+
+    age: NDArray[np.float64]
+    median: NDArray[np.float64]
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+
+
+def lineages(trees: Trees) -> Curve:
+    ages = _grid(trees)
+    return Curve(ages, *intervals(_crossing(trees, ages, np.ones(trees.age.shape))))
+
+
+def clock_rates(analysis: Analysis, posterior: Posterior) -> dict[str, Curve]:
+    """By clock: the mean rate of the branches at each age. A branch that leads to no characters has no rate of its own."""
+    trees, rates = posterior.few_trees, posterior.few_rates
+    if not rates.shape[1]:
+        return {}
+    scored = np.flatnonzero(taxon_keys(analysis)).tolist()
+    below = trees.sums(Forest(trees.parent), scored, 1)
+    counted, ages = (below > 0) & (below < len(scored)), _grid(trees)
+    branches = _crossing(trees, ages, counted.astype(float))
+    branches[branches == 0] = np.nan
+    known = np.isnan(branches).mean(axis=1) < 0.5
+    return {
+        clock.name: Curve(ages[known], *intervals((_crossing(trees, ages, rate * counted) / branches)[known]))
+        for clock, rate in zip(analysis.clocks, rates.transpose(1, 0, 2), strict=False)
+        if known.any()
+    }
+
+
+def _grid(trees: Trees) -> NDArray[np.float64]:
+    return np.linspace(0, np.median(trees.age.max(axis=1)), POINTS, endpoint=False)
+
+
+def _crossing(trees: Trees, ages: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """[age, tree]: the sum of the weights of the branches that span each age."""
+    steps = np.zeros((len(ages) + 1, len(trees)))
+    tree, node = np.nonzero(trees.parent >= 0)
+    np.add.at(steps, (np.searchsorted(ages, trees.age[tree, node]), tree), weights[tree, node])
+    np.subtract.at(steps, (np.searchsorted(ages, trees.age[tree, trees.parent[tree, node]]), tree), weights[tree, node])
+    return steps.cumsum(axis=0)[:-1]
+
+
+def process_rates(fbd: FossilizedBirthDeath, samples: Samples, oldest: float) -> dict[str, Curve]:
+    """The rates of the tree's process, as steps. `samples` are flat, by column."""
+    shifts = sorted({shift for rate in fbd.rates for shift in rate.shifts if shift < oldest})
+    starts, count = [0.0, *shifts], len(next(iter(samples.values())))
+    first, second, third = (np.array([_values(rate, start, samples, count) for start in starts]) for rate in fbd.rates)
+    if fbd.rates[0].name == "speciation":
+        speciation, extinction, sampling = first, second, third
+    else:
+        speciation = first / (1 - second)
+        extinction = speciation * second * (1 if fbd.sampled_ancestors else 1 - third)
+        sampling = extinction * third / (1 - third)
+    net = speciation - extinction - (0 if fbd.sampled_ancestors else sampling)
+    rates = {"diversification": net, "speciation": speciation, "extinction": extinction, "fossil sampling": sampling}
+    ages = np.repeat([*starts, oldest], 2)[1:-1]
+    return {name: Curve(ages, *intervals(rate).repeat(2, axis=1)) for name, rate in rates.items() if rate.any()}
+
+
+def _values(rate: Skyline, start: float, samples: Samples, count: int) -> NDArray[np.float64]:
+    interval = sum(shift > start for shift in rate.shifts)
+    if (prior := rate.priors[interval]).is_fixed:
+        return np.full(count, prior.offset + prior.arguments[0])
+    return samples[f"{rate.name}_{interval + 1}" if rate.shifts else rate.name]

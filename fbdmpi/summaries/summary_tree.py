@@ -1,0 +1,126 @@
+"""One dated tree that sums up a sample of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.summaries.clade_counts import CladeCounts, sizes
+from fbdmpi.summaries.heights import ordered_ages
+from fbdmpi.summaries.intervals import intervals
+from fbdmpi.summaries.newick import NUMBER, nexus_head, quoted
+
+Method = Literal["consensus", "mcc"]
+METHODS: dict[Method, str] = {"consensus": "majority-rule consensus", "mcc": "maximum clade credibility tree"}
+
+
+@dataclass(frozen=True, eq=False)
+class SummaryTree:
+    """Arrays are by node. Node i < n is taxon i, children come before their parents, and the root is last."""
+
+    method: Method
+    verdict: str  # on the run's convergence
+    names: tuple[str, ...] = field(repr=False)
+    parent: NDArray[np.int64] = field(repr=False)
+    age: NDArray[np.float64] = field(repr=False)  # the median, unless that would give a negative branch
+    median: NDArray[np.float64] = field(repr=False)  # of the age, in the trees that have the clade
+    hpd: NDArray[np.float64] = field(repr=False)  # [node, low | high]
+    support: NDArray[np.float64] = field(repr=False)
+    ancestor_probability: NDArray[np.float64] = field(repr=False)  # by taxon; NaN if it is extant
+    size: NDArray[np.int64] = field(repr=False)  # the number of taxa under it
+
+    @property
+    def is_ancestor(self) -> NDArray[np.bool_]:
+        """By taxon: whether this tree has it as a sampled ancestor, on a branch of length 0."""
+        tips = len(self.names)
+        found: NDArray[np.bool_] = self.age[self.parent[:tips]] == self.age[:tips]
+        return found
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        """The smallest first, and of equal ones the oldest."""
+        children: list[list[int]] = [[] for _ in self.parent]
+        for node in np.lexsort((-self.age[:-1], self.size[:-1])).tolist():
+            children[self.parent[node]].append(node)
+        return children
+
+    @cached_property
+    def preorder(self) -> list[int]:
+        order, waiting = [], [len(self.parent) - 1]
+        while waiting:
+            order.append(waiting.pop())
+            waiting += reversed(self.children[order[-1]])
+        return order
+
+    @cached_property
+    def spans(self) -> list[tuple[str, str]]:
+        """For each node, two taxa whose common ancestor it is in this tree. They are extant where they can be."""
+        is_fossil = (~np.isnan(self.ancestor_probability)).tolist()
+        first, spans = list(zip(is_fossil, self.names, strict=True)), [(name, name) for name in self.names]
+        for children in self.children[len(self.names) :]:
+            one, other, *_ = sorted(first[child] for child in children)
+            first.append(one)
+            spans.append((one[1], other[1]))
+        return spans
+
+    def newick(self) -> str:
+        """With names and branch lengths only."""
+        return self._text([quoted(name) for name in self.names], [""] * len(self.parent))
+
+    def nexus(self) -> str:
+        """With every node's support and ages, as FigTree, treeio and DendroPy read them."""
+        text = self._text([str(number + 1) for number in range(len(self.names))], self._notes())
+        comment = f"fbdmpi {METHODS[self.method]}. {self.verdict}".translate(str.maketrans("[];'\"", "(),  "))
+        return f"{nexus_head(self.names, comment)}tree {self.method} = [&R] {text}\nEND;\n"
+
+    def _notes(self) -> list[str]:
+        """FigTree counts heights from the youngest tip. The ages are the same figures, counted from the present."""
+        youngest = self.age.min()
+        keys = "posterior=# height_median=# height_95%%_HPD={#,#} age=# age_median=# age_95%%_HPD={#,#}"
+        template = keys.replace(" ", ",").replace("#", NUMBER)
+        table = np.column_stack([self.support, self.median - youngest, self.hpd - youngest])
+        notes = [template % tuple(row) for row in np.column_stack([table, self.age, self.median, self.hpd]).tolist()]
+        for fossil in np.flatnonzero(~np.isnan(self.ancestor_probability)):
+            notes[fossil] += f",ancestor_probability={NUMBER % self.ancestor_probability[fossil]}"
+        return [f"[&{note}]" for note in notes]
+
+    def _text(self, labels: list[str], notes: list[str]) -> str:
+        ends = [f"{note}:{NUMBER % length}" for note, length in zip(notes, self.age[self.parent] - self.age, strict=True)]
+        ends[-1] = f"{notes[-1]};"
+        parts: list[str] = []
+        waiting: list[int | str] = [len(self.parent) - 1]
+        while waiting:
+            if isinstance(item := waiting.pop(), str):
+                parts.append(item)
+            elif item < len(labels):
+                parts.append(labels[item] + ends[item])
+            else:
+                waiting.append(")" + ends[item])
+                for child in reversed(self.children[item]):
+                    waiting += [child, ","]
+                waiting[-1] = "("
+        return "".join(parts)
+
+
+def summary_tree(counts: CladeCounts, method: Method, ancestor: NDArray[np.float64], verdict: str) -> SummaryTree:
+    """`ancestor` is each taxon's probability of being one, or NaN if it is extant."""
+    trees, tips = counts.trees, counts.tips
+    hashes, parent = counts.nested(*(counts.majority() if method == "consensus" else counts.most_credible()))
+    seen = np.concatenate([np.full(tips, len(trees)), counts.counts(hashes[tips:])])
+    of_tips = intervals(trees.age[:, :tips].T.copy())
+    spread = np.hstack([of_tips, intervals(counts.ages(hashes[tips:]))])
+    # A fossil is drawn as an ancestor if it mostly is one, and mostly is the ancestor of this clade where that occurs.
+    likely = np.flatnonzero(ancestor > 0.5)
+    above = trees.parent[:, likely]
+    is_here = np.take_along_axis(counts.hashes, above - tips, axis=1) == hashes[parent[likely]]
+    is_here &= np.take_along_axis(trees.age, above, axis=1) == trees.age[:, likely]
+    ancestors = likely[2 * is_here.sum(axis=0) > seen[parent[likely]]].tolist()
+    support = seen / len(trees)
+    age = ordered_ages(parent, spread[0], support, ancestors, tips)
+    return SummaryTree(
+        method, verdict, trees.names, parent, age, spread[0], spread[1:].T, support, ancestor, sizes(hashes, tips)
+    )

@@ -1,0 +1,117 @@
+"""A table of results, as arrays, as text, as HTML and as TSV."""
+
+import csv
+import html
+import io
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from fbdmpi.summaries.tables import number
+from fbdmpi.summaries.verdict import Verdict
+
+Cell = str | int | float | None
+HEADINGS = {
+    "hpd_low": "95% HPD",
+    "ess": "ESS",
+    "r_hat": "R-hat",
+    "ancestor_probability": "P(ancestor)",
+    "placement_probability": "P(placement)",
+}
+FORMATS = {"ess": ".0f", "r_hat": ".3f", "support": ".2f", "ancestor_probability": ".2f", "placement_probability": ".2f"}
+MOST_SHOWN = 60
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    title: str
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+    verdict: Verdict
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        """One column. A missing number is NaN."""
+        position = {name: position for position, name in enumerate(self.columns)}[column]
+        return np.array([math.nan if row[position] is None else row[position] for row in self.rows])
+
+    def as_dict(self) -> dict[str, NDArray[Any]]:
+        """By column, as `pandas.DataFrame` takes it."""
+        return {column: self[column] for column in self.columns}
+
+    def head(self, rows: int) -> "Table":
+        if len(self) <= rows:
+            return self
+        return replace(self, title=f"{self.title}: the first {rows:,} of {len(self):,}", rows=self.rows[:rows])
+
+    def tsv(self) -> str:
+        """Each row says whether the run has converged, since a comment line would trip spreadsheets and R."""
+        added = {} if "converged" in self.columns else {"converged": self.verdict.cell}
+        stream = io.StringIO()
+        writer = csv.writer(stream, "excel-tab", lineterminator="\n")
+        writer.writerow([*self.columns, *added])
+        writer.writerows([*map(_tsv_cell, row), *added.values()] for row in self.rows)
+        return stream.getvalue()
+
+    def shown(self) -> tuple[list[str], list[bool], list[list[str]]]:
+        """For reading: the headings, whether each column holds numbers, and the rows, rounded."""
+        columns = [column for column in self.columns if column != "hpd_high"]
+        records = [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+        numeric = [not any(isinstance(record[column], str) for record in records) for column in columns]
+        headings = [HEADINGS.get(column, column.replace("_", " ")) for column in columns]
+        return headings, numeric, [[_shown_cell(record, column) for column in columns] for record in records]
+
+    def print(self, console: Console) -> None:
+        """The first rows, without the verdict. Every name goes in as `Text`, so none is read as markup."""
+        top = self.head(MOST_SHOWN)
+        headings, numeric, rows = top.shown()
+        table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, safe_box=True, collapse_padding=True)
+        for heading, is_number in zip(headings, numeric, strict=True):
+            table.add_column(heading, justify="right" if is_number else "left", overflow="fold", no_wrap=is_number)
+        for row in rows:
+            table.add_row(*map(Text, row))
+        console.print(Text(top.title, "bold"), table, "", sep="\n")
+
+    def __repr__(self) -> str:
+        stream = io.StringIO()
+        self.print(Console(file=stream, width=160, force_jupyter=False, color_system=None))
+        return stream.getvalue() + self.verdict.text
+
+    def _repr_html_(self) -> str:
+        top = self.head(MOST_SHOWN)
+        headings, _, rows = top.shown()
+        lines = [
+            "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row)
+            for tag, row in [("th", headings), *(("td", row) for row in rows)]
+        ]
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><table><caption>{html.escape(top.title)}</caption>'
+            f"<tr>{'</tr><tr>'.join(lines)}</tr></table><p>{html.escape(self.verdict.text)}</p></div>"
+        )
+
+
+def _tsv_cell(cell: Cell) -> str:
+    if isinstance(cell, str):  # a spreadsheet would run these as formulas
+        return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    return "" if cell is None else f"{cell:.12g}"
+
+
+def _shown_cell(record: dict[str, Any], column: str) -> str:
+    cell = record[column]
+    if not isinstance(cell, float):
+        return "-" if cell is None else str(cell)
+    if column in FORMATS:
+        return format(math.floor(cell) if column == "ess" else cell, FORMATS[column])
+    width = record.get("hpd_high", 0) - record.get("hpd_low", 0)
+    if column == "hpd_low":
+        return f"{number(cell, width)} to {number(record['hpd_high'], width)}" if width else "-"
+    return number(cell, width)

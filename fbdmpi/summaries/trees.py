@@ -1,0 +1,80 @@
+"""Sampled trees as arrays, and what is asked of many of them at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.summaries.forest import Forest
+
+NODES_AT_ONCE = 50_000  # so few stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Binary trees. Node i < n is taxon i, a root's parent is -1, and a sampled ancestor has its parent's age."""
+
+    names: tuple[str, ...]
+    parent: NDArray[np.int32]  # [tree, node]
+    age: NDArray[np.float64]  # [tree, node]
+
+    def __len__(self) -> int:
+        return len(self.parent)
+
+    def __getitem__(self, rows: slice) -> Trees:
+        return Trees(self.names, self.parent[rows], self.age[rows])
+
+    def chunks(self) -> Iterator[tuple[slice, Forest]]:
+        step = max(1, NODES_AT_ONCE // self.parent.shape[1])
+        for first in range(0, len(self), step):
+            rows = slice(first, first + step)
+            yield rows, Forest(self.parent[rows])
+
+    def sums(self, forest: Forest, taxa: Sequence[int], weights: NDArray[np.uint64] | int) -> NDArray[np.uint64]:
+        """[tree, node] of one chunk: the weights of those of `taxa` that lie under each node."""
+        nodes = self.parent.shape[1]
+        own = np.zeros((forest.parent.size // nodes, nodes), np.uint64)
+        own[:, np.asarray(taxa, int)] = weights
+        return forest.sum_below(own.ravel()).reshape(own.shape)
+
+    def reduced(self, taxa: Sequence[int]) -> Trees:
+        """The trees of these taxa alone, which are sorted."""
+        if len(taxa) == len(self.names):
+            return self
+        nodes = 2 * len(taxa) - 1
+        parent, age = np.empty((len(self), nodes), np.int32), np.empty((len(self), nodes))
+        for rows, forest in self.chunks():
+            below = self.sums(forest, taxa, 1)
+            used = forest.branches[below.ravel()[forest.branches] > 0]
+            is_fork = np.bincount(forest.parent[used], minlength=below.size) == 2
+            is_kept = is_fork.reshape(below.shape).copy()
+            is_kept[:, np.asarray(taxa)] = True
+            number, above = (np.cumsum(is_kept) - 1) % nodes, nearest_above(forest, is_fork)[is_kept.ravel()]
+            parent[rows] = np.where(above < 0, -1, number[above]).reshape(-1, nodes)
+            age[rows] = self.age[rows][is_kept].reshape(-1, nodes)
+        return Trees(tuple(self.names[taxon] for taxon in taxa), parent, age)
+
+    def common_ancestor_ages(self, taxa: Sequence[int]) -> NDArray[np.float64]:
+        """[tree]"""
+        ages = np.empty(len(self))
+        for rows, forest in self.chunks():
+            ages[rows] = np.where(self.sums(forest, taxa, 1) == len(taxa), self.age[rows], np.inf).min(axis=1)
+        return ages
+
+    def is_ancestor(self) -> NDArray[np.bool_]:
+        """[tree, taxon]: whether it is a sampled ancestor."""
+        tips = len(self.names)
+        found: NDArray[np.bool_] = np.take_along_axis(self.age, self.parent[:, :tips], axis=1) == self.age[:, :tips]
+        return found
+
+
+def nearest_above(forest: Forest, is_marked: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """Each node's youngest marked ancestor, or -1."""
+    above, nodes = forest.parent.copy(), forest.branches
+    while (nodes := nodes[~is_marked[above[nodes]]]).size:
+        above[nodes] = further = above[above[nodes]]
+        nodes = nodes[further >= 0]
+    return above
