@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import heapq
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -66,6 +68,16 @@ class SummaryTree:
             first.append(one)
             spans.append((one[1], other[1]))
         return spans
+
+    def common_ancestor(self, taxa: Iterable[int]) -> int:
+        """Of some of its taxa."""
+        nodes = set(taxa)
+        waiting = sorted(nodes)
+        while len(waiting) > 1:  # the lowest number is no other node's ancestor
+            if (above := int(self.parent[heapq.heappop(waiting)])) not in nodes:
+                nodes.add(above)
+                heapq.heappush(waiting, above)
+        return waiting[0]
 
     def newick(self) -> str:
         """With names and branch lengths only."""

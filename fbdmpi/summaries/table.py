@@ -53,6 +53,11 @@ class Table:
             return self
         return replace(self, title=f"{self.title}: the first {rows:,} of {len(self):,}", rows=self.rows[:rows])
 
+    def without(self, *columns: str) -> "Table":
+        kept = [position for position, column in enumerate(self.columns) if column not in columns]
+        rows = tuple(tuple(row[position] for position in kept) for row in self.rows)
+        return replace(self, columns=tuple(self.columns[position] for position in kept), rows=rows)
+
     def tsv(self) -> str:
         """Each row says whether the run has converged, since a comment line would trip spreadsheets and R."""
         added = {} if "converged" in self.columns else {"converged": self.verdict.cell}

@@ -1,0 +1,47 @@
+"""`fbdmpi report`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import fbdmpi
+from fbdmpi.commands.summarize import Ancestors, BurnIn, names_in
+
+
+class Format(StrEnum):
+    SVG = "svg"
+    PDF = "pdf"
+    PNG = "png"
+
+
+def command(
+    folders: Annotated[list[Path], Argument(metavar="RUN...", help="The output folder of a run, or several.")],
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Where to write; or FILE.html, for the page alone.  [default: RUN's stem.report]"),
+    ] = None,
+    formats: Annotated[
+        list[Format] | None,
+        Option("--format", case_sensitive=False, help="Of the figures. May be repeated.  [default: svg, pdf]"),
+    ] = None,
+    mcc: Annotated[bool, Option("--mcc", help="Draw maximum clade credibility trees, not the consensus.")] = False,
+    burn_in: BurnIn = None,
+    ancestors: Ancestors = None,
+    no_prior: Annotated[bool, Option("--no-prior", help="Do not sample the prior or check the calibrations.")] = False,
+) -> None:
+    """Write one self-contained HTML page, and its figures. Given several runs, compare their ages."""
+    results = [fbdmpi.Result(folder, burn_in) for folder in folders]
+    page = fbdmpi.write_report(
+        results,
+        out or Path(f"{results[0].name if len(results) == 1 else 'comparison'}.report"),
+        formats=[each.value for each in formats or (Format.SVG, Format.PDF)],
+        method="mcc" if mcc else "consensus",
+        ancestors=[names_in(text) for text in ancestors or ()],
+        prior=not no_prior,
+    )
+    print(f"Wrote {page}.")
+    for result in results:
+        lines = (*result.store.warnings, f"{result.store.folder}: {result.verdict.text}", *result.verdict.advice)
+        print(*lines, sep="\n")

@@ -1,0 +1,55 @@
+"""`fbdmpi summarize`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import fbdmpi
+from fbdmpi.commands import RunFolder
+
+BurnIn = Annotated[
+    str | None, Option(metavar="N", help="What to drop of each run: 0.1, 10% or 500 samples.  [default: 25%]")
+]
+Ancestors = Annotated[
+    list[str] | None, Option("--mrca", metavar="A,B", help="Also date the common ancestor of these. May be repeated.")
+]
+
+
+def names_in(text: str) -> list[str]:
+    """From a list with commas, or from a file with a name on each line."""
+    from fbdmpi.files.text import read_text, unquote
+
+    is_file = len(text) < 250 and Path(text).is_file()
+    names = read_text(Path(text)).splitlines() if is_file else text.split(",")
+    return [unquote(name.strip()) for name in names if name.strip()]
+
+
+def command(
+    folder: RunFolder,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Where to write.  [default: RUN's stem.summary]")] = None,
+    burn_in: BurnIn = None,
+    taxa: Annotated[
+        str | None, Option(metavar="A,B,C|FILE", help="Also write the summary trees of just these taxa and clades.")
+    ] = None,
+    ancestors: Ancestors = None,
+) -> None:
+    """Print and write tables of parameters, clade ages and fossils, and write summary trees."""
+    from rich.text import Text
+
+    from fbdmpi.runs.progress import say, standard_console
+    from fbdmpi.summaries.result_tables import is_main
+
+    result, console = fbdmpi.Result(folder, burn_in), standard_console()
+    asked, out = [names_in(text) for text in ancestors or ()], out or Path(f"{result.name}.summary")
+    paths = result.summarize(out, None if taxa is None else names_in(taxa), asked)
+    parameters = result.parameters()
+    parameters = replace(parameters, rows=tuple(row for row in parameters.rows if is_main(str(row[0]))))
+    for table in filter(len, (parameters, result.clades(asked), result.fossils().without("age_prior"))):
+        table.print(console)
+    for line in (*result.store.warnings, result.basis, f"Wrote to {out}: {', '.join(path.name for path in paths)}"):
+        say(console, line)
+    console.print(Text(result.verdict.text, "bold green" if result.verdict.converged else "bold red"), soft_wrap=True)
+    for line in result.verdict.advice:
+        say(console, line)

@@ -1,0 +1,109 @@
+"""The ages of several runs, side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.errors import InputError
+from fbdmpi.files.text import some
+from fbdmpi.summaries.result_tables import SPREAD
+from fbdmpi.summaries.summary_tree import SummaryTree
+from fbdmpi.summaries.table import Table
+from fbdmpi.summaries.verdict import Verdict
+
+if TYPE_CHECKING:
+    from fbdmpi.result import Result
+
+Spread = tuple[float, float, float]  # the median and the 95% HPD interval
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """What is kept of one run, once its trees are out of memory."""
+
+    label: str
+    result: Result
+    verdict: Verdict
+    clades: dict[str, dict[str, Any]]  # by name, its row of the table of clades
+    nodes: dict[int, Spread]  # the consensus of the taxa that all runs share, by the hash of a clade's names
+    ancestors: Spread | None  # the share of the fossils that are sampled ancestors
+
+
+class Comparison:
+    def __init__(self, results: Sequence[Result], ancestors: Iterable[Sequence[str]] = ()) -> None:
+        if not results:
+            raise InputError("There is no run to compare. Name some.")
+        first, asked = results[0], list(ancestors)
+        for other in results:
+            if other.unit.casefold() != first.unit.casefold():
+                raise InputError(
+                    f"The ages of {first.store.folder}{first.unit} and {other.store.folder}{other.unit} are on "
+                    "different scales. Compare runs with the same `time`."
+                )
+        self.unit = first.unit
+        extant = set.intersection(*({each.analysis.taxa[taxon].name for taxon in each.extant} for each in results))
+        everyone = set.intersection(*({taxon.name for taxon in each.analysis.taxa} for each in results))
+        shared = sorted(extant if len(extant) > 2 else everyone)
+        self.columns = [_column(label, each, asked, shared) for label, each in zip(_labels(results), results, strict=True)]
+        self.clades = list(dict.fromkeys(name for column in self.columns for name in column.clades))
+
+    @property
+    def verdict(self) -> Verdict:
+        failed = [column.label for column in self.columns if not column.verdict.converged]
+        if failed:
+            return Verdict(False, f"NOT CONVERGED: {some(failed)}. Do not rely on those estimates yet.")
+        return Verdict(True, "Converged: every run.")
+
+    def table(self) -> Table:
+        figures = ("taxa", "support", *SPREAD, "ess")
+        rows = tuple(
+            (name, column.label, *(column.clades[name][key] for key in figures), column.verdict.cell)
+            for name in self.clades
+            for column in self.columns
+            if name in column.clades
+        )
+        return Table(f"Clade ages{self.unit}", ("clade", "run", *figures, "converged"), rows, self.verdict)
+
+    def unlike_clades(self) -> list[str]:
+        """Those whose name does not stand for the same taxa in every run."""
+        members: dict[str, set[frozenset[str]]] = {}
+        for analysis in (column.result.analysis for column in self.columns):
+            groups = {"root": range(len(analysis.taxa)), **{clade.name: clade.taxa for clade in analysis.clades}}
+            for name, taxa in groups.items():
+                members.setdefault(name, set()).add(frozenset(analysis.taxa[taxon].name for taxon in taxa))
+        return [name for name, sets in members.items() if len(sets) > 1]
+
+    def shared_nodes(self, column: Column) -> NDArray[np.float64]:
+        """[first run | this run, median | low | high, clade]: the clades in the consensus of both."""
+        first = self.columns[0].nodes
+        pairs = [(first[clade], spread) for clade, spread in column.nodes.items() if clade in first]
+        return np.reshape(pairs, (-1, 2, 3)).transpose(1, 2, 0)
+
+
+def _labels(results: Sequence[Result]) -> list[str]:
+    names, paths = [each.name for each in results], [str(each.store.folder) for each in results]
+    numbered = [f"{path} ({number})" for number, path in enumerate(paths, 1)]
+    return next(labels for labels in (names, paths, numbered) if len(set(labels)) == len(results))
+
+
+def _column(label: str, result: Result, asked: list[Sequence[str]], shared: list[str]) -> Column:
+    table, fossils = result.clades(asked), len(result.analysis.taxa) - len(result.extant)
+    clades = {str(row[0]): dict(zip(table.columns, row, strict=True)) for row in table.rows}
+    nodes = _nodes(result.tree("consensus", shared)) if len(shared) > 2 else {}
+    count = result.summary.estimates.get("sampled_ancestors")
+    share = (count.median / fossils, count.hpd[0] / fossils, count.hpd[1] / fossils) if count else None
+    result.release()
+    return Column(label, result, result.verdict, clades, nodes, share)
+
+
+def _nodes(tree: SummaryTree) -> dict[int, Spread]:
+    hashes = [int.from_bytes(blake2b(name.encode(), digest_size=12).digest()) for name in tree.names]
+    for children in tree.children[len(tree.names) :]:
+        hashes.append(sum(hashes[child] for child in children))
+    return {hashes[node]: (tree.median[node], *tree.hpd[node]) for node in range(len(tree.names), len(hashes))}

@@ -1,0 +1,80 @@
+"""The tables of parameters, clades, nodes and fossils."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.analysis.plain import Analysis
+from fbdmpi.analysis.prior_text import format_prior
+from fbdmpi.summaries.convergence import Mixing, mixing_of
+from fbdmpi.summaries.intervals import intervals
+from fbdmpi.summaries.placements import likeliest_placements
+from fbdmpi.summaries.summary import Summary
+from fbdmpi.summaries.summary_tree import METHODS, SummaryTree
+from fbdmpi.summaries.table import Cell, Table
+from fbdmpi.summaries.tables import ROOTS
+from fbdmpi.summaries.trees import Trees
+from fbdmpi.summaries.verdict import Verdict
+
+SPREAD = ("median", "hpd_low", "hpd_high")
+ESTIMATE = ("median", "mean", "hpd_low", "hpd_high", "ess", "r_hat")
+
+
+def age_columns(columns: Iterable[str]) -> dict[str, str]:
+    """The logged ages, each with the name of its node."""
+    return {
+        column: ROOTS.get(column) or column[4:-1]
+        for column in sorted(columns, key=lambda column: column != "origin_age")
+        if column in ROOTS or column.startswith("age(")
+    }
+
+
+def is_main(parameter: str) -> bool:
+    """Not a log density, and not a parameter of one partition."""
+    return "clock_" in parameter or not ("." in parameter or parameter.startswith("log_"))
+
+
+def logged(summary: Summary, column: str) -> tuple[Cell, ...]:
+    estimate = summary.estimates[column]
+    return estimate.median, estimate.mean, *estimate.hpd, *_mixing(summary.diagnosis.mixing.get(column))
+
+
+def measured(ages: NDArray[np.float64]) -> tuple[Cell, ...]:
+    """From [run, sample]."""
+    median, low, high = intervals(ages.reshape(1, -1).copy())[:, 0].tolist()
+    return median, float(ages.mean()), low, high, *_mixing(mixing_of("", ages, may_be_constant=True))
+
+
+def _mixing(mixing: Mixing | None) -> tuple[Cell, Cell]:
+    return (None, None) if mixing is None else (mixing.ess, mixing.rhat if mixing.ess else None)
+
+
+def parameter_table(summary: Summary, verdict: Verdict) -> Table:
+    ages = age_columns(summary.estimates)
+    rows = tuple((column, *logged(summary, column)) for column in summary.estimates if column not in ages)
+    return Table("Parameters", ("parameter", *ESTIMATE), rows, verdict)
+
+
+def fossil_table(analysis: Analysis, trees: Trees, ancestor: NDArray[np.float64], unit: str, verdict: Verdict) -> Table:
+    fossils = np.flatnonzero(~np.isnan(ancestor)).tolist()
+    spreads = intervals(trees.age.T[fossils]).T.tolist()
+    priors = {prior: format_prior(prior) for prior in {analysis.taxa[fossil].age for fossil in fossils}}
+    rows = tuple(
+        (trees.names[fossil], *spread, float(ancestor[fossil]), *placement, priors[analysis.taxa[fossil].age])
+        for fossil, spread, placement in zip(fossils, spreads, likeliest_placements(analysis, trees), strict=True)
+    )
+    columns = ("fossil", *SPREAD, "ancestor_probability", "placement", "placement_probability", "age_prior")
+    return Table(f"Fossils{unit}", columns, rows, verdict)
+
+
+def node_table(tree: SummaryTree, names: Mapping[int, str], unit: str, verdict: Verdict) -> Table:
+    """From the root down."""
+    figures = np.column_stack([tree.support, tree.median, tree.hpd]).tolist()
+    rows = tuple(
+        (names.get(node, ""), *tree.spans[node], int(tree.size[node]), *figures[node])
+        for node in tree.preorder
+        if node >= len(tree.names)
+    )
+    columns = ("clade", "taxon_1", "taxon_2", "taxa", "support", *SPREAD)
+    return Table(f"Nodes of the {METHODS[tree.method]}{unit}", columns, rows, verdict)
