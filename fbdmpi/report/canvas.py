@@ -1,0 +1,121 @@
+"""What all figures share: their look, their layout in inches, and their rendering."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+WIDTH = 7.0  # inches: a journal's full page
+HEADROOM = 0.2  # for the warning on a run that has not converged
+INK, BLUE, ORANGE, GREY, RED = "#222222", "#0072B2", "#D55E00", "#8C8C8C", "#B00020"
+PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK, GREY)  # told apart by the colour-blind
+STYLE = {
+    "text.parse_math": False,  # a name may hold a $
+    "font.size": 7.5,
+    "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
+    "axes.titlesize": 8,
+    "axes.titlelocation": "left",
+    "axes.titlepad": 4,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-7, 8),
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "lines.linewidth": 1.1,
+    "legend.frameon": False,
+    "legend.fontsize": 7,
+    "legend.columnspacing": 1.4,
+    "legend.handletextpad": 0.5,
+    "svg.fonttype": "none",  # text stays text, to search and to edit
+    "svg.hashsalt": "fbdmpi",
+    "pdf.fonttype": 42,  # journals refuse Type 3
+}
+NO_METADATA: dict[str, dict[str, None]] = {
+    "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
+    "pdf": {"CreationDate": None},
+    "png": {},
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """The user's own settings of matplotlib neither change a figure nor are changed."""
+    with style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer of an SVG has other fonts
+        yield
+
+
+class Canvas(Figure):
+    """A figure that keeps its look wherever it is saved, and shows itself in a notebook without pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with styled():
+            super().savefig(*arguments, **options)
+
+    def _repr_svg_(self) -> str:
+        return rendered(self, "svg").decode()
+
+
+def rendered(figure: Figure, suffix: str) -> bytes:
+    stream = io.BytesIO()
+    with styled():
+        Figure.savefig(figure, stream, format=suffix, dpi=300, metadata=NO_METADATA[suffix])
+    return stream.getvalue()
+
+
+def text_width(text: str, size: float) -> float:
+    """In inches."""
+    return float(text_to_path.get_text_width_height_descent(text, FontProperties(size=size), False)[0]) / 72
+
+
+def label(name: str, most: int = 70) -> str:
+    """A taxon's or a clade's name as it is printed."""
+    return (name if len(name) <= most else f"{name[: most - 1]}…").replace("_", " ")
+
+
+def panels(
+    count: int, columns: int, height: float, below: float = 0.45, left: float = 0.65, top: float = 0.2
+) -> tuple[Figure, list[Axes]]:
+    """Axes of this height in rows, each with room under it and to its left."""
+    columns = min(columns, count)
+    rows, cell = math.ceil(count / columns), top + height + below
+    figure = Canvas(figsize=(WIDTH, HEADROOM + rows * cell))
+    step = (WIDTH - 0.15) / columns
+    return figure, [
+        axes_at(figure, left + step * (index % columns), below + cell * (rows - 1 - index // columns), step - left, height)
+        for index in range(count)
+    ]
+
+
+def axes_at(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    across, up = figure.get_size_inches()
+    return figure.add_axes((left / across, bottom / up, width / across, height / up))
+
+
+def inches(axes: Axes) -> tuple[float, float]:
+    box, figure = axes.bbox, axes.figure
+    return box.width / figure.dpi, box.height / figure.dpi
+
+
+def legend(figure: Figure, handles: list[Any], columns: int = 6) -> None:
+    """At the top, under the room for a warning."""
+    top = 1 - HEADROOM / figure.get_figheight()
+    figure.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, top), ncols=columns, borderaxespad=0)
+
+
+def warn(figure: Figure, text: str) -> None:
+    title = figure.suptitle(text, color=RED, fontsize=8, fontweight="bold")
+    if figure.get_layout_engine() is None:
+        title.set_y(1 - 0.04 / figure.get_figheight())

@@ -1,0 +1,71 @@
+"""How the runs mixed: traces, split frequencies and swaps."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import NDArray
+
+from fbdmpi.report import canvas
+from fbdmpi.report.canvas import GREY, INK, PALETTE, RED
+from fbdmpi.store.records import Ladder
+from fbdmpi.summaries.posterior import Posterior
+from fbdmpi.summaries.result_tables import is_main
+from fbdmpi.summaries.summary import Summary
+
+MOST_TRACES, SLOWEST = 12, 3
+MOST_RUNS = len(PALETTE)
+
+
+def traces_figure(summary: Summary, posterior: Posterior) -> Figure:
+    columns, mixing = summary.header.columns, summary.diagnosis.mixing
+    slowest = sorted(mixing, key=lambda column: mixing[column].ess)[:SLOWEST]
+    furthest = sorted(mixing, key=lambda column: -mixing[column].rhat)[:1]
+    main = [column for column in columns if column in ("log_posterior", "log_likelihood") or is_main(column)]
+    shown = sorted(list(dict.fromkeys([*slowest, *furthest, *main]))[:MOST_TRACES], key=columns.index)
+    figure, panels = canvas.panels(len(shown), 3, 0.85, below=0.3, top=0.32)
+    for axes, column in zip(panels, shown, strict=True):
+        runs = posterior.trace_values[:MOST_RUNS, :, columns.index(column)]
+        for trace, colour in zip(runs, PALETTE, strict=False):
+            axes.plot(posterior.trace_samples, trace, color=colour, linewidth=0.35, alpha=0.8)
+        axes.axvspan(0, summary.burn_in, color="#E6E6E6", linewidth=0, zorder=0)
+        kept = runs[:, posterior.trace_samples >= summary.burn_in]
+        if (kept := kept[np.isfinite(kept)]).size and (spread := np.ptp(kept)) > 1e-9 * np.abs(kept).max():
+            axes.set_ylim(kept.min() - 0.1 * spread, kept.max() + 0.1 * spread)
+        found = mixing.get(column)
+        note = "constant" if not found else f"ESS {int(found.ess):,}, R-hat {found.rhat:.3f}" if found.ess else "no ESS"
+        fails = found and not found.passes(summary.state.settings.until_ess)
+        axes.set_title(f"{column[:30]}\n{note}", size=7, color=RED if fails else INK)
+        axes.set_xlim(0, summary.samples)
+        axes.locator_params(nbins=3)
+        axes.tick_params(labelsize=6)
+    return figure
+
+
+def splits_figure(frequencies: NDArray[np.float64]) -> Figure:
+    """From [run, clade]."""
+    others = frequencies[1:MOST_RUNS]
+    figure, panels = canvas.panels(len(others), 3, 1.65 if len(others) > 2 else 2.3, top=0.05)
+    for number, (axes, other) in enumerate(zip(panels, others, strict=True), 2):
+        axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
+        look = {"markersize": 3, "markeredgewidth": 0, "alpha": 0.6, "rasterized": other.size > 3000}
+        axes.plot(frequencies[0], other, "o", color=PALETTE[0], **look)
+        axes.set(xlabel="Frequency in run 1", ylabel=f"Frequency in run {number}", aspect="equal")
+    return figure
+
+
+def swaps_figure(ladder: Ladder) -> Figure:
+    figure, (swaps, heats) = canvas.panels(2, 2, 1.5)
+    rates = ladder.accepted / np.where(ladder.tried, ladder.tried, np.nan)
+    chains = np.arange(1, ladder.heats.shape[1] + 1)
+    for rate, heat, colour in zip(rates, ladder.heats, PALETTE, strict=False):
+        swaps.plot(chains[:-1], rate, "o-", color=colour, markersize=3)
+        heats.plot(chains, heat, "o-", color=colour, markersize=3)
+    swaps.set(xlabel="Chain", ylabel="Swaps with the next chain", ylim=(0, 1.03), xlim=(0.5, len(chains) - 0.5))
+    heats.set(xlabel="Chain", ylabel="Power of the likelihood", ylim=(0, 1.03))
+    swaps.yaxis.set_major_formatter(PercentFormatter(1))
+    for axes in (swaps, heats):
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    runs = enumerate(PALETTE[: len(rates)], 1)
+    canvas.legend(figure, [Line2D([], [], color=colour, label=f"Run {run}") for run, colour in runs], MOST_RUNS)
+    return figure

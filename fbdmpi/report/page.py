@@ -1,0 +1,117 @@
+"""The report: one HTML page that needs no other file, and its figures."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from fbdmpi.analysis.describe import describe
+from fbdmpi.calibrations.review import review
+from fbdmpi.calibrations.tables import rows as calibration_rows
+from fbdmpi.errors import InputError
+from fbdmpi.report import canvas, comparison_figures
+from fbdmpi.report.contents import MOST_AGES, Plate, plates, time_scale
+from fbdmpi.report.methods import methods
+from fbdmpi.result import Result
+from fbdmpi.summaries.comparison import Comparison
+from fbdmpi.summaries.output import write_files
+from fbdmpi.summaries.summary_tree import Method
+from fbdmpi.summaries.tables import number
+from fbdmpi.summaries.verdict import Verdict
+
+MOST_ROWS = 1_000  # of a table on the page
+Files = dict[str, str | bytes]
+
+
+def write(
+    results: list[Result], out: Path, formats: Sequence[str], method: Method, ancestors: list[Sequence[str]], prior: bool
+) -> Path:
+    formats = [formats] if isinstance(formats, str) else formats
+    if unknown := sorted(set(formats) - set(canvas.NO_METADATA)):
+        raise InputError(f"Figures cannot be written as {unknown[0]}. Choose from {', '.join(canvas.NO_METADATA)}.")
+    is_alone = out.suffix.lower() in (".html", ".htm")
+    page, formats = (out, ()) if is_alone else (out / "report.html", formats)
+    if len(results) == 1:
+        text, files = _run_page(results[0], formats, method, ancestors, prior)
+    else:
+        text, files = _comparison_page(Comparison(results, ancestors), formats)
+    source = hashlib.sha256("".join(sorted(result.store.identity for result in results)).encode()).hexdigest()[:16]
+    write_files(page.parent, {page.name: text, **({} if is_alone else files)}, source)
+    return page
+
+
+def _run_page(
+    result: Result, formats: Sequence[str], method: Method, ancestors: list[Sequence[str]], prior: bool
+) -> tuple[str, Files]:
+    clades = result.clades(ancestors)  # a misspelt name is refused before the slow work
+    calibrations = review(result.store) if prior else None
+    figures, files = _figures(plates(result, method, calibrations, prior), result.verdict, formats)
+    text = _render(
+        "run.html.jinja",
+        result=result,
+        figures=figures,
+        clades=clades,
+        nodes=result.nodes(method, [result.analysis.taxa[i].name for i in result.extant] if result.extant[1:] else None),
+        calibrations=calibrations,
+        calibration_rows=calibration_rows(calibrations) if calibrations else [],
+        methods=methods(result, method, calibrations is not None),
+        model=describe(result.analysis),
+    )
+    return text, files
+
+
+def _comparison_page(comparison: Comparison, formats: Sequence[str]) -> tuple[str, Files]:
+    columns, table = comparison.columns, comparison.table()
+    shown, scale = comparison.clades[:MOST_AGES], time_scale(columns[0].result)
+    caption = "Median ages and 95% HPD intervals in each run."
+    caption += f" These are the first {MOST_AGES} clades." * (len(comparison.clades) > MOST_AGES)
+    drawn = [Plate("ages", "ages", caption, partial(comparison_figures.clades_figure, comparison, shown, scale))]
+    if len(columns) > 1 and all(column.nodes for column in columns):
+        caption = (
+            "Each run against the first, for every clade in both majority-rule trees of the taxa that all runs share "
+            "(the extant ones, if there are some). Bars are 95% HPD intervals."
+        )
+        drawn.append(Plate("nodes", "nodes", caption, partial(comparison_figures.nodes_figure, comparison)))
+    figures, files = _figures(drawn, comparison.verdict, formats)
+    models = [methods(column.result, "consensus", False) for column in columns]
+    text = _render("comparison.html.jinja", comparison=comparison, figures=figures, models=models)
+    return text, {**files, "ages.tsv": table.tsv()}
+
+
+def _figures(drawn: Iterable[Plate], verdict: Verdict, formats: Sequence[str]) -> tuple[list[dict[str, Any]], Files]:
+    figures: list[dict[str, Any]] = []
+    files: Files = {}
+    for plate in drawn:
+        figure = plate.figure(verdict)
+        images = {suffix: canvas.rendered(figure, suffix) for suffix in {"svg", *formats}}
+        files |= {f"{plate.name}.{suffix}": images[suffix] for suffix in formats}
+        svg = images["svg"].decode()
+        figures.append({"plate": plate, "number": len(figures) + 1, "svg": Markup(svg[svg.index("<svg") :])})
+    return figures, files
+
+
+def _with_code(text: str) -> Markup:
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _spread(median: float, low: float, high: float) -> str:
+    middle, *ends = (number(value, high - low) for value in (median, low, high))
+    return f"{middle} ({', '.join(ends)})"
+
+
+def _render(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("fbdmpi.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["with_code"] = _with_code
+    environment.globals |= {"spread": _spread, "MOST_ROWS": MOST_ROWS}
+    return environment.get_template(template).render(values)

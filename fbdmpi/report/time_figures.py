@@ -1,0 +1,92 @@
+"""Rates and lineages through time, and the prior of ages beside their posterior."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
+
+from fbdmpi.report import canvas
+from fbdmpi.report.canvas import BLUE, GREY, PALETTE
+from fbdmpi.report.time_scale import TimeScale
+from fbdmpi.summaries.curves import Curve
+
+WIDE = 50  # a range of more than this factor is drawn on a log scale
+
+
+def rates_figure(curves: Mapping[str, Curve], scale: TimeScale, young: float, old: float) -> Figure:
+    figure, panels = canvas.panels(len(curves), 2, 1.25 if len(curves) > 1 else 2.0, scale.height + 0.05, left=0.7)
+    for axes, (title, curve) in zip(panels, curves.items(), strict=True):
+        _band(axes, curve, BLUE)
+        axes.set_title(title)
+        if curve.low.min() > 0 and curve.median.max() > WIDE * curve.median.min():
+            _log_scale(axes)
+        else:
+            axes.set_ylim(min(0, 1.1 * curve.low.min()), 1.1 * max(curve.high.max(), 0) or None)
+        scale.draw(axes, young, old)
+    return figure
+
+
+def lineages_figure(curves: Mapping[str, Curve], scale: TimeScale, young: float, old: float) -> Figure:
+    figure, (axes,) = canvas.panels(1, 1, 2.4, scale.height)
+    for curve, colour in zip(curves.values(), PALETTE, strict=False):
+        alive = curve.median > 0
+        _band(axes, Curve(curve.age[alive], curve.median[alive], curve.low[alive].clip(1), curve.high[alive]), colour)
+    _log_scale(axes)
+    axes.set(ylabel="Lineages", ylim=(0.9, 1.25 * max(curve.high.max() for curve in curves.values())))
+    scale.draw(axes, young, old)
+    canvas.legend(figure, [Line2D([], [], color=colour, label=name) for name, colour in zip(curves, PALETTE, strict=False)])
+    return figure
+
+
+def _band(axes: Axes, curve: Curve, colour: str) -> None:
+    axes.fill_between(curve.age, curve.low, curve.high, color=colour, alpha=0.22, linewidth=0)
+    axes.plot(curve.age, curve.median, color=colour)
+
+
+def _log_scale(axes: Axes) -> None:
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.yaxis.set_minor_formatter(NullFormatter())
+
+
+def named_rows(names: list[str], row: float, scale: TimeScale, legend_rows: int = 1) -> tuple[Figure, Axes]:
+    """Axes with these names down the left, at 0, 1, 2, ..."""
+    labels = [canvas.label(name, 45) for name in names]
+    left = 0.25 + max(canvas.text_width(text, 7) for text in labels)
+    figure, (axes,) = canvas.panels(1, 1, row * len(names), scale.height, left, 0.08 + 0.16 * legend_rows)
+    axes.set_yticks(range(len(names)), labels)
+    axes.tick_params(axis="y", length=0)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    return figure, axes
+
+
+def ages_figure(ages: Mapping[str, tuple[NDArray[np.float64], NDArray[np.float64]]], scale: TimeScale) -> Figure:
+    """From samples of the prior and of the posterior, by node. Each density is scaled to one height."""
+    figure, axes = named_rows(list(ages), 0.5 if len(ages) < 8 else 0.25 if len(ages) < 25 else 0.16, scale)
+    reach = np.array([[np.quantile(each, [0.001, 0.99]) for each in pair] for pair in ages.values()])
+    young, old = reach.min(), min(reach.max(), 3 * reach[:, 1].max())
+    for row, pair in enumerate(ages.values()):
+        for samples, colour in zip(pair, (GREY, BLUE), strict=True):
+            at, density = _density(samples.ravel(), 1.1 * old)
+            axes.fill_between(at, row + 0.42, row + 0.42 - 0.84 * density, color=colour, alpha=0.5, linewidth=0.5)
+    margin = 0.03 * (old - young or old)
+    scale.draw(axes, max(0.0, young - margin), old + margin)
+    canvas.legend(figure, [Patch(color=GREY, alpha=0.5, label="Prior"), Patch(color=BLUE, alpha=0.5, label="Posterior")])
+    return figure
+
+
+def _density(samples: NDArray[np.float64], oldest: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """A smoothed histogram, mirrored at its ends so that a hard bound stays sharp."""
+    low = samples.min()
+    counts, edges = np.histogram(samples, 100, (low, max(min(samples.max(), oldest), low + 1e-3 * oldest)))
+    width = 0.9 * np.ptp(np.quantile(samples, [0.25, 0.75])) / samples.size**0.2 / (edges[1] - edges[0])
+    smooth = gaussian_filter1d(counts.astype(float), np.clip(width, 0.5, 15))
+    return (edges[1:] + edges[:-1]) / 2, smooth / smooth.max()

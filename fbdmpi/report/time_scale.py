@@ -1,0 +1,100 @@
+"""The axis of time, with the geological time scale if ages are in Ma.
+
+The boundaries and colours in time_scale.tsv are those of the International Chronostratigraphic Chart, v2024/12.
+"""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgb
+
+from fbdmpi.report.canvas import INK, inches, text_width
+
+CREDIT = "Time scale: the International Chronostratigraphic Chart, v2024/12 (International Commission on Stratigraphy)."
+MILLIONS_OF_YEARS = ("ma", "mya", "myr", "my")
+ROW, FONT = 0.14, 6  # inches, points
+EPOCHS_UP_TO = 650  # Ma
+
+
+@dataclass(frozen=True)
+class Span:
+    names: tuple[str, ...]  # the longest first
+    young: float
+    old: float
+    colour: str
+
+
+@cache
+def _chart() -> dict[str, list[Span]]:
+    chart: dict[str, list[Span]] = {}
+    lines = resources.files(__package__).joinpath("time_scale.tsv").read_text("utf-8").splitlines()
+    for row in csv.DictReader(lines, delimiter="\t"):
+        spans = chart.setdefault(row["rank"], [])
+        young = spans[-1].old if spans else 0.0
+        spans.append(Span((row["name"], row["short"]), young, float(row["base"]), f"#{row['colour']}"))
+    return chart
+
+
+@dataclass(frozen=True)
+class TimeScale:
+    unit: str
+    offset: float  # how long ago age 0 is
+    title: str
+
+    @property
+    def is_geological(self) -> bool:
+        return self.unit.casefold() in MILLIONS_OF_YEARS
+
+    @property
+    def height(self) -> float:
+        """In inches, with the ticks and the title."""
+        return 0.42 + 2 * ROW * self.is_geological
+
+    def spans(self, rank: str, young: float, old: float) -> list[Span]:
+        """Cut to these ages of the analysis."""
+        moved = ((each, max(each.young - self.offset, young), min(each.old - self.offset, old)) for each in _chart()[rank])
+        return [Span(each.names, start, end, each.colour) for each, start, end in moved if start < end]
+
+    def draw(self, axes: Axes, young: float, old: float, also_above: bool = False) -> None:
+        """Makes time run from left to right."""
+        axes.set_xlim(old, young)
+        if not self.is_geological:
+            axes.set_xlabel(self.title)
+            axes.tick_params(top=also_above, labeltop=also_above)
+            axes.grid(axis="x", color="#EBEBEB", linewidth=0.5)
+            axes.set_axisbelow(True)
+            return
+        ranks = ("epoch", "period") if old + self.offset < EPOCHS_UP_TO else ("period", "era")
+        rows = [self.spans(rank, young, old) for rank in ranks]
+        stripes = [_box(span, 0) for span in rows[len(rows[1]) > 3][1::2]]
+        shading = PolyCollection(stripes, facecolors="#F2F2F2", zorder=0, transform=axes.get_xaxis_transform())
+        axes.add_collection(shading, autolim=False)
+        axes.set_xticks([])
+        share = 2 * ROW / inches(axes)[1]
+        _strip(axes.inset_axes((0, -share, 1, share)), rows[::-1], young, old).set_xlabel(self.title)
+        if also_above:
+            _strip(axes.inset_axes((0, 1, 1, share)), rows, young, old).xaxis.tick_top()
+
+
+def _box(span: Span, level: float) -> list[tuple[float, float]]:
+    return [(span.young, level), (span.old, level), (span.old, level + 1), (span.young, level + 1)]
+
+
+def _strip(strip: Axes, rows: list[list[Span]], young: float, old: float) -> Axes:
+    strip.set(xlim=(old, young), ylim=(0, len(rows)), yticks=[])
+    strip.spines[:].set_visible(True)
+    scale = inches(strip)[0] / (old - young)
+    for level, spans in enumerate(rows):
+        boxes, colours = [_box(span, level) for span in spans], [span.colour for span in spans]
+        strip.add_collection(PolyCollection(boxes, facecolors=colours, edgecolors=INK, linewidths=0.3), autolim=False)
+        for span in spans:
+            if name := next((n for n in span.names if text_width(n, FONT) + 0.02 < (span.old - span.young) * scale), ""):
+                red, green, blue = to_rgb(span.colour)
+                ink = "white" if 0.299 * red + 0.587 * green + 0.114 * blue < 0.48 else "black"
+                middle = (span.young + span.old) / 2
+                strip.text(middle, level + 0.46, name, size=FONT, ha="center", va="center", color=ink)
+    return strip
