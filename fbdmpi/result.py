@@ -83,8 +83,7 @@ class Result:
     @cached_property
     def samples(self) -> dict[str, NDArray[np.float64]]:
         """By column of the log, [run, sample]: every sample after the burn-in."""
-        parts = [block.values[:, max(self.burn_in - block.start, 0) :] for block in self.store.blocks()]
-        return dict(zip(self.store.header.columns, np.concatenate(parts, axis=1).transpose(2, 0, 1), strict=True))
+        return dict(zip(self.store.header.columns, self.store.values(self.burn_in).transpose(2, 0, 1), strict=True))
 
     @cached_property
     def posterior(self) -> Posterior:
@@ -160,9 +159,9 @@ class Result:
 
         return figure(self, name, method)
 
-    def export(self, out: Path | str, trees: bool = True) -> list[Path]:
+    def export(self, out: Path | str, trees: bool = True, every: int = 1) -> list[Path]:
         """Writes every sample as Tracer logs and NEXUS trees."""
-        return export(self.store, Path(out), trees)
+        return export(self.store, Path(out), trees, every)
 
     def to_arviz(self) -> Any:
         """The samples after the burn-in as ArviZ's `xarray.DataTree`, with a chain for each run."""

@@ -137,7 +137,7 @@ def _mixing_plates(result: Result) -> Iterator[Plate]:
         "Values against the number of the sample, a colour for each run, with the burn-in shaded. They are the main "
         "columns and those that mix worst. A red title fails the stopping rule."
     )
-    yield Plate("traces", "mixing", caption, partial(mixing_figures.traces_figure, summary, result.posterior))
+    yield Plate("traces", "mixing", caption, partial(mixing_figures.traces_figure, summary, result.store))
     frequencies = result.traces.split_frequencies()
     if frequencies is not None and frequencies.size:
         caption = (

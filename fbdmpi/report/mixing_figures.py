@@ -1,5 +1,7 @@
 """How the runs mixed: traces, split frequencies and swaps."""
 
+import math
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -8,16 +10,18 @@ from numpy.typing import NDArray
 
 from fbdmpi.report import canvas
 from fbdmpi.report.canvas import GREY, INK, PALETTE, RED
+from fbdmpi.store.reader import Store
 from fbdmpi.store.records import Ladder
-from fbdmpi.summaries.posterior import Posterior
 from fbdmpi.summaries.result_tables import is_main
 from fbdmpi.summaries.summary import Summary
 
-MOST_TRACES, SLOWEST = 12, 3
+MOST_TRACES, SLOWEST, MOST_POINTS = 12, 3, 500
 MOST_RUNS = len(PALETTE)
 
 
-def traces_figure(summary: Summary, posterior: Posterior) -> Figure:
+def traces_figure(summary: Summary, store: Store) -> Figure:
+    every = math.ceil(summary.samples / MOST_POINTS)
+    numbers, values = np.arange(0, summary.samples, every), store.values(every=every)
     columns, mixing = summary.header.columns, summary.diagnosis.mixing
     slowest = sorted(mixing, key=lambda column: mixing[column].ess)[:SLOWEST]
     furthest = sorted(mixing, key=lambda column: -mixing[column].rhat)[:1]
@@ -25,11 +29,11 @@ def traces_figure(summary: Summary, posterior: Posterior) -> Figure:
     shown = sorted(list(dict.fromkeys([*slowest, *furthest, *main]))[:MOST_TRACES], key=columns.index)
     figure, panels = canvas.panels(len(shown), 3, 0.85, below=0.3, top=0.32)
     for axes, column in zip(panels, shown, strict=True):
-        runs = posterior.trace_values[:MOST_RUNS, :, columns.index(column)]
+        runs = values[:MOST_RUNS, :, columns.index(column)]
         for trace, colour in zip(runs, PALETTE, strict=False):
-            axes.plot(posterior.trace_samples, trace, color=colour, linewidth=0.35, alpha=0.8)
+            axes.plot(numbers, trace, color=colour, linewidth=0.35, alpha=0.8)
         axes.axvspan(0, summary.burn_in, color="#E6E6E6", linewidth=0, zorder=0)
-        kept = runs[:, posterior.trace_samples >= summary.burn_in]
+        kept = runs[:, numbers >= summary.burn_in]
         if (kept := kept[np.isfinite(kept)]).size and (spread := np.ptp(kept)) > 1e-9 * np.abs(kept).max():
             axes.set_ylim(kept.min() - 0.1 * spread, kept.max() + 0.1 * spread)
         found = mixing.get(column)

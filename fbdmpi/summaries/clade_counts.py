@@ -9,13 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from fbdmpi.summaries.clades import random_keys
 from fbdmpi.summaries.trees import Trees, nearest_above
 
 
 def sized_keys(taxa: int) -> NDArray[np.uint64]:
     """Random keys. A clade's hash is the sum of its keys, and the low bits of that sum count its taxa."""
-    keys = np.random.default_rng(0).integers(2**64, size=taxa, dtype=np.uint64)
-    return (keys << np.uint64(taxa.bit_length())) + np.uint64(1)
+    return (random_keys(taxa) << np.uint64(taxa.bit_length())) + np.uint64(1)
 
 
 def sizes(hashes: NDArray[np.uint64], taxa: int) -> NDArray[np.int64]:
@@ -62,8 +62,8 @@ class CladeCounts:
     def most_credible(self) -> tuple[NDArray[np.uint64], slice]:
         """The clades of the tree with the largest product of supports, and that tree."""
         logs = np.log(np.append(self._counts, 1))
-        parts = np.array_split(self.hashes, max(1, self.hashes.size // 200_000))
-        best = int(np.argmax(np.concatenate([logs[positions(part, self._repeated)].sum(axis=1) for part in parts])))
+        scores = [logs[positions(self.hashes[rows], self._repeated)].sum(axis=1) for rows in self.trees.parts()]
+        best = int(np.argmax(np.concatenate(scores)))
         return np.sort(self.hashes[best]), slice(best, best + 1)
 
     def nested(self, clades: NDArray[np.uint64], rows: slice) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
@@ -88,6 +88,7 @@ class CladeCounts:
         order = np.argsort(clades)
         ordered, rank = clades[order], np.append(order, len(clades))
         ages = np.full((len(clades) + 1, len(self.trees)), np.nan)  # the last row takes every other clade
-        for rows in np.array_split(np.arange(len(self.trees)), max(1, self.hashes.size // 200_000)):
-            ages[rank[positions(self.hashes[rows], ordered)], rows[:, None]] = self.trees.age[rows, self.tips :]
+        for rows in self.trees.parts():
+            found = rank[positions(self.hashes[rows], ordered)]
+            np.put_along_axis(ages[:, rows].T, found, self.trees.age[rows, self.tips :], axis=1)
         return ages[:-1]

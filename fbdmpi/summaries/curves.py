@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fbdmpi.analysis.plain import Analysis, FossilizedBirthDeath, Skyline
-from fbdmpi.summaries.clades import taxon_keys
+from fbdmpi.analysis.plain import Analysis, Skyline
+from fbdmpi.store.packing import character_taxa
 from fbdmpi.summaries.forest import Forest
 from fbdmpi.summaries.intervals import intervals
 from fbdmpi.summaries.posterior import Posterior
@@ -36,7 +36,7 @@ def clock_rates(analysis: Analysis, posterior: Posterior) -> dict[str, Curve]:
     trees, rates = posterior.few_trees, posterior.few_rates
     if not rates.shape[1]:
         return {}
-    scored = np.flatnonzero(taxon_keys(analysis)).tolist()
+    scored = character_taxa(analysis).tolist()
     below = trees.sums(Forest(trees.parent), scored, 1)
     counted, ages = (below > 0) & (below < len(scored)), _grid(trees)
     branches = _crossing(trees, ages, counted.astype(float))
@@ -49,8 +49,13 @@ def clock_rates(analysis: Analysis, posterior: Posterior) -> dict[str, Curve]:
     }
 
 
+def extent(trees: Trees) -> tuple[float, float]:
+    """The median ages of the youngest tip and of the root."""
+    return float(np.median(trees.age.min(axis=1))), float(np.median(trees.age.max(axis=1)))
+
+
 def _grid(trees: Trees) -> NDArray[np.float64]:
-    return np.linspace(0, np.median(trees.age.max(axis=1)), POINTS, endpoint=False)
+    return np.linspace(*extent(trees), POINTS, endpoint=False)
 
 
 def _crossing(trees: Trees, ages: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -62,8 +67,10 @@ def _crossing(trees: Trees, ages: NDArray[np.float64], weights: NDArray[np.float
     return steps.cumsum(axis=0)[:-1]
 
 
-def process_rates(fbd: FossilizedBirthDeath, samples: Samples, oldest: float) -> dict[str, Curve]:
+def process_rates(analysis: Analysis, samples: Samples, oldest: float) -> dict[str, Curve]:
     """The rates of the tree's process, as steps. `samples` are flat, by column."""
+    if not (fbd := analysis.fbd):
+        return {}
     shifts = sorted({shift for rate in fbd.rates for shift in rate.shifts if shift < oldest})
     starts, count = [0.0, *shifts], len(next(iter(samples.values())))
     first, second, third = (np.array([_values(rate, start, samples, count) for start in starts]) for rate in fbd.rates)

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from fbdmpi.summaries.clade_counts import CladeCounts, sizes
 from fbdmpi.summaries.heights import ordered_ages
 from fbdmpi.summaries.intervals import intervals
-from fbdmpi.summaries.newick import NUMBER, nexus_head, quoted
+from fbdmpi.summaries.newick import nexus_head, quoted
 
+NUMBER = "%.14g"  # only 0 is written as 0
 Method = Literal["consensus", "mcc"]
 METHODS: dict[Method, str] = {"consensus": "majority-rule consensus", "mcc": "maximum clade credibility tree"}
 

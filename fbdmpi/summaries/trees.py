@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fbdmpi.engine.trees import reduced
 from fbdmpi.summaries.forest import Forest
 
 NODES_AT_ONCE = 50_000  # so few stay in the processor's cache
@@ -27,11 +28,12 @@ class Trees:
     def __getitem__(self, rows: slice) -> Trees:
         return Trees(self.names, self.parent[rows], self.age[rows])
 
-    def chunks(self) -> Iterator[tuple[slice, Forest]]:
+    def parts(self) -> Iterator[slice]:
         step = max(1, NODES_AT_ONCE // self.parent.shape[1])
-        for first in range(0, len(self), step):
-            rows = slice(first, first + step)
-            yield rows, Forest(self.parent[rows])
+        return (slice(first, first + step) for first in range(0, len(self), step))
+
+    def chunks(self) -> Iterator[tuple[slice, Forest]]:
+        return ((rows, Forest(self.parent[rows])) for rows in self.parts())
 
     def sums(self, forest: Forest, taxa: Sequence[int], weights: NDArray[np.uint64] | int) -> NDArray[np.uint64]:
         """[tree, node] of one chunk: the weights of those of `taxa` that lie under each node."""
@@ -46,29 +48,23 @@ class Trees:
             return self
         nodes = 2 * len(taxa) - 1
         parent, age = np.empty((len(self), nodes), np.int32), np.empty((len(self), nodes))
-        for rows, forest in self.chunks():
-            below = self.sums(forest, taxa, 1)
-            used = forest.branches[below.ravel()[forest.branches] > 0]
-            is_fork = np.bincount(forest.parent[used], minlength=below.size) == 2
-            is_kept = is_fork.reshape(below.shape).copy()
-            is_kept[:, np.asarray(taxa)] = True
-            number, above = (np.cumsum(is_kept) - 1) % nodes, nearest_above(forest, is_fork)[is_kept.ravel()]
-            parent[rows] = np.where(above < 0, -1, number[above]).reshape(-1, nodes)
-            age[rows] = self.age[rows][is_kept].reshape(-1, nodes)
+        for rows in self.parts():
+            parent[rows], age[rows] = self._reduced(rows, taxa)
         return Trees(tuple(self.names[taxon] for taxon in taxa), parent, age)
 
     def common_ancestor_ages(self, taxa: Sequence[int]) -> NDArray[np.float64]:
         """[tree]"""
-        ages = np.empty(len(self))
-        for rows, forest in self.chunks():
-            ages[rows] = np.where(self.sums(forest, taxa, 1) == len(taxa), self.age[rows], np.inf).min(axis=1)
-        return ages
+        return np.concatenate([self._reduced(rows, taxa)[1].max(axis=1) for rows in self.parts()])
 
     def is_ancestor(self) -> NDArray[np.bool_]:
         """[tree, taxon]: whether it is a sampled ancestor."""
         tips = len(self.names)
         found: NDArray[np.bool_] = np.take_along_axis(self.age, self.parent[:, :tips], axis=1) == self.age[:, :tips]
         return found
+
+    def _reduced(self, rows: slice, taxa: Sequence[int]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+        parent, original, _ = reduced(np.ascontiguousarray(self.parent[rows]), np.asarray(taxa, np.int32))
+        return parent, np.take_along_axis(self.age[rows], original, axis=1)
 
 
 def nearest_above(forest: Forest, is_marked: NDArray[np.bool_]) -> NDArray[np.int64]:
