@@ -113,8 +113,7 @@ class Result:
         named += [("root", "root_age", self._everyone)]
         named += [("extant root", "extant_root_age", self.extant)] * (1 < len(self.extant) < len(self._everyone))
         named += [(clade.name, f"age({clade.name})", clade.taxa) for clade in self.analysis.clades]
-        rows = tuple(self._clade_row(*clade) for clade in [*asked, *named])
-        return Table(f"Clade ages{self.unit}", ("clade", "taxa", "support", *result_tables.ESTIMATE), rows, self.verdict)
+        return result_tables.clade_table((self._clade_row(*row) for row in [*asked, *named]), self.unit, self.verdict)
 
     def nodes(self, method: Method = "consensus", taxa: Taxa | None = None) -> Table:
         """The support and age of every node of a summary tree."""

@@ -56,6 +56,11 @@ def parameter_table(summary: Summary, verdict: Verdict) -> Table:
     return Table("Parameters", ("parameter", *ESTIMATE), rows, verdict)
 
 
+def clade_table(rows: Iterable[tuple[Cell, ...]], unit: str, verdict: Verdict) -> Table:
+    note = "Ages are of the common ancestor. Support is for just the listed taxa as a clade; fossils break no extant clade."
+    return Table(f"Clade ages{unit}", ("clade", "taxa", "support", *ESTIMATE), tuple(rows), verdict, note)
+
+
 def fossil_table(analysis: Analysis, trees: Trees, ancestor: NDArray[np.float64], unit: str, verdict: Verdict) -> Table:
     fossils = np.flatnonzero(~np.isnan(ancestor)).tolist()
     spreads = intervals(trees.age.T[fossils]).T.tolist()
@@ -65,7 +70,7 @@ def fossil_table(analysis: Analysis, trees: Trees, ancestor: NDArray[np.float64]
         for fossil, spread, placement in zip(fossils, spreads, likeliest_placements(analysis, trees), strict=True)
     )
     columns = ("fossil", *SPREAD, "ancestor_probability", "placement", "placement_probability", "age_prior")
-    return Table(f"Fossils{unit}", columns, rows, verdict)
+    return Table(f"Fossils{unit}", columns, rows, verdict, "A + B is the clade that A and B span.")
 
 
 def node_table(tree: SummaryTree, names: Mapping[int, str], unit: str, verdict: Verdict) -> Table:
@@ -76,5 +81,6 @@ def node_table(tree: SummaryTree, names: Mapping[int, str], unit: str, verdict: 
         for node in tree.preorder
         if node >= len(tree.names)
     )
+    note = f"Of {len(tree.names):,} taxa. A node is the common ancestor of its two taxa, dated where it is a clade."
     columns = ("clade", "taxon_1", "taxon_2", "taxa", "support", *SPREAD)
-    return Table(f"Nodes of the {METHODS[tree.method]}{unit}", columns, rows, verdict)
+    return Table(f"Nodes of the {METHODS[tree.method]}{unit}", columns, rows, verdict, note)

@@ -35,6 +35,7 @@ class Table:
     columns: tuple[str, ...]
     rows: tuple[tuple[Cell, ...], ...]
     verdict: Verdict
+    note: str = ""  # how to read it
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -84,7 +85,7 @@ class Table:
             table.add_column(heading, justify="right" if is_number else "left", overflow="fold", no_wrap=is_number)
         for row in rows:
             table.add_row(*map(Text, row))
-        console.print(Text(top.title, "bold"), table, "", sep="\n")
+        console.print(Text(top.title, "bold"), table, *([Text(self.note, "dim")] if self.note else []), "", sep="\n")
 
     def __repr__(self) -> str:
         stream = io.StringIO()
@@ -100,7 +101,7 @@ class Table:
         ]
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><table><caption>{html.escape(top.title)}</caption>'
-            f"<tr>{'</tr><tr>'.join(lines)}</tr></table><p>{html.escape(self.verdict.text)}</p></div>"
+            f"<tr>{'</tr><tr>'.join(lines)}</tr></table><p>{html.escape(f'{self.note} {self.verdict.text}')}</p></div>"
         )
 
 

@@ -1,0 +1,171 @@
+"""A paragraph for a paper's methods. It cites only what the analysis used."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib import resources
+
+from fbdmpi.analysis.plain import Analysis, FossilizedBirthDeath, Partition
+from fbdmpi.analysis.prior_text import format_number, format_prior
+from fbdmpi.result import Result
+from fbdmpi.summaries.summary_tree import METHODS, Method
+
+MOST_LISTED = 10
+CLOCKS = {
+    "strict": ("a strict clock", ""),
+    "white_noise": ("a white-noise relaxed clock", "Lepage et al. 2007"),
+    "lognormal": ("an uncorrelated lognormal relaxed clock", "Drummond et al. 2006"),
+    "gamma": ("an uncorrelated gamma relaxed clock", "Lepage et al. 2007"),
+    "autocorrelated": ("an autocorrelated lognormal relaxed clock", "Thorne and Kishino 2002"),
+    "dirichlet_process": ("a Dirichlet-process clock", "Heath et al. 2012"),
+}
+
+
+@dataclass(frozen=True)
+class Methods:
+    paragraph: str
+    references: tuple[str, ...]
+    brief: str  # the tree prior and the clock, in a few words
+
+
+def methods(result: Result, method: Method, is_reviewed: bool) -> Methods:
+    analysis = result.analysis
+    parts = (_data(result), _tree(analysis), _calibrations(analysis, is_reviewed), _clocks(analysis), _sampling(result))
+    ending = f"Ages are posterior medians with 95% highest posterior density (HPD) intervals, on the {METHODS[method]}."
+    paragraph = " ".join([*(sentence for part in parts for sentence in part), ending])
+    lines = resources.files(__package__).joinpath("references.tsv").read_text("utf-8").splitlines()
+    cited = tuple(full for key, full in (line.split("\t") for line in lines) if key in paragraph)
+    return Methods(paragraph, cited, _brief(result))
+
+
+def _listed(items: Iterable[str]) -> str:
+    words = list(items)
+    if len(words) > MOST_LISTED:
+        words[MOST_LISTED - 1 :] = [f"{len(words) - MOST_LISTED + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def _brief(result: Result) -> str:
+    analysis, fbd = result.analysis, result.analysis.fbd
+    words = ["uniform"]
+    if fbd:
+        words = ["skyline FBD" if any(rate.shifts for rate in fbd.rates) else "FBD"]
+        words += ["diversified" if fbd.diversified else "random"]
+    clocks = dict.fromkeys(f"{clock.model.replace('_', ' ')} clock" for clock in analysis.clocks)
+    return ", ".join([*words, *(["prior only"] if result.summary.state.settings.prior_only else clocks)])
+
+
+def _data(result: Result) -> Iterator[str]:
+    analysis, versions = result.analysis, result.summary.state.versions
+    extant, fossils = len(result.extant), len(analysis.taxa) - len(result.extant)
+    taxa = [_counted(extant, "extant taxon", "extant taxa")] * bool(extant) + [_counted(fossils, "fossil")] * bool(fossils)
+    used = _listed(dict.fromkeys([result.store.header.versions["fbdmpi"], versions["fbdmpi"]]))
+    libraries = ", ".join(f"{name} {version}" for name, version in versions.items() if name != "fbdmpi")
+    yield f"We dated a phylogeny of {_listed(taxa)} with fbdmpi {used}{f' ({libraries})' * bool(libraries)}."
+    if result.summary.state.settings.prior_only or not analysis.partitions:
+        yield "No characters were used, so the results are those of the prior."
+        return
+    partitions = analysis.partitions
+    models: dict[str, list[Partition]] = {}
+    for partition in partitions:
+        models.setdefault(_model(partition), []).append(partition)
+    described = (f"{model} for {_listed(each.name for each in group)}" for model, group in models.items())
+    yield (
+        f"The {sum(len(each.states) for each in partitions):,} characters were in "
+        f"{_counted(len(partitions), 'partition')}: {'; '.join(described)}."
+    )
+    if any("+G" in model for model in models):
+        yield "Rates across characters were discrete gamma (+G; Yang 1994)."
+    scored = {int(taxon) for each in partitions for taxon in each.cells.any(axis=1).nonzero()[0]}
+    if with_characters := len(scored - set(result.extant)):
+        yield f"Of the fossils, {with_characters:,} had characters (total-evidence dating; Ronquist et al. 2012)."
+
+
+def _model(partition: Partition) -> str:
+    name = model_name(partition)
+    if partition.model != "Mk":
+        return name
+    ordered = f", {int(partition.ordered.sum()):,} ordered" * bool(partition.ordered.any())
+    return f"{name} (Lewis 2001; coding {partition.coding}{ordered})"
+
+
+def _tree(analysis: Analysis) -> Iterator[str]:
+    if analysis.fbd:
+        yield from _fbd(analysis.fbd, analysis)
+    else:
+        yield "The tree had the uniform prior (Ronquist et al. 2012)."
+    for name, age in (("root", analysis.root_age), ("origin", analysis.origin_age)):
+        if age:
+            yield f"The age of the {name} had the prior {format_prior(age)}, in {analysis.time_unit}."
+    if uncertain := sum(not taxon.age.is_fixed for taxon in analysis.taxa):
+        yield f"The ages of {_counted(uncertain, 'fossil')} were sampled from their priors with the other parameters."
+    if placed := sum(len(placement.taxa) for placement in analysis.placements):
+        yield f"The positions of {_counted(placed, 'fossil')} were sampled within the clades that they were assigned to."
+    if analysis.constraints:
+        yield f"The topology was constrained at {_counted(len(analysis.constraints), 'node')}."
+
+
+def _fbd(fbd: FossilizedBirthDeath, analysis: Analysis) -> Iterator[str]:
+    ancestors = "with sampled ancestors (Gavryushkina et al. 2014)" if fbd.sampled_ancestors else "without sampled ancestors"
+    yield f"The tree prior was the fossilized birth-death process (Stadler 2010; Heath et al. 2014), {ancestors}."
+    if shifts := sorted({shift for rate in fbd.rates for shift in rate.shifts}, reverse=True):
+        ages = f"{_listed(map(format_number, shifts))} {analysis.time_unit}"
+        yield f"Its rates were piecewise constant, with shifts at {ages} (Gavryushkina et al. 2014; Zhang et al. 2016)."
+    scheme = "diversified (Höhna et al. 2011; Zhang et al. 2016)" if fbd.diversified else "random"
+    yield f"Sampling of extant species was {scheme}, with a fraction of {format_number(fbd.extant_fraction)}."
+    if fbd.horizons:
+        yield f"Lineages were also sampled at {_listed(format_number(age) for age, _ in fbd.horizons)} {analysis.time_unit}."
+    priors = []
+    for rate in fbd.rates:
+        texts = [format_prior(prior, 1.0 if rate.name in ("turnover", "fossil_proportion") else math.inf) for prior in rate.priors]
+        priors.append(f"{rate.name.replace('_', ' ')}, {texts[0] if len(set(texts)) == 1 else ' then '.join(texts)}")
+    yield f"Its priors were: {'; '.join(priors)}."
+
+
+def _calibrations(analysis: Analysis, is_reviewed: bool) -> Iterator[str]:
+    given = [
+        f"{part}{clade.name}, {format_prior(age)}"
+        for clade in analysis.clades
+        for part, age in (("", clade.age), ("the stem of ", clade.stem_age))
+        if age
+    ]
+    if len(given) > MOST_LISTED:
+        yield f"There were {len(given):,} node calibrations."
+    elif given:
+        yield f"Nodes were calibrated as follows: {'; '.join(given)}."
+    if given and is_reviewed:
+        yield "Calibrations were compared with the prior that they induce, and checked for conflict (Rannala 2016)."
+
+
+def _clocks(analysis: Analysis) -> Iterator[str]:
+    for clock in analysis.clocks[:MOST_LISTED] if analysis.partitions else ():
+        name, source = CLOCKS[clock.model]
+        users = _listed(each.name for each in analysis.partitions if each.clock == clock.name)
+        scale = clock.variance_scale.replace("_", " ")
+        variance = f" and {format_prior(clock.variance)} on its {scale}" if clock.variance else ""
+        yield (
+            f"Branch rates{f' of {users}' * (len(analysis.clocks) > 1)} followed {name}{f' ({source})' * bool(source)}, "
+            f"with the prior {format_prior(clock.rate)} on its rate{variance}."
+        )
+
+
+def _sampling(result: Result) -> Iterator[str]:
+    summary, settings, diagnosis = result.summary, result.summary.state.settings, result.summary.diagnosis
+    chains = f" of {settings.chains} Metropolis-coupled chains (Altekar et al. 2004)" * (settings.chains > 1)
+    yield (
+        f"We drew {summary.samples:,} samples in {'each of ' * (settings.runs > 1)}"
+        f"{_counted(settings.runs, 'MCMC run')}{chains} (seed {settings.seed}), and discarded the first "
+        f"{summary.burn_in:,} as burn-in."
+    )
+    if not summary.converged:
+        yield f"THE ANALYSIS HAS NOT CONVERGED: {'; '.join(diagnosis.faults)}."
+    elif diagnosis.slowest:
+        splits = f"; the average standard deviation of split frequencies was {diagnosis.asdsf or 0:.4f}"
+        yield (
+            f"Every effective sample size was at least {int(diagnosis.slowest.ess):,} and every rank-normalised R-hat at "
+            f"most {diagnosis.largest_rhat:.4f} (Vehtari et al. 2021){splits * (diagnosis.asdsf is not None)}."
+        )
