@@ -192,7 +192,9 @@ class Result:
     def _for_a_tree(self, taxa: Taxa | None) -> tuple[int, ...]:
         found = self._everyone if taxa is None else find_taxa(self.analysis, taxa)
         if len(found) < 2:
-            raise InputError(f"A tree needs two taxa, and only {self.analysis.taxa[found[0]].name} was chosen. Name more.")
+            raise InputError(
+                f"A tree needs two taxa, and only {self.analysis.taxa[found[0]].name} was chosen. Name more."
+            )
         return found
 
     def _clade_counts(self, taxa: tuple[int, ...]) -> CladeCounts:

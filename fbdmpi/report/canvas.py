@@ -94,7 +94,9 @@ def panels(
     figure = Canvas(figsize=(WIDTH, HEADROOM + rows * cell))
     step = (WIDTH - 0.15) / columns
     return figure, [
-        axes_at(figure, left + step * (index % columns), below + cell * (rows - 1 - index // columns), step - left, height)
+        axes_at(
+            figure, left + step * (index % columns), below + cell * (rows - 1 - index // columns), step - left, height
+        )
         for index in range(count)
     ]
 

@@ -42,7 +42,9 @@ class Plate:
 
 
 def figure(result: Result, name: str, method: Method) -> Figure:
-    found = {each.name: each for each in plates(result, method, review(result.store) if name == "calibrations" else None)}
+    found = {
+        each.name: each for each in plates(result, method, review(result.store) if name == "calibrations" else None)
+    }
     if name not in found:
         raise InputError(f"{result.store.folder} has no figure called {name}. Choose from {', '.join(found)}.")
     return found[name].figure(result.verdict)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib import resources
 
-from fbdmpi.analysis.plain import Analysis, FossilizedBirthDeath, Partition
+from fbdmpi.analysis.plain import Analysis, BirthDeath, FossilizedBirthDeath, Partition
 from fbdmpi.analysis.prior_text import format_number, format_prior
 from fbdmpi.result import Result
 from fbdmpi.summaries.summary_tree import METHODS, Method
@@ -18,6 +18,11 @@ CLOCKS = {
     "gamma": ("an uncorrelated gamma relaxed clock", "Lepage et al. 2007"),
     "autocorrelated": ("an autocorrelated lognormal relaxed clock", "Thorne and Kishino 2002"),
     "dirichlet_process": ("a Dirichlet-process clock", "Heath et al. 2012"),
+}
+CALIBRATIONS = {
+    "soft": "Soft bounds follow Yang and Rannala 2006.",
+    "hierarchical": "The rates of the hierarchical calibrations shared a Dirichlet process (Heath 2012).",
+    "cladeage": "CladeAge densities were derived from each clade's oldest fossil (Matschiner et al. 2017).",
 }
 
 
@@ -50,11 +55,12 @@ def _counted(count: int, one: str, many: str = "") -> str:
 
 
 def _brief(result: Result) -> str:
-    analysis, fbd = result.analysis, result.analysis.fbd
-    words = ["uniform"]
-    if fbd:
-        words = ["skyline FBD" if any(rate.shifts for rate in fbd.rates) else "FBD"]
-        words += ["diversified" if fbd.diversified else "random"]
+    analysis = result.analysis
+    words = ["waiting times" if analysis.wait else "uniform"]
+    if process := analysis.fbd or analysis.birth_death:
+        name = "FBD" if analysis.fbd else "birth-death"
+        words = [f"skyline {name}" if any(rate.shifts for rate in process.rates) else name]
+        words += ["diversified" if process.diversified else "random"]
     clocks = dict.fromkeys(f"{clock.model.replace('_', ' ')} clock" for clock in analysis.clocks)
     return ", ".join([*words, *(["prior only"] if result.summary.state.settings.prior_only else clocks)])
 
@@ -62,7 +68,9 @@ def _brief(result: Result) -> str:
 def _data(result: Result) -> Iterator[str]:
     analysis, versions = result.analysis, result.summary.state.versions
     extant, fossils = len(result.extant), len(analysis.taxa) - len(result.extant)
-    taxa = [_counted(extant, "extant taxon", "extant taxa")] * bool(extant) + [_counted(fossils, "fossil")] * bool(fossils)
+    taxa = [_counted(extant, "extant taxon", "extant taxa")] * bool(extant) + [_counted(fossils, "fossil")] * bool(
+        fossils
+    )
     used = _listed(dict.fromkeys([result.store.header.versions["fbdmpi"], versions["fbdmpi"]]))
     libraries = ", ".join(f"{name} {version}" for name, version in versions.items() if name != "fbdmpi")
     yield f"We dated a phylogeny of {_listed(taxa)} with fbdmpi {used}{f' ({libraries})' * bool(libraries)}."
@@ -86,7 +94,7 @@ def _data(result: Result) -> Iterator[str]:
 
 
 def _model(partition: Partition) -> str:
-    name = model_name(partition)
+    name = partition.model + f"+G{partition.categories}" * bool(partition.shape) + "+I" * bool(partition.invariant)
     if partition.model != "Mk":
         return name
     ordered = f", {int(partition.ordered.sum()):,} ordered" * bool(partition.ordered.any())
@@ -96,6 +104,14 @@ def _model(partition: Partition) -> str:
 def _tree(analysis: Analysis) -> Iterator[str]:
     if analysis.fbd:
         yield from _fbd(analysis.fbd, analysis)
+    elif analysis.birth_death:
+        way = "conditioned on any calibrated ages (Yang and Rannala 2006)"
+        way = way if analysis.birth_death.conditional else "multiplied by any calibrations"
+        yield f"The tree prior was the birth-death process (Yang and Rannala 1997), {way}."
+        yield from _process(analysis.birth_death)
+    elif analysis.wait:
+        own = ", unless it had its own" * any(clade.wait for clade in analysis.clades)
+        yield f"Each node was older than its oldest child by {format_prior(analysis.wait)}{own} (Rannala 2016)."
     else:
         yield "The tree had the uniform prior (Ronquist et al. 2012)."
     for name, age in (("root", analysis.root_age), ("origin", analysis.origin_age)):
@@ -110,20 +126,30 @@ def _tree(analysis: Analysis) -> Iterator[str]:
 
 
 def _fbd(fbd: FossilizedBirthDeath, analysis: Analysis) -> Iterator[str]:
-    ancestors = "with sampled ancestors (Gavryushkina et al. 2014)" if fbd.sampled_ancestors else "without sampled ancestors"
+    ancestors = (
+        "with sampled ancestors (Gavryushkina et al. 2014)" if fbd.sampled_ancestors else "without sampled ancestors"
+    )
     yield f"The tree prior was the fossilized birth-death process (Stadler 2010; Heath et al. 2014), {ancestors}."
     if shifts := sorted({shift for rate in fbd.rates for shift in rate.shifts}, reverse=True):
         ages = f"{_listed(map(format_number, shifts))} {analysis.time_unit}"
         yield f"Its rates were piecewise constant, with shifts at {ages} (Gavryushkina et al. 2014; Zhang et al. 2016)."
-    scheme = "diversified (Höhna et al. 2011; Zhang et al. 2016)" if fbd.diversified else "random"
-    yield f"Sampling of extant species was {scheme}, with a fraction of {format_number(fbd.extant_fraction)}."
     if fbd.horizons:
-        yield f"Lineages were also sampled at {_listed(format_number(age) for age, _ in fbd.horizons)} {analysis.time_unit}."
+        ages = f"{_listed(format_number(age) for age, _ in fbd.horizons)} {analysis.time_unit}"
+        yield f"Lineages were also sampled at horizons of {ages}."
+    yield from _process(fbd)
+
+
+def _process(process: FossilizedBirthDeath | BirthDeath) -> Iterator[str]:
+    with_fossils = "; Zhang et al. 2016" * isinstance(process, FossilizedBirthDeath)
+    scheme = f"diversified (Höhna et al. 2011{with_fossils})" if process.diversified else "random"
+    yield f"Sampling of extant species was {scheme}, with a fraction of {format_number(process.extant_fraction)}."
     priors = []
-    for rate in fbd.rates:
-        texts = [format_prior(prior, 1.0 if rate.name in ("turnover", "fossil_proportion") else math.inf) for prior in rate.priors]
-        priors.append(f"{rate.name.replace('_', ' ')}, {texts[0] if len(set(texts)) == 1 else ' then '.join(texts)}")
-    yield f"Its priors were: {'; '.join(priors)}."
+    for rate in process.rates:
+        ceiling = 1.0 if rate.name in ("turnover", "fossil_proportion") else math.inf
+        texts = [format_prior(prior, ceiling) for prior in rate.priors]
+        text = texts[0] if len(set(texts)) == 1 else f"{_listed(texts)}, oldest first"
+        priors.append(f"{rate.name.replace('_', ' ')}, {text}")
+    yield f"The priors of the process were: {'; '.join(priors)}."
 
 
 def _calibrations(analysis: Analysis, is_reviewed: bool) -> Iterator[str]:
@@ -137,6 +163,9 @@ def _calibrations(analysis: Analysis, is_reviewed: bool) -> Iterator[str]:
         yield f"There were {len(given):,} node calibrations."
     elif given:
         yield f"Nodes were calibrated as follows: {'; '.join(given)}."
+    ages = [analysis.root_age, *(age for clade in analysis.clades for age in (clade.age, clade.stem_age))]
+    families = {age.family.partition("_")[0] for age in ages if age}
+    yield from (sentence for family, sentence in CALIBRATIONS.items() if family in families)
     if given and is_reviewed:
         yield "Calibrations were compared with the prior that they induce, and checked for conflict (Rannala 2016)."
 
@@ -149,7 +178,7 @@ def _clocks(analysis: Analysis) -> Iterator[str]:
         variance = f" and {format_prior(clock.variance)} on its {scale}" if clock.variance else ""
         yield (
             f"Branch rates{f' of {users}' * (len(analysis.clocks) > 1)} followed {name}{f' ({source})' * bool(source)}, "
-            f"with the prior {format_prior(clock.rate)} on its rate{variance}."
+            f"with the prior {format_prior(clock.rate)} on its rate{' per root age' * clock.per_root_age}{variance}."
         )
 
 

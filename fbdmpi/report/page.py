@@ -29,7 +29,12 @@ Files = dict[str, str | bytes]
 
 
 def write(
-    results: list[Result], out: Path, formats: Sequence[str], method: Method, ancestors: list[Sequence[str]], prior: bool
+    results: list[Result],
+    out: Path,
+    formats: Sequence[str],
+    method: Method,
+    ancestors: list[Sequence[str]],
+    prior: bool,
 ) -> Path:
     formats = [formats] if isinstance(formats, str) else formats
     if unknown := sorted(set(formats) - set(canvas.NO_METADATA)):
@@ -56,7 +61,9 @@ def _run_page(
         result=result,
         figures=figures,
         clades=clades,
-        nodes=result.nodes(method, [result.analysis.taxa[i].name for i in result.extant] if result.extant[1:] else None),
+        nodes=result.nodes(
+            method, [result.analysis.taxa[i].name for i in result.extant] if result.extant[1:] else None
+        ),
         calibrations=calibrations,
         calibration_rows=calibration_rows(calibrations) if calibrations else [],
         methods=methods(result, method, calibrations is not None),

@@ -40,7 +40,9 @@ def lineages_figure(curves: Mapping[str, Curve], scale: TimeScale, young: float,
     _log_scale(axes)
     axes.set(ylabel="Lineages", ylim=(0.9, 1.25 * max(curve.high.max() for curve in curves.values())))
     scale.draw(axes, young, old)
-    canvas.legend(figure, [Line2D([], [], color=colour, label=name) for name, colour in zip(curves, PALETTE, strict=False)])
+    canvas.legend(
+        figure, [Line2D([], [], color=colour, label=name) for name, colour in zip(curves, PALETTE, strict=False)]
+    )
     return figure
 
 
@@ -79,7 +81,9 @@ def ages_figure(ages: Mapping[str, tuple[NDArray[np.float64], NDArray[np.float64
             axes.fill_between(at, row + 0.42, row + 0.42 - 0.84 * density, color=colour, alpha=0.5, linewidth=0.5)
     margin = 0.03 * (old - young or old)
     scale.draw(axes, max(0.0, young - margin), old + margin)
-    canvas.legend(figure, [Patch(color=GREY, alpha=0.5, label="Prior"), Patch(color=BLUE, alpha=0.5, label="Posterior")])
+    canvas.legend(
+        figure, [Patch(color=GREY, alpha=0.5, label="Prior"), Patch(color=BLUE, alpha=0.5, label="Posterior")]
+    )
     return figure
 
 

@@ -56,7 +56,9 @@ class TimeScale:
 
     def spans(self, rank: str, young: float, old: float) -> list[Span]:
         """Cut to these ages of the analysis."""
-        moved = ((each, max(each.young - self.offset, young), min(each.old - self.offset, old)) for each in _chart()[rank])
+        moved = (
+            (each, max(each.young - self.offset, young), min(each.old - self.offset, old)) for each in _chart()[rank]
+        )
         return [Span(each.names, start, end, each.colour) for each, start, end in moved if start < end]
 
     def draw(self, axes: Axes, young: float, old: float, also_above: bool = False) -> None:
@@ -92,7 +94,9 @@ def _strip(strip: Axes, rows: list[list[Span]], young: float, old: float) -> Axe
         boxes, colours = [_box(span, level) for span in spans], [span.colour for span in spans]
         strip.add_collection(PolyCollection(boxes, facecolors=colours, edgecolors=INK, linewidths=0.3), autolim=False)
         for span in spans:
-            if name := next((n for n in span.names if text_width(n, FONT) + 0.02 < (span.old - span.young) * scale), ""):
+            if name := next(
+                (n for n in span.names if text_width(n, FONT) + 0.02 < (span.old - span.young) * scale), ""
+            ):
                 red, green, blue = to_rgb(span.colour)
                 ink = "white" if 0.299 * red + 0.587 * green + 0.114 * blue < 0.48 else "black"
                 middle = (span.young + span.old) / 2

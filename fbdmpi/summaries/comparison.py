@@ -50,7 +50,9 @@ class Comparison:
         extant = set.intersection(*({each.analysis.taxa[taxon].name for taxon in each.extant} for each in results))
         everyone = set.intersection(*({taxon.name for taxon in each.analysis.taxa} for each in results))
         shared = sorted(extant if len(extant) > 2 else everyone)
-        self.columns = [_column(label, each, asked, shared) for label, each in zip(_labels(results), results, strict=True)]
+        self.columns = [
+            _column(label, each, asked, shared) for label, each in zip(_labels(results), results, strict=True)
+        ]
         self.clades = list(dict.fromkeys(name for column in self.columns for name in column.clades))
 
     @property

@@ -69,18 +69,20 @@ def _crossing(trees: Trees, ages: NDArray[np.float64], weights: NDArray[np.float
 
 def process_rates(analysis: Analysis, samples: Samples, oldest: float) -> dict[str, Curve]:
     """The rates of the tree's process, as steps. `samples` are flat, by column."""
-    if not (fbd := analysis.fbd):
+    if not (process := analysis.fbd or analysis.birth_death):
         return {}
-    shifts = sorted({shift for rate in fbd.rates for shift in rate.shifts if shift < oldest})
+    shifts = sorted({shift for rate in process.rates for shift in rate.shifts if shift < oldest})
     starts, count = [0.0, *shifts], len(next(iter(samples.values())))
-    first, second, third = (np.array([_values(rate, start, samples, count) for start in starts]) for rate in fbd.rates)
-    if fbd.rates[0].name == "speciation":
-        speciation, extinction, sampling = first, second, third
-    else:
-        speciation = first / (1 - second)
-        extinction = speciation * second * (1 if fbd.sampled_ancestors else 1 - third)
-        sampling = extinction * third / (1 - third)
-    net = speciation - extinction - (0 if fbd.sampled_ancestors else sampling)
+    given = np.zeros((3, len(starts), count))
+    given[: len(process.rates)] = [[_values(rate, start, samples, count) for start in starts] for rate in process.rates]
+    ends_lineages = bool(analysis.fbd and not analysis.fbd.sampled_ancestors)
+    speciation, extinction, sampling = given
+    if process.rates[0].name != "speciation":
+        diversification, turnover, proportion = given
+        speciation = diversification / (1 - turnover)
+        extinction = speciation * turnover * (1 - proportion * ends_lineages)
+        sampling = extinction * proportion / (1 - proportion)
+    net = speciation - extinction - sampling * ends_lineages
     rates = {"diversification": net, "speciation": speciation, "extinction": extinction, "fossil sampling": sampling}
     ages = np.repeat([*starts, oldest], 2)[1:-1]
     return {name: Curve(ages, *intervals(rate).repeat(2, axis=1)) for name, rate in rates.items() if rate.any()}

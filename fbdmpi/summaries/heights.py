@@ -10,7 +10,11 @@ GAP = 1e-7  # the shortest branch, as a share of the tree's age: a length of 0 w
 
 
 def ordered_ages(
-    parent: NDArray[np.int64], median: NDArray[np.float64], support: NDArray[np.float64], ancestors: list[int], tips: int
+    parent: NDArray[np.int64],
+    median: NDArray[np.float64],
+    support: NDArray[np.float64],
+    ancestors: list[int],
+    tips: int,
 ) -> NDArray[np.float64]:
     """Tips keep their medians. Nodes get theirs, the best supported first, as far as those already set allow.
 

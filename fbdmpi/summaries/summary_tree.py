@@ -102,7 +102,9 @@ class SummaryTree:
         return [f"[&{note}]" for note in notes]
 
     def _text(self, labels: list[str], notes: list[str]) -> str:
-        ends = [f"{note}:{NUMBER % length}" for note, length in zip(notes, self.age[self.parent] - self.age, strict=True)]
+        ends = [
+            f"{note}:{NUMBER % length}" for note, length in zip(notes, self.age[self.parent] - self.age, strict=True)
+        ]
         ends[-1] = f"{notes[-1]};"
         parts: list[str] = []
         waiting: list[int | str] = [len(self.parent) - 1]

@@ -25,7 +25,13 @@ HEADINGS = {
     "ancestor_probability": "P(ancestor)",
     "placement_probability": "P(placement)",
 }
-FORMATS = {"ess": ".0f", "r_hat": ".3f", "support": ".2f", "ancestor_probability": ".2f", "placement_probability": ".2f"}
+FORMATS = {
+    "ess": ".0f",
+    "r_hat": ".3f",
+    "support": ".2f",
+    "ancestor_probability": ".2f",
+    "placement_probability": ".2f",
+}
 MOST_SHOWN = 60
 
 

@@ -37,7 +37,8 @@ def _cures(summary: Summary) -> Iterator[str]:
     yield (
         f"Give the same `fbdmpi run` command again{' with `--until-ess` in place of `--samples`' * bool(settings.samples)}"
         ": it resumes, and stops when the run has converged."
-        + f" Expect it to need at least {factor:,} times as many samples." * (factor > 1)
+        + f" Expect it to need at least {factor:,} times as many samples."
+        * (factor > 1)
     )
     if not is_warm:
         return
