@@ -125,14 +125,15 @@ class Result:
         return self._fossils
 
     def clade_names(self, tree: SummaryTree) -> dict[int, str]:
-        """By node of a summary tree: the named clades whose common ancestor it is, if the tree has all their taxa."""
+        """By node of a summary tree, the named clades. A tree that lacks their fossils has only their crowns."""
         number, names = {name: node for node, name in enumerate(tree.names)}, dict[int, str]()
         for clade in self.analysis.clades:
-            tips = [number.get(self.analysis.taxa[taxon].name, -1) for taxon in clade.taxa]
-            if min(tips) < 0:
-                continue
-            node = tree.common_ancestor(tips)
-            names[node] = f"{names[node]} / {clade.name}" if node in names else clade.name
+            taxa = [self.analysis.taxa[taxon] for taxon in clade.taxa]
+            is_whole = all(taxon.name in number for taxon in taxa)
+            tips = [number.get(taxon.name, -1) for taxon in taxa if is_whole or taxon.is_extant]
+            if len(tips) > 1 and min(tips) >= 0:
+                node, name = tree.common_ancestor(tips), clade.name if is_whole else f"crown {clade.name}"
+                names[node] = f"{names[node]} / {name}" if node in names else name
         return names
 
     def summarize(

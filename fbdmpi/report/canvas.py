@@ -36,8 +36,9 @@ STYLE = {
     "lines.linewidth": 1.1,
     "legend.frameon": False,
     "legend.fontsize": 7,
-    "legend.columnspacing": 1.4,
-    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.1,
+    "legend.handlelength": 1.4,
+    "legend.handletextpad": 0.4,
     "svg.fonttype": "none",  # text stays text, to search and to edit
     "svg.hashsalt": "fbdmpi",
     "pdf.fonttype": 42,  # journals refuse Type 3

@@ -1,6 +1,7 @@
 """A paragraph for a paper's methods. It cites only what the analysis used."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib import resources
@@ -19,6 +20,7 @@ CLOCKS = {
     "autocorrelated": ("an autocorrelated lognormal relaxed clock", "Thorne and Kishino 2002"),
     "dirichlet_process": ("a Dirichlet-process clock", "Heath et al. 2012"),
 }
+MODELS = {"Mk": "Lewis 2001", "LG": "Le and Gascuel 2008", "WAG": "Whelan and Goldman 2001", "JTT": "Jones et al. 1992"}
 CALIBRATIONS = {
     "soft": "Soft bounds follow Yang and Rannala 2006.",
     "hierarchical": "The rates of the hierarchical calibrations shared a Dirichlet process (Heath 2012).",
@@ -38,6 +40,7 @@ def methods(result: Result, method: Method, is_reviewed: bool) -> Methods:
     parts = (_data(result), _tree(analysis), _calibrations(analysis, is_reviewed), _clocks(analysis), _sampling(result))
     ending = f"Ages are posterior medians with 95% highest posterior density (HPD) intervals, on the {METHODS[method]}."
     paragraph = " ".join([*(sentence for part in parts for sentence in part), ending])
+    paragraph = re.sub(r"(?<==)\d+\.\d{7,}", lambda long: f"{float(long[0]):.5g}", paragraph)  # a rate of 1 / 81
     lines = resources.files(__package__).joinpath("references.tsv").read_text("utf-8").splitlines()
     cited = tuple(full for key, full in (line.split("\t") for line in lines) if key in paragraph)
     return Methods(paragraph, cited, _brief(result))
@@ -95,10 +98,10 @@ def _data(result: Result) -> Iterator[str]:
 
 def _model(partition: Partition) -> str:
     name = partition.model + f"+G{partition.categories}" * bool(partition.shape) + "+I" * bool(partition.invariant)
-    if partition.model != "Mk":
-        return name
-    ordered = f", {int(partition.ordered.sum()):,} ordered" * bool(partition.ordered.any())
-    return f"{name} (Lewis 2001; coding {partition.coding}{ordered})"
+    notes = [MODELS[partition.model]] if partition.model in MODELS else []
+    notes += [f"coding {partition.coding}"] * (partition.model in ("Mk", "Binary"))
+    notes += [f"{int(partition.ordered.sum()):,} ordered"] * bool(partition.ordered.any())
+    return f"{name} ({'; '.join(notes)})" if notes else name
 
 
 def _tree(analysis: Analysis) -> Iterator[str]:

@@ -26,6 +26,7 @@ def traces_figure(summary: Summary, store: Store) -> Figure:
     slowest = sorted(mixing, key=lambda column: mixing[column].ess)[:SLOWEST]
     furthest = sorted(mixing, key=lambda column: -mixing[column].rhat)[:1]
     main = [column for column in columns if column in ("log_posterior", "log_likelihood") or is_main(column)]
+    main.sort(key=lambda column: column[-1].isdigit())  # a skyline must not crowd out the clock
     shown = sorted(list(dict.fromkeys([*slowest, *furthest, *main]))[:MOST_TRACES], key=columns.index)
     figure, panels = canvas.panels(len(shown), 3, 0.85, below=0.3, top=0.32)
     for axes, column in zip(panels, shown, strict=True):

@@ -25,6 +25,7 @@ def rates_figure(curves: Mapping[str, Curve], scale: TimeScale, young: float, ol
         _band(axes, curve, BLUE)
         axes.set_title(title)
         if curve.low.min() > 0 and curve.median.max() > WIDE * curve.median.min():
+            axes.set_ylim(max(curve.low.min(), curve.median.min() / WIDE) / 1.5, 1.5 * curve.high.max())
             _log_scale(axes)
         else:
             axes.set_ylim(min(0, 1.1 * curve.low.min()), 1.1 * max(curve.high.max(), 0) or None)

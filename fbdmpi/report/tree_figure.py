@@ -35,7 +35,7 @@ def tree_figure(tree: SummaryTree, scale: TimeScale, ranges: Array, clades: dict
     room = (across - widths.max() - 0.15) * (ends[: len(widths)] - young) / (old - young) * is_named
     width, height = across - 0.15 - max((widths - room).max(), 0.15), max(row * (tips + 1), 1.2) if is_named else 7.5
     is_tall = height > 8
-    figure = Canvas(figsize=(across, scale.height + height + HEADROOM + 0.36 + (scale.height - 0.2) * is_tall))
+    figure = Canvas(figsize=(across, scale.height + height + HEADROOM + 0.24 + (scale.height - 0.2) * is_tall))
     axes = canvas.axes_at(figure, 0.15, scale.height, width, height)
     y = _rows(tree, is_named)
     margin = 1 if is_named else y.max() / 100
@@ -48,7 +48,7 @@ def tree_figure(tree: SummaryTree, scale: TimeScale, ranges: Array, clades: dict
         _label_nodes(axes, tree, y, clades, font - 1.2)
     else:
         handles = _overview(axes, tree, y)
-    canvas.legend(figure, handles, 4 if len(handles) > 5 else 5)
+    canvas.legend(figure, handles, len(handles))
     return figure
 
 
@@ -98,7 +98,7 @@ def _in_full(axes: Axes, tree: SummaryTree, y: Array, ranges: Array) -> list[Lin
         text = text if len(shown) > 1 or least == SUPPORTS[0][0] else f"Support {text}"
         shown += _dots(axes, age[nodes], y[nodes], "o", 3.2, color=colour, markeredgecolor=INK, label=text)
     spans = ranges[vague, 0], ranges[vague, 1]
-    shown += _segments(axes, spans, (y[vague],) * 2, color=PALE_ORANGE, label="Fossil's age range", **look)
+    shown += _segments(axes, spans, (y[vague],) * 2, color=PALE_ORANGE, label="Fossil's range", **look)
     shown += _dots(axes, age[ends], y[ends], "s", 2.4, color=ORANGE, label="Fossil")
     on = y[tree.parent[ancestors]]
     _segments(axes, (age[ancestors],) * 2, (on, y[ancestors]), color=ORANGE, linewidth=0.6, linestyle=":", zorder=3)
@@ -114,25 +114,34 @@ def _name_taxa(axes: Axes, tree: SummaryTree, y: Array, labels: list[str], ends:
 
 
 def _label_nodes(axes: Axes, tree: SummaryTree, y: Array, clades: dict[int, str], font: float) -> None:
-    """Support above a branch and the clade's name below it, where they cover no other label."""
+    """A clade's name, and support that is not high, beside the branch, where they cover no label, bar or branch."""
     (old, young), (bottom, top), (width, height) = axes.get_xlim(), axes.get_ylim(), canvas.inches(axes)
     per_age, per_row, line = width / (old - young), height / (bottom - top), font / 72
-    wanted = [(node, canvas.label(name, 40), 1) for node, name in clades.items() if node >= len(tree.names)]
-    wanted += [(node, f"{tree.support[node]:.2f}", -1) for node in np.flatnonzero(tree.support < 0.995).tolist()]
-    taken: list[tuple[float, float, float]] = []
-    for node, text, side in wanted:
-        right, level = (old - tree.age[node]) * per_age - 0.035, y[node] * per_row + side * (line / 2 + 0.03)
-        left = right - text_width(text, font)
-        fits = left > ((old - tree.age[tree.parent[node]]) * per_age + 0.03 if tree.parent[node] >= 0 else 0)
-        if not (fits or (side > 0 and len(clades) <= FEW_CLADES)):
-            continue
-        left, right = (left, right) if left > 0 else (right + 0.09, 2 * right - left + 0.09)
-        if any(left < end and start < right and abs(level - other) < line for start, end, other in taken):
-            continue
-        taken.append((left, right, level))
-        backing = None if fits else {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 0.5}
-        look: dict[str, Any] = {"size": font, "ha": "right", "va": "center", "bbox": backing, "zorder": 3.5}
-        axes.text(old - right / per_age, level / per_row, text, color=BLUE if side > 0 else "#555555", **look)
+    x, level = (old - tree.age) * per_age, y * per_row  # in inches from the top left
+    start, (end, reach) = np.append(x[tree.parent[:-1]], 0), ((old - tree.hpd) * per_age).T
+    taken = np.column_stack([np.minimum(start, reach), np.maximum(x, end), level - 0.025, level + 0.025])
+    wanted = [(node, canvas.label(name, 40), BLUE) for node, name in clades.items() if node >= len(tree.names)]
+    wanted += [(node, f"{tree.support[node]:.2f}", "#555555") for node in np.flatnonzero(tree.support < SUPPORTS[0][0])]
+    for node, text, colour in wanted:
+        right, length = x[node] - 0.035, text_width(text, font)
+        middles = level[node] + (line / 2 + 0.03) * np.array([1, -1] if colour == BLUE else [-1, 1])
+        boxes = [(right - length, right, middle - 0.4 * line, middle + 0.4 * line) for middle in middles]
+        free = [box for box in boxes if box[0] > start[node] + 0.02 and not _covers(box, taken)]
+        if not free and colour == BLUE and len(clades) <= FEW_CLADES:
+            free = [box for box in boxes if box[0] > -0.1 and not _covers(box, taken[len(x) :])]
+            free.sort(key=lambda box: _covers(box, taken))
+        if free:
+            taken = np.vstack([taken, free[0]])
+            crosses = free[0][0] <= start[node] + 0.02
+            backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 0.4} if crosses else None
+            look: dict[str, Any] = {"size": font, "ha": "right", "va": "center", "bbox": backing, "zorder": 3.5}
+            axes.text(old - right / per_age, sum(free[0][2:]) / 2 / per_row, text, color=colour, **look)
+
+
+def _covers(box: tuple[float, float, float, float], others: Array) -> bool:
+    """A box is its left, right, top and bottom."""
+    left, right, top, bottom = others.T
+    return bool(((box[0] < right) & (left < box[1]) & (box[2] < bottom) & (top < box[3])).any())
 
 
 def _overview(axes: Axes, tree: SummaryTree, y: Array) -> list[Line2D]:
