@@ -70,7 +70,7 @@ def plates(result: Result, method: Method, calibrations: Review | None, prior: b
         yield Plate("ages", "prior", caption, partial(_ages, result, dict(list(ages.items())[:MOST_AGES])))
     if calibrations:
         caption = "Each calibration as it was given, the prior that results from all of them, and the posterior."
-        yield Plate("calibrations", "prior", caption, partial(calibration_figure.draw, calibrations, result.time_unit))
+        yield Plate("calibrations", "prior", caption, partial(calibration_figure.draw, calibrations))
     yield from _mixing_plates(result)
 
 

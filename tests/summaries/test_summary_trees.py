@@ -63,8 +63,8 @@ def test_an_extinct_clade_keeps_its_ages(tmp_path):
     ]
     assert result.nodes()["median"].tolist() == [100, 94]
     assert result.common_ancestor_age(["A", "B"]).tolist() == [[94] * 3]
-    old, young = result.figure("tree").axes[0].get_xlim()
-    assert 85 < young < 90 and 100 < old < 105
+    (fossils,) = (line for line in result.figure("tree").axes[0].lines if line.get_label() == "Fossil")
+    assert fossils.get_xdata().tolist() == [92, 90, 97]
 
 
 def test_the_weaker_clade_gives_way_when_medians_cross(tmp_path):
