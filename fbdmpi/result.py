@@ -140,8 +140,8 @@ class Result:
         self, out: Path | str, taxa: Taxa | None = None, ancestors: Iterable[Sequence[str]] = ()
     ) -> list[Path]:
         """Writes the tables as TSV and the summary trees as NEXUS, also of `taxa` if given, and returns the paths."""
-        groups = {"": self._everyone} | ({"_subset": self._for_a_tree(taxa)} if taxa is not None else {})
-        groups |= {"_extant": self.extant} if 1 < len(self.extant) < len(self._everyone) else {}
+        groups = {"": self._everyone} | ({"_extant": self.extant} if 1 < len(self.extant) < len(self._everyone) else {})
+        groups |= {} if taxa is None else {"_subset": self._for_a_tree(taxa)}
         tables = {"clades": self.clades(ancestors), "parameters": self.parameters(), "fossils": self.fossils()}
         files = {}
         for suffix, group in groups.items():
@@ -199,8 +199,9 @@ class Result:
         return found
 
     def _clade_counts(self, taxa: tuple[int, ...]) -> CladeCounts:
-        if taxa not in self._counts:  # each is large, so only the latest subset is kept
-            self._counts = {key: each for key, each in self._counts.items() if key in (self._everyone, self.extant)}
+        if taxa not in self._counts:
+            if taxa != self._everyone:  # each is large, so only the latest subset is kept
+                self._counts = {key: each for key, each in self._counts.items() if key == self._everyone}
             self._counts[taxa] = CladeCounts(self.posterior.trees.reduced(taxa))
         return self._counts[taxa]
 

@@ -123,7 +123,7 @@ def _tree(analysis: Analysis) -> Iterator[str]:
     if uncertain := sum(not taxon.age.is_fixed for taxon in analysis.taxa):
         yield f"The ages of {_counted(uncertain, 'fossil')} were sampled from their priors with the other parameters."
     if placed := sum(len(placement.taxa) for placement in analysis.placements):
-        yield f"The positions of {_counted(placed, 'fossil')} were sampled within the clades that they were assigned to."
+        yield f"The positions of {_counted(placed, 'fossil')} were sampled within their assigned clades."
     if analysis.constraints:
         yield f"The topology was constrained at {_counted(len(analysis.constraints), 'node')}."
 
@@ -178,10 +178,11 @@ def _clocks(analysis: Analysis) -> Iterator[str]:
         name, source = CLOCKS[clock.model]
         users = _listed(each.name for each in analysis.partitions if each.clock == clock.name)
         scale = clock.variance_scale.replace("_", " ")
+        cited, rate = f" ({source})" * bool(source), "rate per root age" if clock.per_root_age else "rate"
         variance = f" and {format_prior(clock.variance)} on its {scale}" if clock.variance else ""
         yield (
-            f"Branch rates{f' of {users}' * (len(analysis.clocks) > 1)} followed {name}{f' ({source})' * bool(source)}, "
-            f"with the prior {format_prior(clock.rate)} on its rate{' per root age' * clock.per_root_age}{variance}."
+            f"Branch rates{f' of {users}' * (len(analysis.clocks) > 1)} followed {name}{cited}, "
+            f"with the prior {format_prior(clock.rate)} on its {rate}{variance}."
         )
 
 
@@ -198,6 +199,6 @@ def _sampling(result: Result) -> Iterator[str]:
     elif diagnosis.slowest:
         splits = f"; the average standard deviation of split frequencies was {diagnosis.asdsf or 0:.4f}"
         yield (
-            f"Every effective sample size was at least {int(diagnosis.slowest.ess):,} and every rank-normalised R-hat at "
-            f"most {diagnosis.largest_rhat:.4f} (Vehtari et al. 2021){splits * (diagnosis.asdsf is not None)}."
+            f"Every effective sample size was at least {int(diagnosis.slowest.ess):,} and every rank-normalised R-hat "
+            f"at most {diagnosis.largest_rhat:.4f} (Vehtari et al. 2021){splits * (diagnosis.asdsf is not None)}."
         )

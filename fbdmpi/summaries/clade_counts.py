@@ -39,7 +39,8 @@ class CladeCounts:
             self.hashes[rows] = trees.sums(forest, range(self.tips), self.keys)[:, self.tips :]
         # With many fossils most clades are seen once, and leaving those out saves time and memory.
         ordered = np.sort(self.hashes, axis=None)
-        self._repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+        repeats = ordered[1:] == ordered[:-1]
+        self._repeated = ordered[1:][repeats & np.append(True, ~repeats[:-1])]
         self._counts = np.searchsorted(ordered, self._repeated, "right") - np.searchsorted(ordered, self._repeated)
 
     def counts(self, hashes: NDArray[np.uint64]) -> NDArray[np.int64]:

@@ -32,7 +32,7 @@ def lineages(trees: Trees) -> Curve:
 
 
 def clock_rates(analysis: Analysis, posterior: Posterior) -> dict[str, Curve]:
-    """By clock: the mean rate of the branches at each age. A branch that leads to no characters has no rate of its own."""
+    """By clock: the mean rate of the branches at each age. One that leads to no characters has none."""
     trees, rates = posterior.few_trees, posterior.few_rates
     if not rates.shape[1]:
         return {}

@@ -57,7 +57,7 @@ def parameter_table(summary: Summary, verdict: Verdict) -> Table:
 
 
 def clade_table(rows: Iterable[tuple[Cell, ...]], unit: str, verdict: Verdict) -> Table:
-    note = "Ages are of the common ancestor. Support is for just the listed taxa as a clade; fossils break no extant clade."
+    note = "Ages are of the common ancestor. Support is for a clade of just the listed taxa, fossils aside."
     return Table(f"Clade ages{unit}", ("clade", "taxa", "support", *ESTIMATE), tuple(rows), verdict, note)
 
 

@@ -34,16 +34,13 @@ def _cures(summary: Summary) -> Iterator[str]:
     least = diagnosis.slowest.ess if diagnosis.slowest else math.inf
     is_warm = summary.burn_in >= summary.header.warmup_samples and summary.samples - summary.burn_in >= FEWEST_SAMPLES
     factor = math.ceil(settings.until_ess / least) if is_warm and least else 0
-    yield (
-        f"Give the same `fbdmpi run` command again{' with `--until-ess` in place of `--samples`' * bool(settings.samples)}"
-        ": it resumes, and stops when the run has converged."
-        + f" Expect it to need at least {factor:,} times as many samples."
-        * (factor > 1)
-    )
+    change = f" with `--until-ess {settings.until_ess:g}`, and without `--samples`" if settings.samples else ""
+    need = f" Expect it to need at least {factor:,} times as many samples." if factor > 1 else ""
+    yield f"Give the same `fbdmpi run` command again{change}: it resumes, and stops when the run has converged.{need}"
     if not is_warm:
         return
     if least == 0:
-        yield "A value that never moves is pinned by the priors or stuck. If more samples do not free it, widen its prior."
+        yield "A value that never moves is stuck or pinned. If more samples do not free it, widen its prior."
     trees_differ = (diagnosis.asdsf or 0) > settings.until_asdsf
     if trees_differ or RHAT_LIMIT <= diagnosis.largest_rhat < math.inf:
         yield (
