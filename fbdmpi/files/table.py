@@ -1,120 +1,192 @@
-"""The table of taxa and their ages, as spreadsheets and text editors save it."""
+"""Tables of taxa and ages, as spreadsheets and text editors save them."""
 
 import csv
 import io
 import re
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fbdmpi.errors import InputError
-from fbdmpi.files.text import NOT_SUPPORTED, read_text
+from fbdmpi.files.columns import AGE_COLUMNS, DOWNLOAD_COLUMNS, NAME_COLUMNS, USED_COLUMNS, column_names, lists_taxa
+from fbdmpi.files.text import read_text, some, underscored
+from fbdmpi.files.workbook import read_sheets
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
+MOST_ROWS = 2_000_000
 _SEPARATORS = ("\t", ",", ";", "|", " ")
-_ALIASES = {"min": "min_age", "max": "max_age"}  # RevBayes's names
-_EMPTY = ("", "na", "n/a", "#n/a", "null", "-")
-_AGE_COLUMNS = ("age", "min_age", "max_age")
+_EMPTY = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "\u2013", "\u2014", "?"})
 _SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
-_DECIMAL_COMMA = re.compile(r"\d+,\d+")
+_DECIMAL_COMMA = re.compile(r"\d+,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
 _LINES_ABOVE_HEADER = 100
-_LARGEST_MB = 20
+
+Records = Iterator[tuple[int, list[str]]]  # lines and their cells, the header first
+Rows = tuple[tuple[int, dict[str, str]], ...]
 
 
 @dataclass(frozen=True)
 class Table:
     source: str
     columns: tuple[str, ...]  # in lower case, with underscores
-    rows: tuple[tuple[int, dict[str, str]], ...]  # (line, the cells that are not empty)
+    rows: Rows  # (line, the cells that are not empty)
 
 
-def read_table(path: Path) -> Table:
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path}: {path.suffix} workbooks are {NOT_SUPPORTED}. Save the sheet as CSV or TSV.")
-    lines = io.StringIO(read_text(path, _LARGEST_MB)).readlines()
+def read_table(path: Path, headers: Sequence[Set[str]] = (), sheet: str | None = None) -> Table:
+    """The header is the first line with one of these sets of columns; by default, with names and ages.
+
+    The names are then in the column `taxon`, unless the table is a download from the Paleobiology Database.
+    """
+
+    def is_header(cells: list[str]) -> bool:
+        columns = column_names(cells)
+        return any(each <= set(columns) for each in headers) if headers else lists_taxa(columns)
+
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path}: {suffix} workbooks cannot be read. Save the sheet as xlsx, CSV or TSV.")
     try:
-        skipped, separator = _find_header(lines, path)
-        (_, header), *records = _records(lines, skipped, separator)
+        if suffix in (".xlsx", ".xlsm"):
+            found = _sheet_records(path, is_header, sheet)
+        else:
+            found = _text_records(path, is_header)
+        if found is None:
+            wanted = ", or ".join(" and ".join(sorted(each)) for each in headers)
+            raise InputError(
+                f"{path}: no header was found. The table needs a line that names its columns: "
+                f"{wanted or 'taxon, and either age, min_age and max_age, or FAD and LAD'}."
+            )
+        table = _table(*found, str(path))
     except csv.Error as error:
         raise InputError(f"{path}: the table cannot be read ({error}). Is a quote left open?") from None
-    columns = [_column(cell) for cell in header]
-    for column in ("taxon", "status", *_AGE_COLUMNS):
-        if columns.count(column) > 1:
-            raise InputError(f"{path}, line {skipped + 1}: two columns are named {column}. Remove or rename one.")
-    rows = tuple(
-        (line, row)
-        for line, cells in records
-        if cells != header and (row := _row(columns, cells, separator, f"{path}, line {line}"))
-    )
-    if not rows:
-        raise InputError(f"{path}: the table has no rows below its header.")
-    _use_decimal_points(rows, separator, path)
-    return Table(str(path), tuple(dict.fromkeys(filter(None, columns))), rows)
+    return table if headers else _with_taxon_column(table)
 
 
-def _column(cell: str) -> str:
-    name = re.sub(r"[\s._-]+", "_", re.sub(r"(?<=[a-z])(?=Age)", "_", cell.strip("#\ufeff \t")).lower())
-    return _ALIASES.get(name, name)
-
-
-def _records(lines: list[str], skipped: int, separator: str) -> list[tuple[int, list[str]]]:
-    """The header, and the later lines that are not comments."""
-    kept = [
-        (number, line.strip().replace("\t", " ") + "\n" if separator == " " else line)
-        for number, line in enumerate(lines[skipped:], skipped + 1)
-        if number == skipped + 1 or not line.startswith("#")
-    ]
-    reader = csv.reader((line for _, line in kept), delimiter=separator, skipinitialspace=True)
-    records = [(kept[reader.line_num - 1][0], [cell.strip() for cell in cells]) for cells in reader]
-    if len(records) < len(kept) and sum(line.count('"') for _, line in kept) % 2:
-        raise csv.Error("it ends inside a quoted cell")
-    return records
-
-
-def _find_header(lines: list[str], path: Path) -> tuple[int, str]:
-    """The header is the first line with a taxon column and ages beside it. It also shows the separator."""
-    fallback = None
-    for number, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
-        for separator in _SEPARATORS:
-            columns = {_column(cell) for cell in _records([line], 0, separator)[0][1]}
-            if "taxon" in columns and columns & {*_AGE_COLUMNS, "fad", "lad"}:
-                if separator != " " or not re.search("[,;|]", line):
-                    return number, separator
-            elif "taxon" in columns and separator != " ":
-                fallback = fallback or (number, separator)
-    if fallback:
-        return fallback
-    raise InputError(
-        f"{path}: no header was found. The table needs a line that names its columns: "
-        "taxon, and either age or min_age and max_age."
-    )
-
-
-def _row(columns: list[str], cells: list[str], separator: str, place: str) -> dict[str, str]:
-    last_named = max(index for index, column in enumerate(columns) if column)
-    if any(cells[last_named + 1 :]):
-        raise InputError(
-            f"{place}: the row has more cells than the header has names. "
-            f"Name every column, and put a cell that holds the separator {separator!r} in double quotes."
-        )
-    if dict(zip(columns, cells, strict=False)).get("taxon", "").lower() in _SUMMARY_ROWS:
-        raise InputError(f"{place}: this row sums up the table and is not a taxon. Remove it.")
-    return {
-        column: cell
-        for column, cell in zip(columns, cells, strict=False)
-        if column and cell and (column == "taxon" or cell.lower() not in _EMPTY)
+def _sheet_records(path: Path, is_header: Callable[[list[str]], bool], name: str | None) -> tuple[Records, str] | None:
+    sheets = read_sheets(path)
+    if name is not None and name not in sheets:
+        raise InputError(f"{path}: there is no sheet {name}. The sheets are {some(sheets, 20)}.")
+    starts = {
+        title: found[0]
+        for title, rows in sheets.items()
+        if name in (None, title)
+        and (found := [n for n, row in enumerate(rows[:_LINES_ABOVE_HEADER]) if is_header(row)])
     }
+    if len(starts) > 1:
+        raise InputError(
+            f"{path}: the sheets {some(starts)} each hold a table. Name one as `sheet` beside `file`, or save it alone."
+        )
+    return next(((enumerate(sheets[title][start:], start + 1), "") for title, start in starts.items()), None)
 
 
-def _use_decimal_points(rows: tuple[tuple[int, dict[str, str]], ...], separator: str, path: Path) -> None:
+def _text_records(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[Records, str] | None:
+    """The header also shows the separator."""
+    lines = io.StringIO(read_text(path)).readlines()
+    if len(lines) > MOST_ROWS:
+        raise InputError(f"{path}: the table has more than the limit of {MOST_ROWS:,} lines.")
+    # A title or a comment may use a header's words, so spaces are the last resort.
+    for separators in (_SEPARATORS[:-1], _SEPARATORS[-1:]):
+        for number, line in enumerate(lines[:_LINES_ABOVE_HEADER], 1):
+            for separator in separators:
+                cells = [cell.strip() for cell in next(_reader([line], separator), [])]
+                if is_header(cells) and not _is_prose(cells, separator):
+                    return chain([(number, cells)], _records(lines, number, separator)), separator
+    return None
+
+
+def _is_prose(cells: list[str], separator: str) -> bool:
+    return separator == " " and any(re.search(r"[,;|:]|\.$|^(of|and|the|for|in|with)$", cell) for cell in cells)
+
+
+def _reader(lines: list[str], separator: str) -> "Reader":
+    if separator == " ":
+        lines = [" ".join(line.split()) + "\n" for line in lines]
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _records(lines: list[str], skipped: int, separator: str) -> Records:
+    """Those below the header that are not comments."""
+    numbers = [number for number in range(skipped, len(lines)) if not lines[number].startswith("#")]
+    reader = _reader([*(lines[number] for number in numbers), "\n"], separator)
+    first = 0
+    for cells in reader:
+        if first < len(numbers):
+            if reader.line_num > len(numbers):  # it took in the line that was added
+                raise csv.Error(f"it ends inside a quoted cell of line {numbers[first] + 1}")
+            yield numbers[first] + 1, [cell.strip() for cell in cells]
+        first = reader.line_num
+
+
+def _table(records: Records, separator: str, source: str) -> Table:
+    first, header = next(records)
+    columns = column_names(header)
+    for column in columns:
+        if column in USED_COLUMNS and columns.count(column) > 1:
+            twins = " and ".join(cell for cell, name in zip(header, columns, strict=True) if name == column)
+            raise InputError(f"{source}, line {first}: two columns are named {column} ({twins}). Remove or rename one.")
+    width = 1 + max(index for index, column in enumerate(columns) if column)
+    rows = []
+    for line, cells in records:
+        row = {name: cell for name, cell in zip(columns, cells, strict=False) if name and _is_filled(name, cell)}
+        if cells != header and (row or any(cells[width:])):
+            _check_length(row, cells, columns[:width], separator, f"{source}, line {line}")
+            rows.append((line, row))
+    if not rows:
+        raise InputError(f"{source}: the table has no rows below its header.")
+    _use_decimal_points(tuple(rows), separator, source)
+    return Table(source, tuple(dict.fromkeys(filter(None, columns))), tuple(rows))
+
+
+def _is_filled(column: str, cell: str) -> bool:
+    return bool(cell) and (column == "taxon" or cell.lower() not in _EMPTY)
+
+
+def _check_length(row: dict[str, str], cells: list[str], columns: list[str], separator: str, place: str) -> None:
+    """Editors strip the empty cells at a line's end, so a short row is refused only if that could change the result."""
+    if any(cells[len(columns) :]):
+        quoting = f", and put a cell that holds the separator {separator!r} in double quotes" if separator else ""
+        raise InputError(f"{place}: the row has more cells than the header has names. Name every column{quoting}.")
+    lacking = [column for column in columns[len(cells) :] if column in ("clade", "placement", "locality")]
+    ages = [row[column] for column in AGE_COLUMNS.intersection(row)] if lacking else []
+    if any(age.strip("0.,") for age in ages):
+        raise InputError(
+            f"{place}: the row has fewer cells than the header has names, and ends before {lacking[0]}. "
+            "Fill in the rest, with NA for an empty cell."
+        )
+
+
+def _use_decimal_points(rows: Rows, separator: str, source: str) -> None:
     """1,234 is read only where the separator or another age shows that commas mark decimals."""
-    ages = [(line, row, column) for line, row in rows for column in _AGE_COLUMNS if column in row]
+    ages = [(line, row, column) for line, row in rows for column in row if column in AGE_COLUMNS]
     commas = [row[column] for _, row, column in ages if _DECIMAL_COMMA.fullmatch(row[column])]
     is_decimal = bool(commas) and (separator == ";" or not all(map(_THOUSANDS.fullmatch, commas)))
-    for line, row, column in ages:
+    for line, row, column in ages if commas else ():
         if _THOUSANDS.fullmatch(row[column]) and ("." if is_decimal else ",") in row[column]:
             raise InputError(
-                f"{path}, line {line}: the mark in {row[column]} may stand for decimals or thousands. "
+                f"{source}, line {line}: the mark in {row[column]} may stand for decimals or thousands. "
                 "Write every age with a decimal point and no thousands mark."
             )
         if _DECIMAL_COMMA.fullmatch(row[column]):
             row[column] = row[column].replace(",", ".")
+
+
+def _with_taxon_column(table: Table) -> Table:
+    if DOWNLOAD_COLUMNS.issubset(table.columns):
+        return table
+    used = [column for column in NAME_COLUMNS if column in table.columns]
+    if used[0] in NAME_COLUMNS[:2]:
+        used = used[:1]
+    if len(used) > 1 and used != ["species", "genus"]:
+        raise InputError(f"{table.source}: the names may be in {' or '.join(used)}. Call one of these columns taxon.")
+    for line, row in table.rows:
+        name, *genus = (row.pop(column, "") for column in used)
+        if genus and underscored(name).partition("_")[0] != genus[0]:
+            name = f"{genus[0]} {name}".strip()
+        if name.lower().rstrip(":") in _SUMMARY_ROWS:
+            raise InputError(f"{table.source}, line {line}: this row sums up the table and is not a taxon. Remove it.")
+        row["taxon"] = name
+    return Table(table.source, ("taxon", *(column for column in table.columns if column not in used)), table.rows)

@@ -49,7 +49,7 @@ def defining_sets(analysis: Analysis) -> list[Indices]:
     return [
         *(each.inside for each in analysis.constraints),
         *(each.clade for each in analysis.placements),
-        *(np.array(clade.taxa, np.int32) for clade in analysis.clades if clade.age or clade.stem_age),
+        *(np.array(clade.taxa, np.int32) for clade in analysis.clades if clade.age or clade.stem_age or clade.wait),
     ]
 
 

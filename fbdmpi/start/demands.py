@@ -102,14 +102,14 @@ def demands_of(analysis: Analysis, tips: list[Bound]) -> Demands:
             if prior is not None:
                 taxa = np.array(clade.taxa, np.int32)
                 calibrations.append(_bound(f"the {key} of clade {clade.name}", taxa, prior, key == "stem_age"))
-    cutoff = _cutoff(analysis)
+    cutoff = analysis.cutoff
     label = f"the cutoff of diversified sampling ({cutoff:g})" if cutoff else "the present"
     constraints, placements = as_constraints(analysis)
     return Demands(
         analysis.constraints + constraints,
         tuple(calibrations),
         tuple(tips),
-        Bound(label, everyone, least_node_age(analysis), math.inf),
+        Bound(label, everyone, older(cutoff), math.inf),
         analysis.origin_age,
         gaps_of(analysis),
         placements,
@@ -119,7 +119,7 @@ def demands_of(analysis: Analysis, tips: list[Bound]) -> Demands:
 
 def tip_bounds(analysis: Analysis) -> list[Bound]:
     """By taxon. They list no taxa, so they hold for any numbering."""
-    cutoff, gaps, none = _cutoff(analysis), gaps_of(analysis), np.zeros(0, np.int32)
+    cutoff, gaps, none = analysis.cutoff, gaps_of(analysis), np.zeros(0, np.int32)
     horizons = {age for age, _ in analysis.fbd.horizons} if analysis.fbd else set()
     tips = []
     for taxon in analysis.taxa:
@@ -130,14 +130,6 @@ def tip_bounds(analysis: Analysis) -> list[Bound]:
 
 def gaps_of(analysis: Analysis) -> Gaps:
     return tuple((gap.young, gap.old) for gap in fossil_gaps(analysis.fbd)) if analysis.fbd else ()
-
-
-def least_node_age(analysis: Analysis) -> float:
-    return older(_cutoff(analysis))
-
-
-def _cutoff(analysis: Analysis) -> float:
-    return (analysis.fbd.cutoff if analysis.fbd else None) or 0.0
 
 
 def _bound(name: str, taxa: Indices, prior: Prior, is_stem: bool = False) -> Bound:

@@ -14,7 +14,7 @@ import numpy as np
 from fbdmpi.analysis.plain import Analysis, TimeTree
 from fbdmpi.start.ages import ages_below, share_ages
 from fbdmpi.start.core import Core, defining_sets
-from fbdmpi.start.demands import Bound, least_node_age
+from fbdmpi.start.demands import Bound, older
 from fbdmpi.start.grafting import SIDE_BRANCH
 from fbdmpi.start.placing import span_of
 from fbdmpi.start.topology import Indices, Reals, Topology
@@ -37,7 +37,7 @@ def hang(analysis: Analysis, tips: list[Bound], core: Core, dated: TimeTree, rng
     scale, first = SIDE_BRANCH * dated.age[tree.root], len(number) + count - len(core.taxa)
     hung = np.concatenate([taxa for taxa, _ in kinds])
     parent[hung] = np.arange(first, len(parent))
-    bottom, host = np.maximum(age, least_node_age(analysis)), np.full(count, -1, np.int32)
+    bottom, host = np.maximum(age, older(analysis.cutoff)), np.full(count, -1, np.int32)
     for taxa, branches in kinds:
         joined = _join(taxa, branches, bottom, age[parent[branches]], scale, rng)
         host[taxa], age[parent[taxa]] = zip(*(joined[taxon] for taxon in taxa.tolist()), strict=True)

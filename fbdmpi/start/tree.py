@@ -26,6 +26,7 @@ from fbdmpi.start.hanging import hang
 from fbdmpi.start.joining import midpoint_side, neighbour_joining, rooted, with_random_taxa
 from fbdmpi.start.parsimony import improved
 from fbdmpi.start.topology import Flags, Reals, Topology
+from fbdmpi.start.waiting import with_loose_root, with_waits
 
 MOST_NAMED = 6
 CROWD = 100  # fossils
@@ -34,6 +35,8 @@ FRESH_SEARCHES = 5  # a search that fails without proof has most often had an un
 
 def starting_tree(analysis: Analysis, rng: np.random.Generator) -> TimeTree:
     """Raises InputError if the constraints and ages leave no tree."""
+    if analysis.wait:
+        return with_waits(starting_tree(with_loose_root(analysis), rng), analysis, analysis.wait, rng)
     tips = tip_bounds(analysis)
     for tip in tips:
         if tip.low > tip.high or math.isinf(tip.low):
