@@ -40,7 +40,8 @@ def mk_characters(selection: Selection, cells: Cells, coding: str, notes: list[s
     if coding.startswith("variable"):
         kept, fault = ~_is_constant(cells), "constant"
     elif coding.startswith("informative"):
-        kept, fault = _is_informative(cells, states, ordered), "not parsimony-informative"
+        rule = _is_informative_in_mrbayes if coding.endswith("_mrbayes") else _is_informative
+        kept, fault = rule(cells, states, ordered), "not parsimony-informative"
     _report(selection, coding, kept, fault, notes)
     has_unused = kept & (states > 2) & (np.bitwise_count(_present(cells)) < states)
     if section.states is None and has_unused.any():
@@ -137,10 +138,20 @@ def _is_constant(cells: Cells) -> Mask:
     return np.asarray(fitting != 0)
 
 
-def _is_informative(cells: Cells, states: Counts, ordered: Mask) -> Mask:
+def _is_informative(cells: Cells, states: Counts, ordered: Mask, lowest: Counts | int = 0) -> Mask:
     """Two states each occur twice without ambiguity; once is enough for an inner state of an ordered character."""
     frequent = np.zeros(len(states), dtype=int)
     for state in range(states.max()):
-        is_inner = ordered & (state > 0) & (state < states - 1)
+        is_inner = ordered & (state > lowest) & (state < states - 1)
         frequent += (cells == 1 << state).sum(axis=0) >= np.where(is_inner, 1, 2)
     return frequent >= 2
+
+
+def _is_informative_in_mrbayes(cells: Cells, states: Counts, ordered: Mask) -> Mask:
+    """It keeps any variable character with a partly ambiguous cell, and its inner states lie between those seen."""
+    seen = np.where(cells == (1 << states) - 1, 0, cells)
+    present = _present(seen)
+    lowest = np.bitwise_count(~present & (present - 1)).astype(np.int32)
+    is_ambiguous = (np.bitwise_count(seen) > 1).any(axis=0)
+    is_kept = is_ambiguous | _is_informative(seen, _highest_code_plus_one(seen), ordered, lowest)
+    return np.asarray(is_kept & ~_is_constant(cells))

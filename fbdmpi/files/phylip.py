@@ -16,7 +16,7 @@ from fbdmpi.files.matrix import CODON_POSITIONS, MATCH, Matrix, check_size, side
 from fbdmpi.files.sites import site_text
 from fbdmpi.files.text import NOT_SUPPORTED, QUOTED, taxon_name
 
-HEADER = re.compile(r"\s*([0-9]{1,12})[ \t]+([0-9]{1,12})((?:[ \t]+[GCISPgcisp]+)*)[ \t]*$", re.MULTILINE)
+HEADER = re.compile(r"\s*([0-9]{1,12})[ \t]+([0-9]{1,12})((?:[ \t]+[GCISPgcisp]+)*)[ \t\r]*$", re.MULTILINE)
 # A name is one word; or ends at two spaces, as in PAML; or fills ten columns.
 _NAMES = [re.compile(pattern) for pattern in (rf"\s*({QUOTED}|\S+)", r"\s*(\S+(?: \S+)*)", r"(.{1,10})")]
 
@@ -72,8 +72,10 @@ def parse_phylip(text: str, source: str) -> Matrix:
     if len(loci) > 1:
         matrix, ranges = side_by_side(source, loci)
         matrix = replace(matrix, charsets={f"locus_{number}": sites for number, sites in enumerate(ranges, 1)})
+        note = f"{source}: its {len(loci)} alignments are read side by side, as the CHARSETs locus_1 and so on."
+        matrix = replace(matrix, notes=(note,))
     if any(not line.startswith("//") for line in lines.texts[index:]):
-        matrix = replace(matrix, notes=(f"{lines.place(index)}: the text after the last sequence is not read.",))
+        matrix = replace(matrix, notes=(*matrix.notes, f"{lines.place(index)}: the text from here on is not read."))
     return matrix
 
 

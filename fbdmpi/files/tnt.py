@@ -62,7 +62,7 @@ def _xread(command: Command, kind: Kind) -> Matrix:
     sites, taxa = int(size[1]), int(size[2])
     check_size(taxa, sites, command.place)
     body, line = command.text[size.end() :], command.line + size[0].count("\n")
-    pieces = _BLOCK.split(body)
+    pieces = _BLOCK.split(re.sub(r"@\S*", "", body))  # @ starts a taxon's classification
     blocks = []
     for marker, rows in zip([None, *pieces[1::2]], pieces[::2], strict=True):
         if rows.strip():
@@ -91,7 +91,7 @@ def _block(block: Command, kind: Kind, sites: int) -> Matrix:
         expected = f"the first row of its block has {sites}"
     kinds = np.full(sites, kind, dtype=np.uint8)
     rows = Rows(symbols, kinds, f"{expected}. Correct one of them. A name cannot hold spaces.")
-    rows.read_sequential(re.sub(r"[ \t]?@\S*", "", block.text), block.line)  # @ starts a taxon's classification
+    rows.read_sequential(block.text, block.line)
     return symbols.matrix(rows.taxa(), rows.texts(), kinds, ALPHABETS.__getitem__)
 
 

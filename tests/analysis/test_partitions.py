@@ -142,9 +142,16 @@ def is_allowed(column, coding, is_ordered):
     """The rules, one character at a time."""
     states = max([2] + [state + 1 for cell in column for state in cell])
     cells = column[:-1]
-    if coding.startswith("variable"):
-        return not any(all(not cell or state in cell for cell in cells) for state in range(states))
-    needed = [1 if is_ordered and 0 < state < states - 1 else 2 for state in range(states)]
+    is_constant = any(all(not cell or state in cell for cell in cells) for state in range(states))
+    if is_constant or coding.startswith("variable"):
+        return not is_constant
+    ends = {0, states - 1}
+    if coding == "informative_mrbayes":
+        seen = [cell for cell in cells if 0 < len(cell) < states]
+        if any(len(cell) > 1 for cell in seen):
+            return True
+        ends = {min(map(min, seen)), max(map(max, seen))}
+    needed = [1 if is_ordered and state not in ends else 2 for state in range(states)]
     return sum(cells.count({state}) >= needed[state] for state in range(states)) >= 2
 
 

@@ -8,7 +8,8 @@ from engine import analyses
 from engine.analyses import CLOCKS, clock, dna, morphology, random_cells, samples, start_chain, with_data
 from reference.likelihood import is_kept, log_likelihood
 
-from fbdmpi.analysis.plain import Prior, TimeTree
+from fbdmpi.analysis.amino_acids import replacements
+from fbdmpi.analysis.plain import Prior, SimplexPrior, TimeTree
 from fbdmpi.engine.likelihood import kernels
 from fbdmpi.model.model import build_model
 
@@ -83,6 +84,53 @@ def test_ordered_character_that_jumps_from_end_to_end(states):
     conserved = np.ones((8, 100), np.uint32)
     partitions = [morphology("anatomy", {(states, True): jumping}, "all", 1), dna("gene", conserved)]
     assert_matches_reference(replace(on_taxa(8, 0, partitions, "strict"), relative_rates=False))
+
+
+def protein(cells, model, extras, frequencies=None):
+    frequencies = frequencies or SimplexPrior(replacements(model).frequencies, is_fixed=True)
+    states = np.full(cells.shape[1], 20, np.int32)
+    return replace(dna("protein", cells, "JC" + extras), model=model, states=states, frequencies=frequencies)
+
+
+@pytest.mark.parametrize(("model", "extras"), [("LG", "+G"), ("WAG", "+G+I"), ("JTT", ""), ("Poisson", "+I")])
+def test_proteins(model, extras):
+    """Tips take a shortcut in the vectors of sites that have no ambiguity."""
+    rng = np.random.default_rng(6)
+    cells = np.hstack([random_cells(rng, 6, 90, 20, ambiguous=0), random_cells(rng, 6, 6, 20)])
+    assert_matches_reference(on_taxa(4, 2, [protein(cells, model, extras)]), 1)
+
+
+def test_proteins_with_estimated_frequencies():
+    cells = random_cells(np.random.default_rng(7), 4, 30, 20, ambiguous=0)
+    assert_matches_reference(on_taxa(3, 1, [protein(cells, "LG", "", SimplexPrior((2.0,) * 20, False))]), 2)
+
+
+@pytest.mark.parametrize("suffix", ["", "_mrbayes"])
+@pytest.mark.parametrize(
+    "coding",
+    [
+        *("variable", "informative", "noabsencesites", "nopresencesites", "nosingletons", "nosingletonabsence"),
+        *("noabsencesites+nosingletonpresence", "noabsencesites+nosingletonabsence"),
+    ],
+)
+def test_binary_data_scored_in_one_to_six_taxa(coding, suffix):
+    cells = random_cells(np.random.default_rng(8), 6, 150, 2, missing=0.4, ambiguous=0)
+    partition = morphology("words", {(2, False): cells[:, cells.any(axis=0)]}, coding + suffix)
+    partition = replace(partition, model="Binary", frequencies=SimplexPrior((300.0, 100.0), False))
+    assert_matches_reference(on_taxa(4, 2, [partition]), 1)
+
+
+def test_linked_parameters_are_one_parameter_whichever_partition_comes_first():
+    rng = np.random.default_rng(10)
+    first, second, third = (dna(name, random_cells(rng, 6, 20, 4), "HKY+G") for name in "abc")
+    links = (("shape", "b"), ("frequencies", "b"))
+    partitions = [replace(first, links=links), second, replace(third, links=links[:1], clock="other")]
+    analysis = with_data(on_taxa(4, 2, []), partitions, [clock("lognormal"), clock("strict", "other")])
+    assert_matches_reference(analysis)
+    first_values, *_, last = (values for _, values in samples(start_chain(analysis), 8))
+    assert first_values["a.shape"] != last["a.shape"] == last["b.shape"] == last["c.shape"]
+    assert last["a.pi_C"] == last["b.pi_C"] != last["c.pi_C"]
+    assert last["a.kappa"] != last["b.kappa"]
 
 
 @pytest.mark.parametrize("model", CLOCKS)

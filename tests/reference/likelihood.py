@@ -6,10 +6,11 @@ from itertools import combinations, product
 import numpy as np
 from scipy import special, stats
 
+from fbdmpi.analysis.amino_acids import replacements
 from reference import trees
 from reference.parameters import value
 
-PAIRS = list(combinations(range(4), 2))
+STATES = {2: "01", 4: "ACGT", 20: "ARNDCQEGHILKMFPSTWYV"}
 
 
 def log_likelihood(analysis, tree, rates, values):
@@ -19,7 +20,8 @@ def log_likelihood(analysis, tree, rates, values):
     has_characters = np.any([partition.cells.any(axis=1) for partition in analysis.partitions], axis=0)
     total = 0.0
     for partition in analysis.partitions:
-        lengths = durations * rates[clocks.index(partition.clock)] * values.get(f"{partition.name}.rate", 1.0)
+        multiplier = partition.rate or values.get(f"{partition.name}.rate", 1.0)
+        lengths = durations * rates[clocks.index(partition.clock)] * multiplier
         total += _of_partition(partition, tree, lengths, values, has_characters)
     return total
 
@@ -29,7 +31,7 @@ def _of_partition(partition, tree, lengths, values, has_characters):
 
     @cache
     def process(states, ordered):
-        matrix, frequencies = _mk(states, ordered) if partition.model == "Mk" else _nucleotides(partition, values)
+        matrix, frequencies = _mk(states, ordered) if partition.model == "Mk" else _reversible(partition, values)
         times = np.multiply.outer(lengths, site_rates)
         return _exponentials(matrix, times), frequencies
 
@@ -58,6 +60,11 @@ def is_kept(cells, states, ordered, coding):
     """For each site of [taxon, site], whether the coding keeps it."""
     if coding == "all":
         return np.ones(cells.shape[1], bool)
+    if coding.startswith("no"):
+        zeros, ones = (cells == 1).sum(axis=0), (cells == 2).sum(axis=0)
+        rules = {"absencesites": ones != 0, "presencesites": zeros != 0, "singletons": (ones != 1) & (zeros != 1)}
+        rules |= {"singletonpresence": ones != 1, "singletonabsence": zeros != 1}
+        return np.all([kept for name, kept in rules.items() if f"no{name}" in coding], axis=0)
     if coding.startswith("variable"):
         return ~np.any([((cells == 0) | (cells >> state & 1 == 1)).all(axis=0) for state in range(states)], axis=0)
     enough = [1 if ordered and 0 < state < states - 1 else 2 for state in range(states)]
@@ -103,6 +110,9 @@ def _site_rates(partition, values):
         shape = value(values, f"{partition.name}.shape", partition.shape)
         edges = stats.gamma.ppf(np.linspace(0, 1, count + 1), shape, scale=1 / shape)
         rates = count * np.diff(stats.gamma.cdf(edges, shape + 1, scale=1 / shape))
+        if partition.is_lognormal:
+            medians = stats.lognorm.ppf((np.arange(count) + 0.5) / count, np.sqrt(shape))
+            rates = medians / medians.mean()
     weights = np.full(count, 1 / count)
     if not partition.invariant:
         return rates, weights
@@ -115,19 +125,24 @@ def _mk(states, ordered):
     return _rate_matrix(distance == 1 if ordered else distance > 0, np.full(states, 1 / states))
 
 
-def _nucleotides(partition, values):
+def _reversible(partition, values):
     def simplex(prior, names):
         if prior and not prior.is_fixed:
             return [values[f"{partition.name}.{name}"] for name in names]
         return prior.values if prior else [1 / len(names)] * len(names)
 
-    names = ["ACGT"[i] + "ACGT"[j] for i, j in PAIRS]
+    states = STATES[partition.states[0]]
+    pairs = list(combinations(range(len(states)), 2))
+    names = [states[i] + states[j] for i, j in pairs]
     kappa = value(values, f"{partition.name}.kappa", partition.kappa) if partition.kappa else 1
-    exchange = np.zeros((4, 4))
-    given = simplex(partition.exchangeabilities, [f"r_{name}" for name in names])
-    for (i, j), name, rate in zip(PAIRS, names, given, strict=True):
+    exchange = np.zeros((len(states), len(states)))
+    if len(states) == 20:
+        given = replacements(partition.model).exchangeabilities
+    else:
+        given = simplex(partition.exchangeabilities, [f"r_{name}" for name in names])
+    for (i, j), name, rate in zip(pairs, names, given, strict=True):
         exchange[i, j] = exchange[j, i] = rate * (kappa if name in ("AG", "CT") else 1)
-    return _rate_matrix(exchange, np.array(simplex(partition.frequencies, [f"pi_{base}" for base in "ACGT"])))
+    return _rate_matrix(exchange, np.array(simplex(partition.frequencies, [f"pi_{state}" for state in states])))
 
 
 def _rate_matrix(exchange, frequencies):

@@ -9,12 +9,14 @@ from fbdmpi.analysis.plain.partitions import PROTEIN_MODELS
 from fbdmpi.analysis.prior_text import format_prior, format_simplex
 
 
+def model_name(partition: Partition) -> str:
+    rates = f"+{'LN' if partition.is_lognormal else 'G'}{partition.categories}" if partition.shape else ""
+    return partition.model + rates + ("+I" if partition.invariant else "")
+
+
 def describe_partition(partition: Partition, analysis: Analysis) -> list[str]:
-    model: str = partition.model
-    model += f"+{'LN' if partition.is_lognormal else 'G'}{partition.categories}" if partition.shape else ""
-    model += "+I" if partition.invariant else ""
     scored = int(partition.cells.any(axis=1).sum())
-    heading = f"{partition.name}: {model}, {len(partition.states)} sites, {scored} taxa with data"
+    heading = f"{partition.name}: {model_name(partition)}, {len(partition.states)} sites, {scored} taxa with data"
     lines = [*_characters(partition), *_priors(partition), f"rate: {_rate(partition, analysis)}"]
     return [heading, *(f"  {line}" for line in lines)]
 
