@@ -1,5 +1,5 @@
 # Total-evidence dating of 12 living species and 8 fossils. Copy this file as the start of your own analysis.
-# simulate.py drew the data from this very model, and true_ages.tsv holds the answers.
+# `fbdmpi simulate recipe.yaml` drew the data from this very model, and the true_ files hold the answers.
 # Paths are relative to this file, and ages count back from the present. docs/analysis-file.md lists every key.
 
 data: [dna.fasta, morphology.nex]   # joined by taxon name; a taxon may be missing from a file
@@ -20,10 +20,10 @@ partitions:                         # add `sites:` to divide a file, such as 3-.
 
 clades:                             # the age of each clade's common ancestor is reported
   Alpha:
-    taxa: [Species_01, Species_02, Species_03, Species_04]
+    taxa: [Species_02, Species_04, Species_07, Species_09]
     monophyly: extant               # other living species lie outside; fossils may fall anywhere
   Beta:
-    taxa: [Species_05, Species_06, Species_07, Species_08, Species_09, Species_10, Species_11, Species_12]
+    taxa: [Species_02, Species_04, Species_09]
     monophyly: none                 # no constraint; `strict` would keep out every other taxon
     # age: offset_exponential(min=30, mean=45)   # a node calibration would go here
 

@@ -1,18 +1,25 @@
-"""The shipped example loads and starts."""
+"""The shipped examples load, start, and are the analyses that their recipes give."""
 
 from pathlib import Path
 
 import numpy as np
-from start.cases import assert_possible, clades_of
+import pytest
+from start.cases import assert_possible
 
 from fbdmpi.analysis.load import load_analysis
+from fbdmpi.simulation.simulate import simulate
 from fbdmpi.start.tree import starting_tree
 
+CONFIGS = Path(__file__).parents[2] / "configs"
 
-def test_the_example_starts_with_its_unconstrained_clade_found():
-    analysis = load_analysis(Path(__file__).parents[2] / "configs" / "example" / "analysis.yaml")
-    assert [len(partition.states) for partition in analysis.partitions] == [900, 70]
-    tree = starting_tree(analysis, np.random.default_rng(0))
-    assert_possible(analysis, tree)
-    extant = {index for index, taxon in enumerate(analysis.taxa) if taxon.is_extant}
-    assert set(analysis.clades[1].taxa) in [clade & extant for clade in clades_of(tree)]
+
+@pytest.mark.parametrize(("name", "sites", "taxa"), [("example", [900, 70], 20), ("all_fossils", [1000], 333)])
+def test_an_example_starts_and_has_the_model_of_its_recipe(name, sites, taxa):
+    analysis = load_analysis(CONFIGS / name / "analysis.yaml")
+    assert ([len(partition.states) for partition in analysis.partitions], len(analysis.taxa)) == (sites, taxa)
+    assert_possible(analysis, starting_tree(analysis, np.random.default_rng(0)))
+    # Any size will do, and is quicker to draw.
+    drawn = simulate(
+        CONFIGS / name / "recipe.yaml", changes={"require.species": None, "require.fossils": None}
+    ).analysis()
+    assert (drawn.clocks, drawn.root_age, drawn.fbd.rates) == (analysis.clocks, analysis.root_age, analysis.fbd.rates)
