@@ -1,0 +1,1 @@
+"""SLURM: writing and submitting a job, and what the job does."""

@@ -1,0 +1,114 @@
+"""One turn of a SLURM job: start the ranks, stop them in time, and requeue unless the run has finished or failed."""
+
+import math
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from fbdmpi.cluster import slurm
+from fbdmpi.errors import InputError
+from fbdmpi.runs.launch import FAILED, FINISHED, INSTALL_MPI, STOPPED
+
+FBDMPI = (sys.executable, "-P", "-m", "fbdmpi")
+# --wait ends the step if a rank dies. --kill-on-bad-exit would also kill ranks that are just slower to exit with 75.
+SRUN = ("srun", "--kill-on-bad-exit=0", "--wait=60")
+PROTOCOLS = {"Open MPI": "pmix", "MPICH": "pmi2", "Intel MPI": "pmi2", "MVAPICH": "pmi2"}
+
+
+def run_job(arguments: Sequence[str], out: Path, max_time: float | None, mpi: str | None, launcher: str | None) -> int:
+    """`arguments` are those of `fbdmpi run`, and name `out` and `max_time` too. Returns the exit status."""
+    job, before = _job_id(), _samples(out)
+    left = slurm.parse_time(_ask(job, "%L")) or math.inf
+    deadline = time.monotonic() + left
+    max_time = min(max_time or math.inf, left - slurm.margin(left))
+    limit = ["--max-time", f"{max_time:.3f}s"] if max_time < math.inf else []
+    status, was_ended = _wait_for([*_launcher(mpi, launcher), *FBDMPI, "run", *arguments, *limit])
+    is_late = was_ended and time.monotonic() > deadline - slurm.margin(left) / 2  # SLURM's own limit cut it short
+    if status == FINISHED:
+        return _report(job, "the run has finished.", status)
+    if not is_late and (was_ended or _ask(job, "%T") not in ("RUNNING", "")):
+        return _report(job, "cancelled or pre-empted. The same job resumes the run.", status)
+    if not is_late and status != STOPPED:
+        return _report(
+            job, f"failed with status {status}, so not requeued. Mend the fault and submit it again.", status
+        )
+    if _samples(out) <= before:
+        return _report(job, "stopped before its first new sample, so not requeued. Give it more time.", FAILED)
+    _report(job, "saved and not finished. Requeueing.", STOPPED)
+    slurm.call("scontrol", "requeue", job)
+    return STOPPED
+
+
+def _job_id() -> str:
+    """One task of an array has the whole array's number as its own, and would requeue all the others with it."""
+    if "SLURM_ARRAY_TASK_ID" in os.environ:
+        return f"{os.environ['SLURM_ARRAY_JOB_ID']}_{os.environ['SLURM_ARRAY_TASK_ID']}"
+    if "SLURM_JOB_ID" not in os.environ:
+        raise InputError("`fbdmpi job` belongs in a SLURM batch script. Use `fbdmpi submit`, or `fbdmpi run`.")
+    return os.environ["SLURM_JOB_ID"]
+
+
+def _ask(job: str, field: str) -> str:
+    """Empty if the controller does not answer, which must not cost a run its turn."""
+    try:
+        return slurm.call("squeue", "--noheader", "--states=all", f"--jobs={job}", f"--format={field}")
+    except InputError as error:
+        print(f"Note: {error}", flush=True)
+        return ""
+
+
+def _samples(out: Path) -> int:
+    from fbdmpi.store.reader import Store
+
+    try:
+        return Store(out).checkpoint.samples
+    except InputError:  # there is no run yet, or `run` will say what is wrong with it
+        return 0
+
+
+def _launcher(mpi: str | None, launcher: str | None) -> list[str]:
+    if not (mpi or launcher or "SLURM_MPI_TYPE" in os.environ or os.environ.get("SLURM_NTASKS") == "1"):
+        mpi = _protocol()
+    command = shlex.split(launcher) if launcher else [*SRUN, *([f"--mpi={mpi}"] if mpi else [])]
+    if not command or not shutil.which(command[0]):
+        raise InputError(f"The launcher {launcher or 'srun'!r} was not found. Load its module in the job script.")
+    return command
+
+
+def _protocol() -> str | None:
+    """By which srun must start the MPI library that mpi4py finds. None leaves it to the site, as Cray's needs."""
+    import mpi4py
+
+    mpi4py.rc.initialize = False
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError):
+        raise InputError(f"The job has several tasks, but no MPI library was found. {INSTALL_MPI}") from None
+    return None if "CRAY" in MPI.Get_library_version() else PROTOCOLS.get(MPI.get_vendor()[0])
+
+
+def _wait_for(command: list[str]) -> tuple[int, bool]:
+    """Its status, and whether SLURM ended the job. If this process left first, the ranks would be killed unsaved."""
+    received: set[int] = set()
+    ranks = subprocess.Popen(command)
+
+    def pass_on(number: int, _: object) -> None:
+        received.add(number)
+        ranks.send_signal(signal.SIGUSR1)
+
+    before = {number: signal.signal(number, pass_on) for number in (signal.SIGUSR1, signal.SIGTERM)}
+    status = ranks.wait()
+    for number, handler in before.items():
+        signal.signal(number, handler)
+    return status if status >= 0 else 128 - status, signal.SIGTERM in received
+
+
+def _report(job: str, text: str, status: int) -> int:
+    print(f"Job {job}, turn {int(os.environ.get('SLURM_RESTART_COUNT', 0)) + 1}: {text}", flush=True)
+    return status

@@ -1,0 +1,152 @@
+"""Jobs, with stand-ins for SLURM's commands. slurm.sh tries the real ones."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fbdmpi.cluster import job
+from fbdmpi.cluster.script import batch_script, save
+from fbdmpi.cluster.slurm import parse_time
+from fbdmpi.errors import InputError
+
+TOP = Path(__file__).parents[2]
+ANALYSIS = TOP / "tests" / "cases" / "tiny" / "constant.yaml"
+AWKWARD = "it's $(touch oops) #1"
+
+
+@pytest.fixture
+def slurm(tmp_path, monkeypatch):
+    """Returns what installs a stand-in. Each notes its arguments in NAME.calls, one a line."""
+
+    def install(name, body=""):
+        path = tmp_path / "bin" / name
+        path.write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" >> {shlex.quote(str(tmp_path / name))}.calls\n{body}\n')
+        path.chmod(0o755)
+
+    (tmp_path / "bin").mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+    monkeypatch.setenv("SLURM_JOB_ID", "7")
+    monkeypatch.setenv("SLURM_NTASKS", "1")
+    install("scontrol")
+    install("sbatch", "echo '7;cluster'")
+    install("squeue", 'case "$*" in *%L*) echo "${LEFT:-1:00:00}";; *) echo "${STATE:-RUNNING}";; esac')
+    install("srun", 'while [ "${1#--}" != "$1" ]; do shift; done; exec "$@"')
+    return install
+
+
+def calls(name):
+    return Path(f"{name}.calls").read_text().splitlines() if Path(f"{name}.calls").exists() else []
+
+
+def fbdmpi(*arguments):
+    return subprocess.run([sys.executable, "-m", "fbdmpi", *arguments], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("5:07", 307), ("1:02:03", 3723), ("2-01", 176400), ("1-00:01", 86460), ("1-00:00:05", 86405)]
+    + [("UNLIMITED", None), ("90", None), ("", None)],
+)
+def test_slurm_times(text, seconds):
+    assert parse_time(text) == seconds
+
+
+@pytest.mark.parametrize(
+    ("srun", "gained", "environment", "status", "requeued"),
+    [
+        ("exit 75", 1, {}, 75, "7"),
+        ("exit 75", 1, {"SLURM_ARRAY_JOB_ID": "7", "SLURM_ARRAY_TASK_ID": "3"}, 75, "7_3"),
+        ("exit 75", 1, {"LEFT": "UNLIMITED"}, 75, "7"),
+        ("exit 75", 0, {}, 1, None),
+        ("exit 75", 1, {"STATE": "COMPLETING"}, 75, None),
+        ("exit 0", 1, {}, 0, None),
+        ("exit 1", 1, {}, 1, None),
+        ("exit 2", 0, {}, 2, None),
+        ("kill -KILL $$", 1, {}, 137, None),
+        ("trap '' USR1; sleep 0.2; kill -TERM $PPID; sleep 0.2; exit 75", 1, {}, 75, None),
+        ("trap '' USR1; sleep 1; kill -TERM $PPID; sleep 0.2; exit 143", 1, {"LEFT": "0:01"}, 75, "7"),
+        ("trap 'exit 75' USR1; sleep 0.2; kill -USR1 $PPID; sleep 1; exit 1", 1, {}, 75, "7"),
+    ],
+)
+def test_only_a_job_that_saved_new_samples_is_requeued(slurm, monkeypatch, srun, gained, environment, status, requeued):
+    slurm("srun", srun)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    counts = iter([10, 10 + gained])
+    monkeypatch.setattr(job, "_samples", lambda _: next(counts))
+    assert job.run_job(["a.yaml"], Path("a.run"), None, None, None) == status
+    assert calls("scontrol") == (["requeue", requeued] if requeued else [])
+
+
+@pytest.mark.parametrize(("max_time", "passed"), [(None, "3000.000s"), (20.0, "20.000s"), (1e6, "3000.000s")])
+def test_the_run_stops_before_the_limit(slurm, max_time, passed):
+    slurm("srun")
+    job.run_job(["a.yaml"], Path("a.run"), max_time, "pmix", None)
+    assert calls("srun")[-3:] == ["a.yaml", "--max-time", passed]
+    assert "--mpi=pmix" in calls("srun")
+
+
+def test_a_submitted_script_saves_and_requeues_whatever_the_names(slurm, tmp_path, monkeypatch):
+    folder = tmp_path / AWKWARD
+    folder.mkdir()
+    shutil.copy(ANALYSIS, folder / f"{AWKWARD}.yaml")
+    monkeypatch.chdir(folder)
+    arguments = ["submit", f"{AWKWARD}.yaml", "--time", "90m", "--", "--runs", "3", "--samples", "1000000000"]
+    script = fbdmpi(*arguments[:2], "--dry-run", *arguments[2:]).stdout
+    assert {"#SBATCH --ntasks=3", "#SBATCH --time=1:30:00", "#SBATCH --requeue"} <= {*script.splitlines()}
+    assert len(list(folder.iterdir())) == 1
+    assert "Submitted job 7 " in fbdmpi(*arguments).stdout
+    monkeypatch.chdir(tmp_path)
+    path = Path(calls("sbatch")[-1])
+    assert path.read_text() == script
+
+    with subprocess.Popen(["bash", path], stdout=subprocess.PIPE, env=os.environ | {"PYTHONUNBUFFERED": "1"}) as turn:
+        assert turn.stdout.readline().startswith(b"Starting")
+        turn.send_signal(signal.SIGUSR1)
+        assert b"Requeueing" in turn.communicate()[0]
+    assert (turn.returncode, calls("scontrol")) == (75, ["requeue", "7"])
+    assert (folder / f"{AWKWARD}.run").is_dir() and not list(tmp_path.rglob("oops"))
+
+
+@pytest.mark.parametrize(
+    ("template", "arguments", "wanted"),
+    [
+        ("job", ["a b.yaml", "--seed", "1"], ["a b.yaml", "--seed", "1"]),
+        ("nodes", ["a b.yaml", "--runs", "8"], ["a b.yaml", "--runs", "4", "--chains", "4", "--runs", "8"]),
+        ("array", ["a.yaml", "b c/d.yaml"], ["b c/d.yaml", "--out", "b c/d.run"]),
+    ],
+)
+def test_the_templates_hand_over_to_the_job(slurm, monkeypatch, template, arguments, wanted):
+    slurm("fbdmpi", "exit 75")
+    monkeypatch.setenv("SLURM_ARRAY_TASK_ID", "2")
+    assert subprocess.run(["bash", TOP / "slurm" / f"{template}.sbatch", *arguments]).returncode == 75
+    assert calls("fbdmpi") == ["job", "--", *wanted]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing.yaml"], "cannot read"),
+        ([ANALYSIS, "--", "--sed", "1"], "--seed"),
+        ([ANALYSIS, "--time", "9"], "--time"),
+    ],
+)
+def test_a_mistake_is_not_submitted(slurm, arguments, message):
+    done = fbdmpi("submit", *arguments)
+    assert (done.returncode, calls("sbatch")) == (2, [])
+    assert message in done.stderr
+
+
+def test_a_script_replaces_no_file_and_takes_no_line_break(slurm):
+    Path("a.sbatch").write_text("mine")
+    assert [save(text, "a").name for text in ("one", "two", "one")] == ["a-2.sbatch", "a-3.sbatch", "a-2.sbatch"]
+    assert Path("a.sbatch").read_text() == "mine"
+    with pytest.raises(InputError, match="on one line"):
+        batch_script({"job-name": "a\nb"}, 60, [], [], [])
