@@ -30,8 +30,8 @@ def batch_script(
         "",
         *setup,
         f"cd {shlex.quote(str(Path.cwd()))} || exit 1",
-        "# Starts `fbdmpi run` with srun and a --max-time within the limit. It calls `scontrol requeue` if the run stops",
-        "# with status 75, saved and not finished, and never after a failure.",
+        "# Starts `fbdmpi run` with srun and a --max-time within the limit. It calls `scontrol requeue` if the run",
+        "# stops with status 75, saved and not finished, and never after a failure.",
         f"exec {shlex.join([*FBDMPI, 'job', *job])}",
     ]
     return "\n".join(lines) + "\n"

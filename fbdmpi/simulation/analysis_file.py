@@ -61,7 +61,7 @@ def _partitions(recipe: Recipe, given: Content) -> Content:
         start, ends[file] = ends[file] + 1, ends[file] + partition.sites
         # The analysis has its own broad prior for what the recipe fixes.
         kept = [key for key in partition.given(*written) if not getattr(getattr(partition, key), "is_fixed", False)]
-        content[name] = {"file": file} | {key: written[key] for key in kept if key != "rate"}
+        content[name] = {"file": file} | {key: written[key] for key in kept}
         content[name] |= {"sites": f"{start}-{ends[file]}"} | ({} if partition.is_dna else {"states": partition.states})
     return content
 
@@ -103,6 +103,6 @@ def _broad(key: str, value: float) -> str:
         return "0"
     if key in PROPORTIONS:
         return "uniform(0, 1)"
-    if key.endswith("_age"):
+    if key in ("root_age", "origin_age"):
         return format_prior(Prior("uniform", (0.0, float(f"{OLDEST * value:.2g}"))))
-    return f"lognormal(mu={math.log(value):.1f}, sigma=1)" if key == "rate" else f"exponential(mean={value:.2g})"
+    return f"lognormal(mu={math.log(value):.1f}, sigma=1)" if key.startswith("rate") else f"exponential(mean={value:.2g})"

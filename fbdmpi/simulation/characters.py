@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import expm
-from scipy.special import gammainc, gammaincinv
 
 from fbdmpi.analysis.plain import TimeTree
+from fbdmpi.engine.likelihood.process import category_rates
 from fbdmpi.errors import InputError
 from fbdmpi.simulation.trees import from_the_root
 
@@ -22,28 +22,28 @@ class Substitution:
     site_rates: NDArray[np.float64]  # equally likely, with mean 1
 
 
-def gamma_rates(shape: float, categories: int = 4) -> NDArray[np.float64]:
-    """The means of equally likely parts of a gamma distribution with mean 1."""
-    bounds = gammaincinv(shape, np.linspace(0, 1, categories + 1))
-    return np.asarray(categories * np.diff(gammainc(shape + 1, bounds)))
-
-
 def gtr(
-    exchangeabilities: Sequence[float], frequencies: Sequence[float], shape: float | None = None, categories: int = 4
+    exchangeabilities: Sequence[float],
+    frequencies: Sequence[float],
+    shape: float | None = None,
+    categories: int = 4,
+    is_lognormal: bool = False,
 ) -> Substitution:
-    """Exchangeabilities run along the rows of the upper triangle: AC, AG, AT, CG, CT, GT. A shape adds +G."""
+    """Exchangeabilities run along the rows of the upper triangle: AC, AG, AT, CG, CT, GT. A shape adds +G or +LN."""
     stationary = np.divide(frequencies, sum(frequencies))
     upper = np.zeros((len(stationary), len(stationary)))
     upper[np.triu_indices_from(upper, 1)] = exchangeabilities
     matrix = (upper + upper.T) * stationary
     leaving = matrix.sum(axis=1)
-    site_rates = np.ones(1) if shape is None else gamma_rates(shape, categories)
+    site_rates = np.ones(1) if shape is None else category_rates(shape, categories, is_lognormal)
     return Substitution((matrix - np.diag(leaving)) / (stationary @ leaving), stationary, site_rates)
 
 
-def mk(states: int, shape: float | None = None, ordered: bool = False, categories: int = 4) -> Substitution:
+def mk(
+    states: int, shape: float | None = None, ordered: bool = False, categories: int = 4, is_lognormal: bool = False
+) -> Substitution:
     steps = [float(high == low + 1 or not ordered) for low in range(states) for high in range(low + 1, states)]
-    return gtr(steps, [1.0] * states, shape, categories)
+    return gtr(steps, [1.0] * states, shape, categories, is_lognormal)
 
 
 def evolve(

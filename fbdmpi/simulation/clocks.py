@@ -5,9 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from fbdmpi.analysis.plain import ClockModel, TimeTree
-from fbdmpi.analysis.refusal import Refusal
-from fbdmpi.analysis.schema.clock import ClockSection
+from fbdmpi.analysis.plain import Clock, ClockModel, TimeTree
+from fbdmpi.model.clocks import column_prefix
 from fbdmpi.simulation.draws import Draws
 from fbdmpi.simulation.trees import durations, from_the_root
 
@@ -18,15 +17,30 @@ TO_VARIANCE: dict[str, Callable[[float], float]] = {
 }
 
 
-def drawn_lengths(tree: TimeTree, name: str, clock: ClockSection, draws: Draws) -> NDArray[np.float64]:
+def drawn_lengths(tree: TimeTree, clock: Clock, draws: Draws) -> NDArray[np.float64]:
     """Draws the clock's parameters too."""
-    prefix, scales = f"{name}.clock_" if name else "clock_", clock.given(*TO_VARIANCE)
-    if clock.model != "strict" and not scales:
-        place = ("clocks", name) if name else ("clock",)
-        raise Refusal((*place, "variance"), f"this key is required. {clock.help('variance')}")
-    rate = draws.scalar(f"{prefix}rate", clock.rate)
-    variances = [TO_VARIANCE[scale](draws.scalar(prefix + scale, getattr(clock, scale))) for scale in scales]
-    return branch_lengths(tree, clock.model, rate, sum(variances), draws.rng)
+    prefix, scale = f"{column_prefix(clock.name)}clock_", clock.variance_scale
+    if clock.per_root_age:
+        rate = draws.scalar(f"{prefix}rate_per_root_age", clock.rate) / float(tree.age.max())
+    else:
+        rate = draws.scalar(f"{prefix}rate", clock.rate)
+    variance = TO_VARIANCE[scale](draws.scalar(prefix + scale, clock.variance)) if clock.variance else 0.0
+    if clock.model != "dirichlet_process":
+        return branch_lengths(tree, clock.model, rate, variance, draws.rng)
+    assert clock.concentration
+    expected = rate * durations(tree)
+    category = _seated(expected.size, draws.scalar(f"{prefix}concentration", clock.concentration), draws.rng)
+    draws.values[f"{prefix}categories"] = len(np.unique(category[expected > 0]))
+    return expected * draws.rng.gamma(1 / variance, variance, expected.size)[category]
+
+
+def _seated(count: int, concentration: float, rng: np.random.Generator) -> NDArray[np.int64]:
+    """The Chinese restaurant process: each joins one of those before it, or opens a category of its own number."""
+    category = np.arange(count)
+    for guest, pick in enumerate((rng.random(count) * (category + concentration)).tolist()):
+        if pick < guest:
+            category[guest] = category[int(pick)]
+    return category
 
 
 def branch_lengths(
@@ -48,6 +62,7 @@ def branch_lengths(
             for node in from_the_root(tree)[1:]:
                 node_rates[node] *= node_rates[tree.parent[node]]
             return expected * (node_rates + node_rates[tree.parent]) / 2
+    raise ValueError(f"A {model} clock needs `drawn_lengths`.")
 
 
 def _lognormal_of_mean_one(log_variance: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.float64]:

@@ -6,7 +6,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from fbdmpi.analysis.plain import SimplexPrior, TimeTree
+from fbdmpi.analysis.clocks import resolve_clock
+from fbdmpi.analysis.plain import TimeTree
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.simulation.characters import Substitution, evolve, evolve_variable, gtr, mk
 from fbdmpi.simulation.clocks import drawn_lengths
@@ -31,7 +32,7 @@ def draw_characters(recipe: Recipe, tree: TimeTree, extant: int, draws: Draws) -
     for clock in dict.fromkeys(partition.clock for partition in recipe.partitions.values()):
         section = recipe.clock_named(clock)
         assert section
-        lengths[clock] = drawn_lengths(reduced, clock, section, draws)
+        lengths[clock] = drawn_lengths(reduced, resolve_clock(clock, section, len(taxa)), draws)
         own = {name: partition for name, partition in recipe.partitions.items() if partition.clock == clock}
         for (name, partition), rate in zip(own.items(), _rates(own, recipe, draws), strict=True):
             model, scaled = _model(name, partition, draws), rate * lengths[clock]
@@ -66,30 +67,28 @@ def _scored(
 
 
 def _rates(partitions: dict[str, PartitionRecipe], recipe: Recipe, draws: Draws) -> list[float]:
-    """With a mean of 1 over the sites. Unless given, the shares of all change are flat Dirichlet, as in an analysis."""
-    if recipe.partition_rates == "equal" or len(partitions) == 1:
-        return [1.0] * len(partitions)
-    sites, given = np.array([each.sites for each in partitions.values()]), [each.rate for each in partitions.values()]
-    shares = sites * [rate or 1.0 for rate in given] if any(given) else draws.rng.dirichlet(np.ones(len(sites)))
-    rates: list[float] = (shares / shares.sum() * sites.sum() / sites).tolist()
-    draws.values |= {f"{name}.rate": rate for name, rate in zip(partitions, rates, strict=True)}
-    return rates
+    """As in an analysis: those that are not fixed have a mean of 1 a site, and flat Dirichlet shares of all change."""
+    rates = {name: partition.rate or 1.0 for name, partition in partitions.items()}
+    free = {name: partition.sites for name, partition in partitions.items() if partition.rate is None}
+    if recipe.partition_rates == "relative" and len(free) > 1:
+        for name, share in zip(free, draws.rng.dirichlet(np.ones(len(free))), strict=True):
+            rates[name] = draws.values[f"{name}.rate"] = float(share) * sum(free.values()) / free[name]
+    return list(rates.values())
 
 
 def _model(name: str, partition: PartitionRecipe, draws: Draws) -> Substitution:
-    own, categories = partition.own_keys(), partition.model.categories
+    own, categories, is_lognormal = partition.own_keys(), partition.model.categories, partition.model.is_lognormal
     shape = draws.scalar(f"{name}.shape", partition.shape) if "shape" in own else None
     if not partition.is_dna:
-        return mk(partition.states, shape, partition.ordered == "all", categories)
+        return mk(partition.states, shape, partition.ordered == "all", categories, is_lognormal)
     kappa = draws.scalar(f"{name}.kappa", partition.kappa) if "kappa" in own else 1.0
     exchangeabilities, frequencies = [1, kappa, 1, 1, kappa, 1], [1.0] * 4
     if "exchangeabilities" in own:
         pairs = [f"{name}.r_{a}{b}" for a, b in combinations("ACGT", 2)]
         exchangeabilities = draws.simplex(pairs, partition.exchangeabilities)
     if "frequencies" in own:
-        assert isinstance(partition.frequencies, SimplexPrior)
         frequencies = draws.simplex([f"{name}.pi_{base}" for base in "ACGT"], partition.frequencies)
-    return gtr(exchangeabilities, frequencies, shape, categories)
+    return gtr(exchangeabilities, frequencies, shape, categories, is_lognormal)
 
 
 def _with_invariant(

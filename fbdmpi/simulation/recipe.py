@@ -12,7 +12,10 @@ from fbdmpi.analysis.refusal import Refusal, check_column_names
 from fbdmpi.analysis.schema.clock import ClockSection
 from fbdmpi.analysis.schema.tree import TreeSection
 from fbdmpi.analysis.tree_prior import resolve_tree_prior
+from fbdmpi.files.matrix import Kind
 from fbdmpi.simulation.history import MOST_EVENTS
+
+MODELS = (*site_models.MODELS[Kind.DNA], "Mk")
 
 Part = Literal["stem", "total", "crown"]
 
@@ -50,10 +53,10 @@ class FossilRecipe(Section):
 
 class PartitionRecipe(Section):
     sites: int = option("The number of sites or characters.", ..., ge=1)
-    model: site_models.Model = option("JC, K80, F81, HKY, SYM, GTR or Mk, with +G and +I.", ...)
+    model: site_models.Model = option("JC, K80, F81, HKY, SYM, GTR or Mk, with +G or +LN, and +I.", ...)
     clock: str = option("A name under `clocks`. By default the `clock` section.", "")
-    rate: Annotated[fields.Number, Field(gt=0)] | None = option("Its rate, relative to its clock's other partitions.")
-    shape: fields.Positive = option("The gamma shape of +G.", "exponential(rate=1)", validate_default=True)
+    rate: Annotated[fields.Number, Field(gt=0)] | None = option("A fixed rate, relative to its clock's.")
+    shape: fields.Positive = option("The shape of +G or +LN.", "exponential(rate=1)", validate_default=True)
     invariant: fields.Proportion = option("The share of invariant sites of +I.", "uniform(0, 1)", validate_default=True)
     kappa: fields.Positive = option("K80 and HKY: the ratio of rates.", "beta_prime(1, 1)", validate_default=True)
     exchangeabilities: site_models.Exchangeabilities = option("SYM and GTR.", "dirichlet(1)", validate_default=True)
@@ -68,15 +71,8 @@ class PartitionRecipe(Section):
 
     def own_keys(self) -> list[str]:
         """Those that its model has."""
-        name = self.model.name
-        has = {
-            "shape": self.model.categories > 1,
-            "invariant": self.model.has_invariant,
-            "kappa": name in ("K80", "HKY"),
-            "exchangeabilities": name in ("SYM", "GTR"),
-            "frequencies": name in ("F81", "HKY", "GTR"),
-        } | dict.fromkeys(("states", "ordered", "coding"), name == "Mk")
-        return ["sites", "model", "clock", "rate", *(key for key in has if has[key])]
+        extras = ["shape"] * (self.model.categories > 1) + ["invariant"] * self.model.has_invariant
+        return ["sites", "model", "clock", "rate", *extras, *site_models.OWN_KEYS[self.model.name]]
 
 
 class Recipe(Section):
@@ -152,12 +148,10 @@ class Recipe(Section):
             )
 
     def _check_partition(self, partition: PartitionRecipe, keys: tuple[str, str]) -> None:
+        if partition.model.name not in MODELS or partition.model.is_empirical:
+            raise Refusal((*keys, "model"), f"only {', '.join(MODELS)} can be simulated, and without +F. Choose one.")
         for key in sorted(partition.model_fields_set - {*partition.own_keys()}):
             raise Refusal((*keys, key), f"this partition's model has no {key}. Remove it, or change the model.")
-        if partition.frequencies == "empirical":
-            raise Refusal((*keys, "frequencies"), "there are no data yet. Give four values, equal or dirichlet(...).")
-        if partition.rate and self.partition_rates == "equal":
-            raise Refusal((*keys, "rate"), "`partition_rates: equal` leaves no room for this. Remove one of them.")
         if partition.model.has_invariant and not partition.is_dna and partition.coding != "all":
             raise Refusal((*keys, "model"), "+I needs constant characters. Use `coding: all`, or drop +I.")
         place = ("clocks", partition.clock) if partition.clock else ("clock",)

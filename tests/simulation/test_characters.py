@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
-from fbdmpi.analysis.plain import TimeTree
+from fbdmpi.analysis.plain import Clock, Prior, TimeTree
+from fbdmpi.engine.likelihood.process import category_rates
 from fbdmpi.errors import InputError
 from fbdmpi.files.nexus_matrix import parse_nexus_matrix
 from fbdmpi.simulation import nexus
-from fbdmpi.simulation.characters import evolve, evolve_variable, gamma_rates, gtr, mk
-from fbdmpi.simulation.clocks import branch_lengths
+from fbdmpi.simulation.characters import evolve, evolve_variable, gtr, mk
+from fbdmpi.simulation.clocks import branch_lengths, drawn_lengths
+from fbdmpi.simulation.draws import Draws
 
 # ((0, 1), 2), where 1 is a sampled ancestor of 0.
 TREE = TimeTree(np.array([4, 4, 3, -1, 3], np.int32), np.array([0.0, 4, 0, 10, 4]))
@@ -45,15 +47,28 @@ def test_autocorrelated_rates_are_inherited():
     assert_mean((np.log(lower / upper) + 0.8 * 0.2 / 2) ** 2, 0.8 * 0.2)
 
 
+def test_a_dirichlet_process_shares_rates_as_a_chinese_restaurant_does():
+    rate, variance, concentration = (Prior("fixed", (value,)) for value in (0.5, 0.4, 1.5))
+    clock = Clock("", "dirichlet_process", rate, variance, per_root_age=True, concentration=concentration)
+    draws, lengths, categories = Draws(np.random.default_rng(1)), [], []
+    for _ in range(4000):
+        lengths.append(drawn_lengths(TREE, clock, draws))
+        categories.append(draws.values["clock_categories"])
+    assert_mean(lengths, EXPECTED)
+    assert_mean((lengths - EXPECTED) ** 2, 0.4 * EXPECTED**2)
+    assert_mean([np.isclose(each[0] / 0.2, each[4] / 0.3) for each in lengths], 1 / 2.5)
+    assert_mean(categories, 1 + 1.5 / 2.5 + 1.5 / 3.5)
+
+
 def test_gamma_rates_are_those_of_yang_1994():
-    assert gamma_rates(0.5) == pytest.approx([0.0334, 0.2519, 0.8203, 2.8944], abs=1e-4)
+    assert mk(2, shape=0.5).site_rates == pytest.approx([0.0334, 0.2519, 0.8203, 2.8944], abs=1e-4)
 
 
 def test_dna_pairs_follow_the_closed_form_of_f81():
     frequencies = np.array([0.1, 0.2, 0.3, 0.4])
     cells = evolve(TREE, EXPECTED, gtr([1] * 6, frequencies, shape=0.5), SITES, np.random.default_rng(2))
     for other, distance in ((1, 0.2), (2, 1.0)):
-        kept = np.exp(-distance * gamma_rates(0.5) / (1 - frequencies @ frequencies)).mean()
+        kept = np.exp(-distance * category_rates(0.5) / (1 - frequencies @ frequencies)).mean()
         joint = frequencies[:, None] * (kept * np.eye(4) + (1 - kept) * frequencies)
         pairs = 4 * np.log2(cells[0]) + np.log2(cells[other])
         assert_mean(pairs[:, None] == np.arange(16), joint.ravel())
@@ -72,7 +87,7 @@ def test_ordered_characters_move_between_neighbours():
 
 def test_variable_characters_are_conditioned_on_varying():
     cells = evolve_variable(TREE, EXPECTED, mk(2, shape=1.0), np.ones((3, SITES), bool), np.random.default_rng(3))
-    near, far = ((1 - np.exp(-2 * distance * gamma_rates(1.0))) / 2 for distance in (0.2, 0.8))
+    near, far = ((1 - np.exp(-2 * distance * category_rates(1.0))) / 2 for distance in (0.2, 0.8))
     assert cells.shape == (3, SITES)
     assert_mean(cells[0] != cells[1], near.mean() / (1 - (1 - near) * (1 - far)).mean())
 

@@ -164,8 +164,8 @@ def test_an_extinct_group_keeps_its_absolute_ages():
 
 @pytest.mark.parametrize("model", get_args(ClockModel))
 def test_every_clock_gives_an_analysis(model):
-    variance = {} if model in ("white_noise", "lognormal", "gamma", "autocorrelated") else {"clock.variance": None}
-    simulation = simulate(seed=1, changes=SMALL | {"clock.model": model} | variance)
+    keys = {"strict": {"clock.variance": None}, "dirichlet_process": {"clock.categories": 3}}
+    simulation = simulate(seed=1, changes=SMALL | {"clock.model": model} | keys.get(model, {}))
     assert simulation.analysis().clocks[0].model == model
     characters = simulation.data.characters
     assert np.allclose(characters.lengths[""], 0.003 * durations(characters.tree)) == (model == "strict")
@@ -179,7 +179,7 @@ def test_the_analysis_reads_the_characters_that_were_drawn():
         "clades": ["A"],
     }
     changes["partitions.more"] = {"sites": 30, "model": "GTR+I+G8", "invariant": "beta(2, 2)"}
-    changes["partitions.steps"] = {"sites": 20, "model": "Mk", "states": 4, "ordered": "all", "clock": "anatomy"}
+    changes["partitions.steps"] = {"sites": 20, "model": "Mk+LN", "states": 4, "ordered": "all", "clock": "anatomy"}
     changes["clocks.anatomy"] = {"model": "lognormal", "rate": 0.01, "log_sd": "uniform(0.1, 0.5)"}
     simulation = simulate(seed=2, changes=changes)
     analysis, data = simulation.analysis(), simulation.data
@@ -244,6 +244,7 @@ def test_nothing_is_written_over_a_file_or_for_a_bad_analysis(tmp_path):
         ("tree.topology=a.tre", "the tree is simulated"),
         ("require.fossils=[9,3]", "least, most"),
         ("require.species=5 require.extant=6", "more than the living species"),
+        ("partitions.dna.model=LG", "can be simulated"),
         ("partitions.dna.states=3", "has no states"),
         ("partitions.dna.sites=1000000000", "above the limit"),
         ("partitions.dna.clock=other", "clocks.other: partition dna needs this clock"),
