@@ -33,15 +33,17 @@ def analysis_content(recipe: Recipe, given: Content, data: DataSet) -> Content:
         "clock": recipe.partitions and recipe.clock and _with_priors(recipe.clock, given["clock"]),
         "clocks": {name: _with_priors(clock, given["clocks"][name]) for name, clock in recipe.clocks.items()},
     }
-    return merged({key: value for key, value in content.items() if value}, recipe.analysis)
+    return _merged({key: value for key, value in content.items() if value}, recipe.analysis)
 
 
-def merged(content: Content, changes: Content) -> Content:
+def _merged(content: Content, changes: Content) -> Content:
     """Mappings are merged key by key, and an empty value removes its key."""
     result = dict(content)
     for key, change in changes.items():
         before = result.get(key)
-        result[key] = merged(before if isinstance(before, dict) else {}, change) if isinstance(change, dict) else change
+        result[key] = (
+            _merged(before if isinstance(before, dict) else {}, change) if isinstance(change, dict) else change
+        )
     return {key: value for key, value in result.items() if value is not None}
 
 
@@ -105,4 +107,6 @@ def _broad(key: str, value: float) -> str:
         return "uniform(0, 1)"
     if key in ("root_age", "origin_age"):
         return format_prior(Prior("uniform", (0.0, float(f"{OLDEST * value:.2g}"))))
-    return f"lognormal(mu={math.log(value):.1f}, sigma=1)" if key.startswith("rate") else f"exponential(mean={value:.2g})"
+    return (
+        f"lognormal(mu={math.log(value):.1f}, sigma=1)" if key.startswith("rate") else f"exponential(mean={value:.2g})"
+    )

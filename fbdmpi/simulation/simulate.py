@@ -13,7 +13,7 @@ from fbdmpi.analysis.plain import Analysis
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.errors import InputError
 from fbdmpi.files.document import Document, read_document
-from fbdmpi.simulation.analysis_file import Content, analysis_content, merged
+from fbdmpi.simulation.analysis_file import Content, analysis_content
 from fbdmpi.simulation.data_set import DataSet, draw_data_set
 from fbdmpi.simulation.recipe import Recipe
 from fbdmpi.simulation.texts import data_texts, truth_texts, yaml_text
@@ -109,13 +109,21 @@ def _document(recipe: Path | str | Mapping[str, object] | None, changes: Mapping
     else:
         document = Document("The recipe", _as_text(DEFAULT_RECIPE if recipe is None else recipe))
     for path, value in changes.items():
-        keys, change = tuple(path.split(".")), _as_text(value)
+        keys = tuple(path.split("."))
         document.lines |= dict.fromkeys([place for place in document.lines if place[: len(keys)] == keys], 0)
-        for key in reversed(keys):
-            change = {key: change}
-        if isinstance(document.content, dict) and isinstance(change, dict):
-            document.content = merged(document.content, change)
+        if isinstance(document.content, dict):
+            _change(document.content, keys, _as_text(value))
     return document
+
+
+def _change(content: Content, keys: tuple[str, ...], value: object) -> None:
+    for key in keys[:-1]:
+        if not isinstance(content.get(key), dict):
+            content[key] = {}
+        content = content[key]
+    content[keys[-1]] = value
+    if value is None and keys[0] != "analysis":  # there it stays, to remove the key from the analysis file
+        del content[keys[-1]]
 
 
 def _as_text(value: object) -> object:

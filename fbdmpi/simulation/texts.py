@@ -53,7 +53,7 @@ class _Dumper(yaml.SafeDumper):
     def represent_data(self, data: object) -> yaml.Node:
         node = super().represent_data(data)
         if isinstance(data, str) and re.fullmatch(r"[-+.\de]+|true|false", data):
-            node.tag = self.resolve(yaml.ScalarNode, data, (True, False))  # type: ignore[no-untyped-call]
+            node.tag = self.resolve(yaml.ScalarNode, data, (True, False))
         if isinstance(node, yaml.SequenceNode):
             node.flow_style = True
         return node

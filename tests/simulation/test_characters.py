@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from fbdmpi.engine.likelihood.process import category_rates
 
 from fbdmpi.analysis.plain import Clock, Prior, TimeTree
-from fbdmpi.engine.likelihood.process import category_rates
 from fbdmpi.errors import InputError
 from fbdmpi.files.nexus_matrix import parse_nexus_matrix
 from fbdmpi.simulation import nexus
