@@ -1,77 +1,39 @@
-"""The command line, in processes of its own. Every one has a time limit, since MPI can hang."""
+"""The command line."""
 
+import json
 import os
 import shutil
-import signal
-import subprocess
-import sys
-import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import dendropy
 import numpy as np
 import pytest
-from runs.small import ANALYSIS, assert_same_samples, quiet_run, write_analysis
+from runs.jobs import (
+    ENDLESS,
+    FBDMPI,
+    HEATED,
+    MPIEXEC,
+    assert_as_unbroken,
+    call,
+    ended,
+    enter_small_analysis,
+    needs_mpi,
+    on_ranks,
+    patched,
+    started,
+    wait_for_progress,
+)
+from runs.small import ANALYSIS
 from store.made_up import contents
 
 from fbdmpi.errors import InputError
 from fbdmpi.runs import launch
 from fbdmpi.runs.stop import Stop
-from fbdmpi.store.reader import Store, is_run
-
-LIMIT = 120
-FBDMPI = [sys.executable, "-m", "fbdmpi"]
-MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
-needs_mpi = pytest.mark.skipif(not MPIEXEC, reason="no MPI")
-HEATED = ["run", "small.yaml", "--seed", 1, "--chains", 3]
-ENDLESS = ["--samples", 10**9, "--max-time", f"{LIMIT}s", "--checkpoint-every", "0.05s"]
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(write_analysis(tmp_path).parent)
-    monkeypatch.setenv("PYTHONPATH", str(Path(launch.__file__).parents[2]), prepend=os.pathsep)
-    return tmp_path
-
-
-@contextmanager
-def started(*arguments, program=FBDMPI, **environment):
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    environment = launch.OPEN_MPI_DEFAULTS | dict(os.environ) | environment
-    job = subprocess.Popen([*program, *map(str, arguments)], text=True, env=environment, **pipes)
-    try:
-        yield job
-    finally:
-        job.kill()
-        job.communicate(timeout=LIMIT)
-
-
-def ended(job, status):
-    out, err = job.communicate(timeout=LIMIT)
-    assert job.returncode == status, out + err
-    return out, err
-
-
-def call(*arguments, status=0, **options):
-    with started(*arguments, **options) as job:
-        return ended(job, status)
-
-
-def patched(code):
-    return [sys.executable, "-c", f"import os, sys\n{code}\nfrom fbdmpi.cli import main\nmain()"]
-
-
-def wait_for_progress(job, out=Path("small.run"), beyond=0):
-    deadline = time.monotonic() + LIMIT
-    while not (is_run(out) and Store(out).checkpoint.samples > beyond):
-        assert job.poll() is None and time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def assert_as_unbroken(out=Path("small.run"), chains=3):
-    quiet_run(Path("small.yaml"), Path("whole"), seed=1, chains=chains, samples=Store(out).checkpoint.samples)
-    assert_same_samples(out, Path("whole"))
+    return enter_small_analysis(tmp_path, monkeypatch)
 
 
 def test_help_loads_nothing_heavy():
@@ -82,7 +44,7 @@ def test_help_loads_nothing_heavy():
 def test_check_prints_the_model_and_writes_nothing(folder):
     before = contents(folder)
     out, _ = call("check", "small.yaml")
-    assert "HKY" in out and "MB a chain" in out
+    assert "HKY" in out and "MB a chain" in out and "Disk: about" in out
     assert contents(folder) == before
 
 
@@ -117,6 +79,7 @@ def test_a_name_that_the_locale_cannot_show_is_escaped():
 def test_bad_options_are_named():
     assert "--max-time" in call("run", "small.yaml", "--max-time", "soon", status=2)[1]
     assert "not a run" in call("export", ".", "--out", "out", status=2)[1]
+    assert "not a run" in call("status", "small.yaml", status=2)[1]
 
 
 def test_the_time_limit_stops_with_a_summary():
@@ -128,7 +91,7 @@ def test_the_time_limit_stops_with_a_summary():
 @pytest.mark.parametrize("ranks", [2, 3, 4])
 def test_ranks_change_no_sample(ranks):
     out, _ = call(*HEATED, "--samples", 150, "--ranks", ranks)
-    assert f"on {ranks} ranks" in out and out.count("swaps accepted") == 2
+    assert f"on {ranks} ranks" in out and out.count("round trips") == 2
     assert_as_unbroken()
 
 
@@ -140,49 +103,37 @@ def test_a_launchers_ranks_are_used_and_spare_ones_named():
 
 
 @needs_mpi
-def test_signals_and_a_kill_on_changing_ranks_change_no_sample():
-    reached = 0
-    for ranks, number in ((2, signal.SIGTERM), (1, signal.SIGKILL), (3, signal.SIGUSR1), (1, signal.SIGINT)):
-        with started(*HEATED, *ENDLESS, "--ranks", ranks) as job:
-            wait_for_progress(job, beyond=reached)
-            job.send_signal(number)
-            out, _ = ended(job, -number if number == signal.SIGKILL else 75)
-        assert "time limit" not in out
-        reached = Store(Path("small.run")).checkpoint.samples
-    assert_as_unbroken()
-
-
-@needs_mpi
-def test_a_second_job_is_refused_and_ranks_do_not_outlive_their_command():
-    with started("run", "small.yaml", *ENDLESS, "--ranks", 2) as job:
-        wait_for_progress(job)
-        with pytest.raises(InputError, match="Another job"):
-            quiet_run(Path("small.yaml"), Path("small.run"), samples=1)
-        job.kill()
-        assert "Stopped by a signal" in ended(job, -signal.SIGKILL)[0]
-
-
-@needs_mpi
-@pytest.mark.parametrize(("error", "status"), [("RuntimeError", 1), ("errors.InputError", 2)])
-def test_a_failure_on_one_rank_ends_the_job(error, status):
-    fault = f"""
-from fbdmpi import errors
-from fbdmpi.runs import launch, slots
-def fail(*arguments):
-    raise {error}("on " + "purpose")
-if launch.launcher_rank() == 1:
-    slots.Slots.{"take_swaps" if status == 1 else "__init__"} = fail
+def test_a_run_goes_on_while_another_and_the_leader_are_held_up():
+    code = """
+import pathlib, time
+from fbdmpi.runs import leader, slots
+flag, sample, receive = pathlib.Path("ahead"), slots.Slots.sample, leader.Leader.receive
+def hold_up():
+    while not flag.exists():
+        time.sleep(0.01)
+def watched(self, count):
+    if rank == 1:
+        hold_up()
+    elif self.samples >= 10:
+        flag.touch()
+    return sample(self, count)
+slots.Slots.sample = watched
+leader.Leader.receive = lambda self, message: hold_up() or receive(self, message)
 """
-    _, err = call("run", "small.yaml", program=[MPIEXEC, "-n", "2", *patched(fault)], status=status)
-    assert err.count("on purpose") == 1
-    assert Path("small.run").exists() == (status == 1)
+    call("run", "small.yaml", "--seed", 1, "--samples", 50, program=on_ranks(3, code))
+    assert_as_unbroken(chains=1)
 
 
-@needs_mpi
-def test_a_wrong_launcher_is_refused():
-    _, err = call("run", "small.yaml", status=2, SLURM_STEP_NUM_TASKS="2")
-    assert "each would run the whole job" in err
-    assert not Path("small.run").exists()
+def test_status_during_a_run_disturbs_nothing_and_needs_no_sampler():
+    without_sampler = patched("sys.modules['fbdmpi.model'] = None")
+    with started("run", "small.yaml", *ENDLESS) as job:
+        wait_for_progress(job)
+        found = json.loads(call("status", "small.run", "--json", program=without_sampler)[0])
+        assert found["state"] == "running" and found["samples_needed"] == 10**9 and found["seconds_left"] > 0
+        wait_for_progress(job, beyond=found["samples"])
+        job.terminate()
+        ended(job, 75)
+    assert "small.run was stopped by SIGTERM" in call("status", "small.run")[0]
 
 
 def test_ranks_without_mpi_name_the_extra(monkeypatch):

@@ -1,5 +1,6 @@
 """The closing summary of a run, as data."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,8 @@ from fbdmpi.store.reader import Store
 from fbdmpi.store.records import Header, State
 from fbdmpi.summaries.convergence import FEWEST_SAMPLES, Diagnosis, diagnose
 from fbdmpi.summaries.traces import Traces
+
+MRBAYES_FLOOR = 1e-5
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Summary:
     burn_in: int
     estimates: dict[str, Estimate]  # by column, pooled over the runs
     diagnosis: Diagnosis
+    notes: tuple[str, ...] = ()
 
     @property
     def converged(self) -> bool:
@@ -39,7 +43,19 @@ def summarize(store: Store, traces: Traces | None = None) -> Summary:
     columns = zip(store.header.columns, traces.columns(), strict=True)
     estimates = {name: _estimate(trace.ravel()) for name, trace in columns if trace.size}
     state = replace(store.checkpoint.state, settings=traces.settings)
-    return Summary(store.header, state, traces.samples, traces.burn_in, estimates, _diagnosis(store, traces))
+    notes = tuple(_below_the_floor(traces)) if store.header.analysis.imported_from == "MrBayes" else ()
+    return Summary(store.header, state, traces.samples, traces.burn_in, estimates, _diagnosis(store, traces), notes)
+
+
+def _below_the_floor(traces: Traces) -> Iterator[str]:
+    for name, trace in zip(traces.header.columns, traces.columns(), strict=True):
+        if name.startswith("fossil_proportion") and (below := trace < MRBAYES_FLOOR).any():
+            yield (
+                f"{100 * below.mean():.3g}% of the samples of {name} are below 1e-5. MrBayes has an unstated floor "
+                "there (1e-5 in 3.2.6, 1e-6 in 3.2.7a) and fbdmpi has none, so the dates may differ. To repeat "
+                "MrBayes's result, run `fbdmpi init` on the file and write the floor into the prior: "
+                "uniform(0.00001, 1)."
+            )
 
 
 def _diagnosis(store: Store, traces: Traces) -> Diagnosis:

@@ -60,6 +60,7 @@ def _facts(summary: Summary) -> Iterator[str]:
     if state.settings.prior_only:
         yield "These are samples of the prior: the characters were ignored."
     yield from map(str, tempering(state.ladder))
+    yield from (f"Note: {note}" for note in summary.notes)
 
 
 def _table(summary: Summary, heading: str, labels: dict[str, str]) -> Table:

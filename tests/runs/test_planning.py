@@ -1,11 +1,15 @@
+import re
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from store.made_up import analysis_of
 
-from fbdmpi.analysis.plain import Constraint, Prior
+from fbdmpi.analysis.plain import Constraint, Partition, Prior
+from fbdmpi.runs import team
+from fbdmpi.runs.announcing import use_of_ranks
 from fbdmpi.runs.difference import difference
 from fbdmpi.runs.forecast import next_check
 from fbdmpi.runs.ladder import TUNING_POINTS, first_ladder, tuned
@@ -51,3 +55,38 @@ def test_differences_are_named():
     assert difference(old, analysis_of(prior_only=True)) == "mcmc > prior_only was false and is now true"
     changed = replace(old, root_age=Prior("uniform", (10.0, 21.0)))
     assert difference(old, changed) == "root_age was uniform(10, 20) and is now uniform(10, 21)"
+
+
+def test_the_data_of_an_old_store_may_have_rows_for_taxa_without_characters():
+    def scored(*rows):
+        cells = np.array(rows, np.uint32)[:, None]
+        return replace(
+            analysis_of(), partitions=(Partition("p", cells, np.array([2]), np.array([0]), "Mk", "all", 1, ""),)
+        )
+
+    assert difference(scored(1, 0, 2, 0, 0), scored(1, 0, 2)) is None
+    assert difference(scored(1, 0, 2, 0, 0), scored(1, 2)) == "partitions > p > data changed"
+
+
+@pytest.mark.parametrize(
+    ("ranks", "words"),
+    [
+        (8, "^$"),
+        (4, "8 ranks would run them all at once.$"),
+        (7, "4 would be as fast as 7"),
+        (9, "convergence.$"),
+        (12, "3 spare ranks will sleep"),
+    ],
+)
+def test_the_use_of_ranks_is_explained(ranks, words):
+    assert re.search(words, use_of_ranks(8, ranks))
+
+
+def test_a_waiting_rank_sleeps_and_at_last_gives_up(monkeypatch):
+    pauses = []
+    monkeypatch.setattr(team, "time", SimpleNamespace(sleep=pauses.append, monotonic=lambda: sum(pauses)))
+    alone = team.Team()
+    alone.patience = 60
+    with pytest.raises(TimeoutError, match="A rank has died"):
+        alone.wait(lambda: False)
+    assert sum(pauses) > 60 and len(pauses) < 25 * 60

@@ -2,7 +2,6 @@
 
 import io
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +11,6 @@ from store.made_up import contents
 
 from fbdmpi.analysis.load import load_analysis
 from fbdmpi.errors import InputError
-from fbdmpi.model.chain import Chain
 from fbdmpi.runs import slots
 from fbdmpi.runs.forecast import next_check
 from fbdmpi.runs.run import run
@@ -119,37 +117,6 @@ def test_a_chain_that_cannot_start_leaves_no_folder(path, tmp_path, monkeypatch)
     with pytest.raises(InputError, match="no tree"):
         quiet_run(path, tmp_path / "run")
     assert not (tmp_path / "run").exists()
-
-
-@pytest.mark.parametrize(("name", "value"), [("columns", ["root_age"]), ("snapshot", lambda: {"x": np.zeros(1)})])
-def test_a_run_of_another_sampler_is_not_resumed(path, tmp_path, monkeypatch, name, value):
-    def later_chain(*arguments):
-        chain = Chain(*arguments)
-        setattr(chain, name, value)
-        return chain
-
-    quiet_run(path, tmp_path / "run", samples=2)
-    monkeypatch.setattr(slots, "Chain", later_chain)
-    with pytest.raises(InputError, match="whose sampler differs"):
-        quiet_run(path, tmp_path / "run", samples=4)
-
-
-def test_a_later_version_with_other_defaults_and_a_new_column_resumes(path, tmp_path, monkeypatch):
-    class LaterChain(Chain):
-        def __init__(self, *arguments):
-            super().__init__(*arguments)
-            self.warmup_samples, self.cycles_per_sample = 3, self.cycles_per_sample + 1
-            self.columns = ["new", *self.columns]
-
-        def sample(self):
-            sample = super().sample()
-            return replace(sample, values=np.r_[0.0, sample.values])
-
-    for folder, samples in (("run", 5), ("whole", 30)):
-        quiet_run(path, tmp_path / folder, seed=1, samples=samples)
-    monkeypatch.setattr(slots, "Chain", LaterChain)
-    quiet_run(path, tmp_path / "run", samples=30)
-    assert_same_samples(tmp_path / "run", tmp_path / "whole")
 
 
 def printed(*arguments, **options):

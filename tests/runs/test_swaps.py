@@ -92,3 +92,13 @@ def test_tuning_ends_with_the_warm_up(sampled):
     assert [chain.snapshot["heat"] for chain in state.chains] == state.ladder.heats.ravel().tolist()
     assert np.all(state.ladder.heats[:, 0] == 1)
     assert np.all(state.ladder.tried == (12000 - 700) / 2)
+
+
+@pytest.mark.parametrize("chains", [2, 3, 6])
+def test_round_trips_when_every_swap_is_accepted(tmp_path, monkeypatch, chains):
+    """Even and odd pairs in turn then carry each state straight up and down, and one comes home every other sample."""
+    monkeypatch.setattr(slots, "Chain", type("Flat", (Walk,), {"log_likelihood": 0.0, "warmup_samples": 0}))
+    monkeypatch.setattr(slots, "starting_tree", lambda analysis, rng: TREE)
+    text = io.StringIO()
+    run(analysis_of(chains=chains, samples=101), tmp_path, console=Console(file=text))
+    assert text.getvalue().count(f"100%; round trips {51 - chains}.") == 2

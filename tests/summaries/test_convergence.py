@@ -112,3 +112,20 @@ def test_the_summary_has_an_hpd_interval_and_keeps_names_as_text(tmp_path):
 def test_a_very_short_run_has_not_converged(tmp_path, samples, runs):
     store = save(new_store(tmp_path, analysis_of(runs=runs), warmup=0), block_of(noise(samples, runs)))
     assert "NOT CONVERGED" in printed(store)
+
+
+@pytest.mark.parametrize(
+    ("program", "least", "said"), [("MrBayes", 9e-6, True), ("MrBayes", 2e-5, False), ("", 0, False)]
+)
+def test_samples_below_the_floor_of_mrbayes_are_pointed_out(tmp_path, program, least, said):
+    values = np.full((2, 40, 2), 0.5)
+    values[:, :10], values[0, 10:25, 1] = 0, least
+    store = new_store(tmp_path, replace(analysis_of(), imported_from=program), ("root_age", "fossil_proportion_2"))
+    text = printed(save(store, block_of(values)))
+    assert ("25% of the samples of fossil_proportion_2 are below 1e-5" in text) == ("floor" in text) == said
+
+
+def test_a_chosen_burn_in_must_cover_the_warm_up(tmp_path):
+    store = save(new_store(tmp_path), block_of(noise()))
+    found = [diagnose(Traces(store, store.header.analysis.settings, burn_in)).faults for burn_in in (9, 10)]
+    assert found == [("the burn-in must cover the warm-up of 10 samples",), ()]

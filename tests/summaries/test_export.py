@@ -1,3 +1,5 @@
+import re
+
 import dendropy
 import numpy as np
 import pytest
@@ -82,3 +84,13 @@ def test_a_damaged_store_exports_nothing(tmp_path):
     with pytest.raises(InputError, match="damaged"):
         export(store, tmp_path / "out")
     assert not contents(tmp_path / "out")
+
+
+def test_a_thinned_export_has_every_nth_line_and_logs_need_no_trees(tmp_path):
+    store = save(new_store(tmp_path / "run"), random_block(10))
+    whole, thinned = (export(store, tmp_path / str(every), every=every) for every in (1, 4))
+    for one, other in zip(whole, thinned, strict=True):
+        rows = [re.findall(r"^(?:tree|\d).*", path.read_text(), re.MULTILINE) for path in (one, other)]
+        assert len(rows[1]) == 3 and rows[1] == rows[0][::4]
+    (store.folder / store.checkpoint.segments[0].trees_file).unlink()
+    assert export(store, tmp_path / "logs", trees=False)[0].read_text() == whole[0].read_text()

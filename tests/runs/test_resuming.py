@@ -1,0 +1,169 @@
+"""Exact resumption for every model, and resumption after an upgrade."""
+
+import io
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from rich.console import Console
+from runs.small import ANALYSIS, assert_same_samples, quiet_run, samples_of, write_analysis
+from store.made_up import contents
+
+from fbdmpi.analysis.load import load_analysis
+from fbdmpi.errors import InputError
+from fbdmpi.model import schedule
+from fbdmpi.model.chain import Chain
+from fbdmpi.runs import slots
+from fbdmpi.runs.run import run
+from fbdmpi.runs.stop import Stop
+from fbdmpi.store.reader import Store
+from fbdmpi.store.writer import Writer
+
+TESTS = Path(__file__).parents[1]
+WARMUP = 24
+FOSSIL = "  F: {min_age: 2, max_age: 12}\n"
+# Every analysis under tests/cases is tried. For a model that none of them has, add a change to the small analysis.
+CHANGES = {
+    "gamma_clock": [("model: lognormal", "model: gamma")],
+    "invariant_sites": [("HKY+G", "GTR+I+G")],
+    "diversified": [("fraction: 0.6", "fraction: 0.6\n  sampling: diversified")],
+    "no_ancestors": [("fraction: 0.6", "fraction: 0.6\n  sampled_ancestors: false")],
+    "uniform_tree": [
+        (ANALYSIS[ANALYSIS.index("  diversification") : ANALYSIS.index("clock:")], ""),
+        ("fbd", "uniform"),
+    ],
+    "placements_and_a_locality": [
+        ("monophyly: none", "monophyly: extant"),
+        (
+            FOSSIL,
+            FOSSIL
+            + "  G: {min_age: 3, max_age: 9, clade: AB, placement: crown, locality: quarry}\n"
+            + "  H: {min_age: 3, max_age: 9, clade: AB, placement: stem, locality: quarry}\n"
+            + "  I: {age: 4, clade: C}\n",
+        ),
+    ],
+}
+CASES = {f"{path.parent.name}/{path.stem}": path for path in sorted(TESTS.glob("cases/**/*.yaml"))}
+
+
+@pytest.fixture(autouse=True)
+def short_warmup(monkeypatch):
+    monkeypatch.setattr(schedule, "warmup_samples", lambda *arguments: WARMUP)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return write_analysis(tmp_path)
+
+
+@pytest.mark.parametrize("name", [*CASES, *CHANGES])
+def test_every_model_resumes_bit_for_bit_in_and_after_warm_up(path, tmp_path, name):
+    for old, new in CHANGES.get(name, ()):
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+    analysis = load_analysis(CASES.get(name, path), seed=1, runs=1, chains=2)
+    for folder, samples in (("broken", 8), ("broken", WARMUP + 4), ("broken", WARMUP + 12), ("whole", WARMUP + 12)):
+        quiet_run(analysis, tmp_path / folder, samples=samples)
+    assert_same_samples(tmp_path / "broken", tmp_path / "whole")
+
+
+def test_counters_pass_32_bits(path, tmp_path):
+    out = tmp_path / "run"
+    quiet_run(path, out, runs=1, samples=WARMUP + 2)
+    writer = Writer(out)
+    (chain,) = (state := writer.checkpoint.state).chains
+    counts = chain.snapshot["counts"]
+    counts += 2**32 - 1 - counts.max()
+    writer.commit(replace(state, chains=(replace(chain, proposals=2**40),)))
+    after = quiet_run(path, out, runs=1, samples=WARMUP + 12).summary.state
+    assert (after.chains[0].snapshot["counts"] >= counts).all() and after.chains[0].snapshot["counts"].max() > 2**32
+    assert 2**40 < after.proposals < 2**40 + chain.proposals
+
+
+class NewMove(Chain):
+    """A later sampler, with more to tune."""
+
+    tuned = 0
+
+    def advance(self, tune):
+        self.tuned += tune
+        super().advance(tune)
+
+    def snapshot(self):
+        return super().snapshot() | {"tuned": np.array(self.tuned)}
+
+    def restore(self, snapshot):
+        super().restore(snapshot)
+        self.tuned = int(snapshot["tuned"])
+
+
+def test_new_moves_are_tuned_out_of_sight_and_that_too_can_be_stopped(path, tmp_path, monkeypatch):
+    broken, whole, first = tmp_path / "broken", tmp_path / "whole", WARMUP + 6
+    proposals = quiet_run(path, broken, chains=2, samples=first).summary.state.proposals
+    before = samples_of(shutil.copytree(broken, whole))
+    monkeypatch.setattr(slots, "Chain", NewMove)
+    stop, text = Stop(), io.StringIO()
+    stop.request("a test")
+    for left in (WARMUP - 1, WARMUP - 2):
+        summary = run(path, broken, chains=2, samples=first + 5, stop=stop, console=Console(file=text)).summary
+        assert (summary.samples, summary.state.retuning) == (first, left) and summary.state.proposals > proposals
+    assert text.getvalue().count("has other moves") == 2
+    for folder in (broken, whole):
+        state = quiet_run(path, folder, chains=2, samples=first + 5).summary.state
+        assert [chain.snapshot["tuned"] for chain in state.chains] == [WARMUP] * 4 and state.retuning is None
+    assert_same_samples(broken, whole)
+    np.testing.assert_array_equal(samples_of(whole).age[:, :first], before.age)
+
+
+class FewerColumns(Chain):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.columns = ["root_age"]
+
+
+class LongerPosition(Chain):
+    def position(self):
+        return np.r_[super().position(), 0]
+
+
+class OtherUnits(Chain):
+    def move_to(self, position):
+        super().move_to(np.r_[2 * position[:9], position[9:]])
+
+
+@pytest.mark.parametrize("later", [FewerColumns, LongerPosition, OtherUnits])
+def test_a_state_that_does_not_fit_is_not_resumed(path, tmp_path, monkeypatch, later):
+    quiet_run(path, tmp_path / "run", samples=2)
+    before = contents(tmp_path / "run")
+    monkeypatch.setattr(slots, "Chain", later)
+    with pytest.raises(InputError, match="whose sampler differs"):
+        quiet_run(path, tmp_path / "run", samples=4)
+    assert contents(tmp_path / "run") == before
+
+
+def test_a_later_version_with_other_defaults_and_a_new_column_resumes(path, tmp_path, monkeypatch):
+    class LaterChain(Chain):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            self.warmup_samples, self.cycles_per_sample = 3, self.cycles_per_sample + 1
+            self.columns = ["new", *self.columns]
+
+        def sample(self):
+            sample = super().sample()
+            return replace(sample, values=np.r_[0.0, sample.values])
+
+    for folder, samples in (("run", 5), ("whole", 30)):
+        quiet_run(path, tmp_path / folder, seed=1, samples=samples)
+    monkeypatch.setattr(slots, "Chain", LaterChain)
+    quiet_run(path, tmp_path / "run", samples=30)
+    assert_same_samples(tmp_path / "run", tmp_path / "whole")
+
+
+@pytest.mark.parametrize("old", sorted(TESTS.glob("store/version_*")), ids=lambda path: path.name)
+def test_the_runs_of_earlier_versions_go_on(tmp_path, old):
+    out, before = shutil.copytree(old, tmp_path / "run"), samples_of(old)
+    assert quiet_run(Store(old).header.analysis, out, samples=before.stop + 30).finished
+    for name, array in samples_of(out).between(0, before.stop).arrays.items():
+        np.testing.assert_array_equal(array, before.arrays[name])
