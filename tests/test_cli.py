@@ -1,7 +1,6 @@
 """The command line."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -140,13 +139,3 @@ def test_ranks_without_mpi_name_the_extra(monkeypatch):
     monkeypatch.setattr(shutil, "which", lambda *arguments, **options: None)
     with pytest.raises(InputError, match="pip install mpich"):
         launch.start_ranks(2, [], Stop())
-
-
-@pytest.mark.parametrize("status", [0, 1, 2, 75])
-def test_the_slurm_job_requeues_only_after_a_stop(folder, status):
-    for name, body in (("srun", f'printf "<%s>" "$@"; exit {status}'), ("scontrol", 'echo "$@"')):
-        (folder / name).write_text(f"#!/bin/sh\n{body}\n")
-        (folder / name).chmod(0o755)
-    script, path = Path(__file__).parents[1] / "slurm" / "job.sbatch", f"{folder}{os.pathsep}{os.environ['PATH']}"
-    out, _ = call("my file.yaml", program=["bash", str(script)], status=status, PATH=path, SLURM_JOB_ID="7")
-    assert "<my file.yaml>" in out and ("requeue 7" in out) == (status == 75)

@@ -39,13 +39,13 @@ def command(
         raise typer.Exit(launch.start_ranks(ranks, sys.argv[1:], stop))
     from fbdmpi.runs.team import launched_team
 
-    times = _seconds(max_time=max_time, checkpoint_every=checkpoint_every)
+    times = option_seconds(max_time=max_time, checkpoint_every=checkpoint_every)
     with launched_team() as team:
         from fbdmpi.runs.run import run as sample
 
         outcome = sample(
             analysis,
-            out or Path(f"{analysis.stem}.run"),
+            output_folder(analysis, out),
             team=team,
             stop=stop,
             seed=seed,
@@ -60,7 +60,11 @@ def command(
     raise typer.Exit(launch.FINISHED if outcome.finished else launch.STOPPED)
 
 
-def _seconds(**options: str | None) -> dict[str, float]:
+def output_folder(analysis: Path, out: Path | None) -> Path:
+    return out or Path(f"{analysis.stem}.run")
+
+
+def option_seconds(**options: str | None) -> dict[str, float]:
     from fbdmpi.analysis.durations import seconds
 
     found: dict[str, float] = {}

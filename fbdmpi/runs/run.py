@@ -161,4 +161,8 @@ def _close(leader: Leader, console: Console, stop: Stop, review: bool) -> Outcom
         say(console, f"Stopped by {leader.state.stopped_by}. The same command resumes {leader.writer.folder}.")
     elif not summary.converged:
         say(console, "To go on, ask for more samples, or for none in particular so that the stopping rule applies.")
+    if leader.finished and review:
+        from fbdmpi.calibrations.closing import report_calibrations
+
+        report_calibrations(leader.writer, console, stop)
     return Outcome(leader.finished, summary)

@@ -135,7 +135,7 @@ def _local_time(seconds: float) -> str:
 
 def _disk_bytes(folder: Path) -> int:
     total = 0
-    for path in folder.iterdir():
+    for path in folder.rglob("*"):
         with suppress(FileNotFoundError):  # a running job removes files
             total += path.stat().st_size
     return total

@@ -44,7 +44,7 @@ def write_analysis(folder):
 
 
 def quiet_run(*arguments, **options):
-    return run(*arguments, console=Console(file=io.StringIO()), **options)
+    return run(*arguments, console=Console(file=io.StringIO()), review=False, **options)
 
 
 def samples_of(folder):

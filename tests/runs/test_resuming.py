@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from rich.console import Console
-from runs.small import ANALYSIS, assert_same_samples, quiet_run, samples_of, write_analysis
+from runs.small import ANALYSIS, DNA, assert_same_samples, quiet_run, samples_of, write_analysis
 from store.made_up import contents
 
 from fbdmpi.analysis.load import load_analysis
@@ -28,6 +28,7 @@ FOSSIL = "  F: {min_age: 2, max_age: 12}\n"
 CHANGES = {
     "gamma_clock": [("model: lognormal", "model: gamma")],
     "invariant_sites": [("HKY+G", "GTR+I+G")],
+    "protein": [("dna.fasta", "protein.fasta"), ("HKY+G", "LG+G")],
     "diversified": [("fraction: 0.6", "fraction: 0.6\n  sampling: diversified")],
     "no_ancestors": [("fraction: 0.6", "fraction: 0.6\n  sampled_ancestors: false")],
     "uniform_tree": [
@@ -60,6 +61,7 @@ def path(tmp_path):
 
 @pytest.mark.parametrize("name", [*CASES, *CHANGES])
 def test_every_model_resumes_bit_for_bit_in_and_after_warm_up(path, tmp_path, name):
+    (tmp_path / "protein.fasta").write_text(DNA.replace("G", "L").replace("T", "F"))
     for old, new in CHANGES.get(name, ()):
         assert old in path.read_text()
         path.write_text(path.read_text().replace(old, new))
