@@ -8,9 +8,9 @@ import numpy as np
 
 from fbdmpi.calibrations import cache, samples
 from fbdmpi.calibrations.asked import asked
-from fbdmpi.calibrations.calibration import Calibration, calibrations_of
+from fbdmpi.calibrations.calibration import Calibration, calibrations_of, without
 from fbdmpi.calibrations.effective import has_likelihood
-from fbdmpi.calibrations.omission import last_state, omitting
+from fbdmpi.calibrations.omission import Omitting, last_state
 from fbdmpi.calibrations.tail import Tail, level_for, tail_of
 from fbdmpi.model.chain import Chain
 from fbdmpi.runs.stop import Stop
@@ -133,7 +133,8 @@ class _Search:
 
     def _begin(self, group: Sequence[Calibration]) -> list[_Trial]:
         self._chains += 1
-        chain = omitting(self._analysis, [*self._removed, *group], self._start, self._chains)
+        analysis = without(self._analysis, [*self._removed, *group], float(self._start.sample().tree.age.max()))
+        chain = Omitting(analysis, group, self._start, self._chains)
         return self._sample(chain, group, WARM_UP * self._effort, self._first)
 
     def _sample(self, chain: Chain, group: Sequence[Calibration], warm_up: int, count: int) -> list[_Trial]:

@@ -12,12 +12,19 @@ from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis, TimeTree
 from fbdmpi.calibrations import samples
-from fbdmpi.calibrations.calibration import Calibration, without
+from fbdmpi.calibrations.ancestry import Ancestry
+from fbdmpi.calibrations.calibration import Calibration
+from fbdmpi.engine.clocks.clock import Hold
+from fbdmpi.engine.moves import schedule
+from fbdmpi.engine.moves.ages import Age
+from fbdmpi.engine.moves.move import Move
+from fbdmpi.engine.moves.stretch import Stretch
 from fbdmpi.model.chain import Chain
 from fbdmpi.runs.stop import Stop
 from fbdmpi.store.reader import Store
 
 PAST_THE_FITS = 1000  # advances; the substitution models are at their posterior already
+EXTRA_ROUNDS = 10  # of moves at a watched node, for each sample
 
 
 def last_state(store: Store, stop: Stop) -> Chain:
@@ -35,17 +42,38 @@ def last_state(store: Store, stop: Stop) -> Chain:
     return chain
 
 
-def omitting(analysis: Analysis, omitted: Sequence[Calibration], start: Chain, number: int) -> Chain:
-    """A chain at the state of `start`, whose calibrations are all that differs. `number` picks its random stream."""
-    tree = start.sample().tree
-    seed = np.random.SeedSequence(analysis.settings.seed, spawn_key=(samples.CONFLICT_STREAM, number))
-    chain = Chain(without(analysis, omitted, float(tree.age.max())), tree, seed)
-    known = dict(_arrays(start))
-    for name, array in _arrays(chain):
-        if name in known and known[name].shape == array.shape:
-            array[:] = known[name]
-    chain.restore({**chain.snapshot(), "advances": np.array([PAST_THE_FITS])})
-    return chain
+class Omitting(Chain):
+    """It begins at the state of `start`, and spends extra moves on the nodes whose ages it is for."""
+
+    def __init__(self, analysis: Analysis, watched: Sequence[Calibration], start: Chain, stream: int) -> None:
+        tree = start.sample().tree
+        seed = np.random.SeedSequence(analysis.settings.seed, spawn_key=(samples.CONFLICT_STREAM, stream))
+        super().__init__(analysis, tree, seed)
+        known = dict(_arrays(start))
+        for name, array in _arrays(self):
+            if name in known and known[name].shape == array.shape:
+                array[:] = known[name]
+        self.restore({**self.snapshot(), "advances": np.array([PAST_THE_FITS])})
+        self._watched = {each: self._moves_of_one_node() for each in watched}
+
+    def advance(self, tune: bool) -> None:
+        state = self.model.state
+        ancestry = Ancestry(np.array(state.tree.parent)[None])
+        steps = []
+        for each, moves in self._watched.items():
+            for move in moves:
+                move.is_tuning = tune
+            # These moves keep the topology, so the topology may choose their node.
+            steps.append((schedule.Each(state, each.node(ancestry), [(move, 1) for move in moves]), EXTRA_ROUNDS))
+        schedule.Sequence(state, steps).advance(1)
+        super().advance(tune)
+
+    def _moves_of_one_node(self) -> list[Move]:
+        state = self.model.state
+        holds = [Hold.HOLD_QUANTILE, Hold.HOLD_LENGTH]
+        if not all(group.clock.is_relaxed for group in self.model.groups):
+            holds.pop()
+        return [kind("watched node", state, hold) for hold in holds for kind in (Age, Stretch)]
 
 
 def _arrays(chain: Chain) -> Iterator[tuple[str, NDArray[Any]]]:

@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 
 from fbdmpi.errors import InputError
+from fbdmpi.files.columns import DOWNLOAD_COLUMNS
 from fbdmpi.files.table import Table
 from fbdmpi.files.text import taxon_name
 
-COLUMNS = frozenset({"accepted_name", "accepted_rank", "max_ma", "min_ma"})  # those that every download has
 _HIGHER_RANKS = ("genus", "family", "order", "class", "phylum")  # in a download with `show=class`
 _SUBGENUS = re.compile(r"\s*\([^)]*\)")
 _UNCLASSIFIED = re.compile(r"NO_\w+_SPECIFIED")
@@ -35,7 +35,7 @@ class Occurrence:
 
 
 def is_download(table: Table) -> bool:
-    return COLUMNS.issubset(table.columns)
+    return DOWNLOAD_COLUMNS.issubset(table.columns)
 
 
 def occurrences(table: Table) -> tuple[Occurrence, ...]:
@@ -51,9 +51,7 @@ def occurrences(table: Table) -> tuple[Occurrence, ...]:
 
 
 def _occurrence(line: int, row: dict[str, str], place: str) -> Occurrence:
-    youngest, oldest = _age(row, "min_ma", place), _age(row, "max_ma", place)
-    if youngest > oldest:
-        raise InputError(f"{place}: min_ma ({youngest:g}) is above max_ma ({oldest:g}). Swap or correct them.")
+    youngest, oldest = age_range(row, "min_ma", "max_ma", place)
     higher = (row[rank] for rank in _HIGHER_RANKS if rank in row and not _UNCLASSIFIED.fullmatch(row[rank]))
     return Occurrence(
         line,
@@ -76,7 +74,14 @@ def _identifier(cell: str) -> str:
     return cell.rpartition(":")[2]
 
 
-def _age(row: dict[str, str], column: str, place: str) -> float:
+def age_range(row: dict[str, str], low: str, high: str, place: str) -> tuple[float, float]:
+    youngest, oldest = age_in(row, low, place), age_in(row, high, place)
+    if youngest > oldest:
+        raise InputError(f"{place}: {low} ({youngest:g}) is above {high} ({oldest:g}). Swap or correct them.")
+    return youngest, oldest
+
+
+def age_in(row: dict[str, str], column: str, place: str) -> float:
     if column not in row:
         raise InputError(f"{place}: {column} is empty. Give the age, or remove the row.")
     try:

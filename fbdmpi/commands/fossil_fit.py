@@ -1,0 +1,82 @@
+"""`fbdmpi fossil-fit`."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from fbdmpi.errors import InputError
+from fbdmpi.runs import launch
+
+Formula = StrEnum("Formula", ["log", "product", "minimum"])
+TooYoung = StrEnum("TooYoung", ["auto", "reject", "drop"])
+
+
+def command(
+    record: Annotated[
+        Path, Argument(metavar="RECORD", help="A Paleobiology Database download, or a table of ghost lineages.")
+    ],
+    datings: Annotated[
+        list[Path] | None, Argument(metavar="[DATING]...", help="Run folders, or dated trees in Newick or NEXUS.")
+    ] = None,
+    nodes: Annotated[
+        Path | None, Option(metavar="TABLE", help="Nodes and their oldest fossils.  [default: a run's minimum ages]")
+    ] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="The output folder.")] = Path("fossil-fit"),
+    formula: Annotated[Formula, Option(help="A node's part: ln f + ln(1-f), f(1-f) or min(f, 1-f).")] = Formula.log,
+    double_rate: Annotated[bool, Option("--double-rate", help="Correct for long lineages counting more.")] = False,
+    too_young: Annotated[
+        TooYoung, Option(help="A node no older than its fossil rejects the dating, or is dropped from all.")
+    ] = TooYoung.auto,
+    best: Annotated[int, Option(min=1, metavar="N", help="Datings in the consensus.")] = 10,
+    scale: Annotated[
+        list[str] | None, Option(metavar="[DATING=]X", help="Multiply ages by X: 100 for units of 100 Myr.")
+    ] = None,
+    offset: Annotated[
+        list[str] | None, Option(metavar="[DATING=]X", help="Then add X: the age of a tree's youngest tip.")
+    ] = None,
+    sweep: Annotated[
+        Path | None, Option(metavar="ANALYSIS", help="Date it under each subset of its calibrations.")
+    ] = None,
+    by_partition: Annotated[bool, Option("--by-partition", help="Sweep over its partitions instead.")] = False,
+    largest_subset: Annotated[int | None, Option(min=1, metavar="N", help="Calibrations in a subset, at most.")] = None,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="Fixes the sweep's samples.")] = None,
+    until_ess: Annotated[float | None, Option(min=1, metavar="N", help="The ESS for each of its analyses.")] = None,
+    samples: Annotated[int | None, Option(min=1, metavar="N", help="A run's total, in place of the rule.")] = None,
+    max_time: Annotated[str | None, Option(metavar="TIME", help="Stop the sweep after 90s, 15m, 47h.")] = None,
+    ranks: Annotated[int, Option(min=1, metavar="N", help="Local MPI ranks for the sweep.")] = 1,
+) -> None:
+    """Score and rank dated trees by their fit to the fossil record.
+
+    With RECORD alone, it gives the fossilization rate through time. A sweep that stops early exits with status 75, and
+    the same command resumes it.
+    """
+    settings = {"seed": seed, "until_ess": until_ess, "samples": samples, "max_time": max_time}
+    of_sweep = {**settings, "by_partition": by_partition or None, "largest_subset": largest_subset}
+    if not sweep and (given := [name for name, value in of_sweep.items() if value is not None]):
+        raise InputError(f"--{given[0].replace('_', '-')} belongs to a sweep. Add --sweep ANALYSIS, or leave it out.")
+    stop = launch.stop_for_this_process() if sweep else None
+    if stop and ranks > 1 and launch.launcher_size() == 1:
+        raise typer.Exit(launch.start_ranks(ranks, sys.argv[1:], stop))
+    from fbdmpi.fossil_fit.job import Job, SweepRequest, carry_out
+    from fbdmpi.runs.team import launched_team
+
+    job = Job(
+        record,
+        tuple(datings or ()),
+        nodes,
+        out,
+        formula.value,  # type: ignore[arg-type]
+        double_rate,
+        too_young.value,  # type: ignore[arg-type]
+        best,
+        tuple(scale or ()),
+        tuple(offset or ()),
+        SweepRequest(sweep, by_partition, largest_subset, settings) if sweep else None,
+    )
+    with launched_team() as team:
+        finished = carry_out(job, team, stop)
+    raise typer.Exit(launch.FINISHED if finished else launch.STOPPED)

@@ -1,0 +1,145 @@
+"""Dated trees: a run's samples, or another program's tree."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.analysis.plain import Analysis
+from fbdmpi.calibrations.ancestry import Ancestry
+from fbdmpi.errors import InputError
+from fbdmpi.files.text import suggestion, underscored
+from fbdmpi.files.trees import read_tree
+from fbdmpi.fossil_fit.nodes import Node
+
+MOST_TREES = 4000  # of a folder, for the means
+MOST_NODES = 2_000_000  # in all those trees
+SUMMARY_TREES = 2  # MrBayes can write its consensus twice, with and without support
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    """What the nodes of a tree are called."""
+
+    source: str
+    tips: Mapping[str, int]
+    clades: Mapping[str, Sequence[int]]  # nodes whose common ancestor it is
+
+    @classmethod
+    def of(cls, analysis: Analysis, source: str) -> "Names":
+        tips = {taxon.name: index for index, taxon in enumerate(analysis.taxa)}
+        return cls(source, tips, {underscored(clade.name): clade.taxa for clade in analysis.clades})
+
+    def members(self, node: Node) -> Sequence[int]:
+        """Those whose common ancestor is the node, or the child of a node on a stem."""
+        found = self._listed(node) if node.taxa else self._named(node)
+        if not node.on_stem and len(set(found)) == 1 and found[0] in self.tips.values():
+            raise InputError(
+                f"{self.source}: the node {node.name} is a single tip. Name two taxa or more, or write stem as its "
+                "placement."
+            )
+        return found
+
+    def _listed(self, node: Node) -> Sequence[int]:
+        if lacking := [name for name in node.taxa if name not in self.tips]:
+            raise InputError(
+                f"{self.source}: the tree lacks {lacking[0]}, which defines the node {node.name}. Name taxa that "
+                f"every tree has, with commas between names that hold a space.{suggestion(lacking[0], self.tips)}"
+            )
+        return [self.tips[name] for name in node.taxa]
+
+    def _named(self, node: Node) -> Sequence[int]:
+        if node.name in self.clades:
+            return self.clades[node.name]
+        if node.name in self.tips:
+            return [self.tips[node.name]]
+        if node.name.lower() == "root":
+            return list(self.tips.values())
+        raise InputError(
+            f"{self.source}: no single node is named {node.name}. Give the taxa whose common ancestor it is, in a "
+            f"`taxa` column of the table of nodes.{suggestion(node.name, [*self.clades, *self.tips])}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Dating:
+    names: Names
+    parent: NDArray[np.int32]  # [tree, node]
+    age: NDArray[np.float64]  # [tree, node]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.names.source
+
+    @cached_property
+    def ancestry(self) -> Ancestry:
+        return Ancestry(self.parent)
+
+    def ages(self, nodes: Sequence[Node]) -> NDArray[np.float64]:
+        """Means over the trees."""
+        return np.array([self.age[self.ancestry.trees, self._find(node)].mean() for node in nodes])
+
+    def _find(self, node: Node) -> NDArray[np.int64]:
+        found = self.ancestry.common_ancestor(self.names.members(node))
+        if node.on_stem and ((found := self.ancestry.above(found)) < 0).any():
+            raise InputError(f"{self.name}: {node.name} reaches the root, so it has no stem. Score its crown.")
+        return found
+
+
+def read_dating(path: Path | str, scale: float = 1.0, offset: float = 0.0) -> Dating:
+    """From a run's folder, or a tree whose branch lengths are times. Ages become `scale` × age + `offset`."""
+    path = Path(path)
+    return _of_run(path, scale, offset) if path.is_dir() else _of_file(path, scale, offset)
+
+
+def _of_run(folder: Path, scale: float, offset: float) -> Dating:
+    from fbdmpi.calibrations.samples import thinned
+    from fbdmpi.store.reader import Store
+    from fbdmpi.store.records import join
+
+    store = Store(folder)
+    analysis, state = store.header.analysis, store.checkpoint.state
+    size = 2 * len(analysis.taxa) - 1
+    block = join(list(thinned(store, min(MOST_TREES, MOST_NODES // size) // state.settings.runs)), axis=1)
+    unit, present = state.time_labels or (analysis.time_unit, analysis.time_offset)
+    notes = list(store.warnings)
+    if scale == 1 and unit.lower() not in ("", "ma", "my", "myr", "mya"):
+        notes.append(f"{folder} counts time in {unit}. If the fossils do not, give --scale.")
+    if analysis.partitions and state.settings.prior_only:
+        notes.append(f"{folder} holds samples of the prior.")
+    return Dating(
+        Names.of(analysis, str(folder)),
+        block.parent.reshape(-1, size),
+        (block.age.reshape(-1, size) + present) * scale + offset,
+        tuple(notes),
+    )
+
+
+def _of_file(path: Path, scale: float, offset: float) -> Dating:
+    tree = read_tree(path)
+    if tree.trees_in_file > SUMMARY_TREES:
+        raise InputError(
+            f"{path}: a dating is one tree, but the file has {tree.trees_in_file:,}. Give their summary, as made by "
+            "TreeAnnotator or sumt, or each in a file of its own."
+        )
+    if not all(np.isfinite(tree.length[1:])):
+        raise InputError(f"{path}: some branches have no length. Give a dated tree, whose branch lengths are times.")
+    depth = np.zeros(len(tree.parent))
+    for node in range(1, len(depth)):
+        depth[node] = depth[tree.parent[node]] + tree.length[node]
+    tips = {tree.label[tip]: tip for tip in tree.tips()}
+    labelled: dict[str, list[int]] = {}
+    for node, label in enumerate(tree.label):
+        if label and label not in tips:
+            labelled.setdefault(label, []).append(node)
+    age = (depth[list(tips.values())].max() - depth) * scale + offset
+    return Dating(
+        Names(str(path), tips, {label: nodes for label, nodes in labelled.items() if len(nodes) == 1}),
+        np.array([tree.parent], np.int32),
+        age[None],
+        (f"{path} holds two trees, and the second is scored.",) if tree.trees_in_file > 1 else (),
+    )

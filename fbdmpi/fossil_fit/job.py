@@ -1,0 +1,183 @@
+"""One call of `fbdmpi fossil-fit`, from the files to the output folder."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from rich.console import Console
+
+from fbdmpi.analysis.plain import Analysis
+from fbdmpi.errors import InputError
+from fbdmpi.fossil_fit.datings import Dating, Names, read_dating
+from fbdmpi.fossil_fit.mean_tree import consensus
+from fbdmpi.fossil_fit.nodes import Node, calibrated_nodes, read_nodes
+from fbdmpi.fossil_fit.plans import Plan, by_partition, by_subset, with_soft_minima
+from fbdmpi.fossil_fit.ranking import Formula, TooYoung, rank
+from fbdmpi.fossil_fit.record import read_record
+from fbdmpi.runs.progress import say, standard_console
+from fbdmpi.runs.stop import Stop
+from fbdmpi.runs.team import Team
+
+
+@dataclass(frozen=True)
+class SweepRequest:
+    analysis: Path
+    by_partition: bool
+    largest_subset: int | None
+    settings: dict[str, object]  # overrides of the analysis's own
+
+
+@dataclass(frozen=True)
+class Job:
+    record: Path
+    datings: tuple[Path, ...]
+    nodes: Path | None
+    out: Path
+    formula: Formula
+    doubled: bool
+    too_young: TooYoung
+    best: int
+    scales: tuple[str, ...]  # each X or DATING=X
+    offsets: tuple[str, ...]
+    sweep: SweepRequest | None
+
+    @property
+    def sources(self) -> list[Path]:
+        return [*self.datings, *([self.sweep.analysis] if self.sweep else [])]
+
+    def scale_of(self, source: Path) -> float:
+        if (scale := _value("--scale", self.scales, source, self.sources, 1.0)) == 0:
+            raise InputError("--scale: give a number above 0.")
+        return scale
+
+    def reader(self, path: Path) -> Callable[[], Dating]:
+        return partial(read_dating, path, self.scale_of(path), _value("--offset", self.offsets, path, self.datings, 0))
+
+
+@dataclass
+class _Field:
+    """The datings that compete. Their trees are read again for the consensus, so that thousands fit in memory."""
+
+    nodes: tuple[Node, ...] = ()
+    ages: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    readers: dict[str, Callable[[], Dating]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def carry_out(job: Job, team: Team, stop: Stop | None) -> bool:
+    """Whether it finished. Every rank calls it, and all that can be refused is refused before a sweep begins."""
+    console, plans, stop = standard_console(), [], stop or Stop()
+    with team.together():
+        if team.leads:
+            from fbdmpi.fossil_fit import output  # only the leader pays for the plots
+
+            record = read_record(job.record)
+            rate, analysis = record.rate(job.doubled), _analysis(job.sweep, stop)
+            entered = _enter(job, analysis)
+            plans = _plans(job, analysis, entered) if analysis else []
+            ranking = rank(rate, entered.nodes, entered.ages, job.formula, job.too_young) if _is_all_in(job) else None
+            output.write_rate(record, rate, job.out, console)
+    if job.sweep:
+        plans, nodes = team.broadcast((plans, entered.nodes) if team.leads else None)
+        if not _sweep(job, plans, entered if team.leads else _Field(nodes), team, stop, console):
+            return False
+    with team.together():
+        if team.leads and entered.ages:
+            ranking = ranking or rank(rate, entered.nodes, entered.ages, job.formula, job.too_young)
+            best = [entered.readers[score.name]() for score in ranking.accepted[: job.best]]
+            output.write_ranking(ranking, len(best), consensus(best) if best else None, entered.notes, job.out, console)
+    return True
+
+
+def _is_all_in(job: Job) -> bool:
+    return bool(job.datings) and not job.sweep
+
+
+def _value(option: str, given: Sequence[str], source: Path, sources: Sequence[Path], default: float) -> float:
+    values = {}
+    for text in given:
+        name, _, number = text.rpartition("=")
+        try:
+            value = float(number)
+        except ValueError:
+            value = math.nan
+        if not 0 <= value < math.inf or (name and Path(name) not in sources):
+            raise InputError(f"{option} {text}: write a positive number, or DATING=number with one of the datings.")
+        values[Path(name) if name else None] = value
+    return values.get(source, values.get(None, default))
+
+
+def _analysis(request: SweepRequest | None, stop: Stop) -> Analysis | None:
+    """Its time limit becomes the whole sweep's."""
+    if not request:
+        return None
+    from fbdmpi.analysis.load import load_analysis
+
+    analysis = load_analysis(request.analysis, **request.settings)
+    stop.max_time = analysis.settings.max_time or stop.max_time
+    return replace(analysis, settings=replace(analysis.settings, max_time=None))
+
+
+def _enter(job: Job, analysis: Analysis | None) -> _Field:
+    if not job.sources:
+        if job.nodes:
+            raise InputError(f"--nodes {job.nodes}: there is no dating to score. Name some after {job.record}.")
+        return _Field()
+    entered = _Field(_nodes(job, analysis))
+    for path in dict.fromkeys(job.datings):
+        dating = (reader := job.reader(path))()
+        entered.ages[dating.name], entered.readers[dating.name] = dating.ages(entered.nodes), reader
+        entered.notes += dating.notes
+    return entered
+
+
+def _nodes(job: Job, analysis: Analysis | None) -> tuple[Node, ...]:
+    if job.nodes:
+        return read_nodes(job.nodes)
+    if analysis and job.sweep:
+        return calibrated_nodes(analysis, job.scale_of(job.sweep.analysis))
+    if folder := next(filter(Path.is_dir, job.datings), None):
+        from fbdmpi.store.reader import Store
+
+        return calibrated_nodes(Store(folder).header.analysis, job.scale_of(folder))
+    raise InputError("To score trees, give --nodes: a table with the columns node, fossil_age and taxa.")
+
+
+def _plans(job: Job, analysis: Analysis, entered: _Field) -> list[Plan]:
+    assert job.sweep
+    names = Names.of(analysis, analysis.source)
+    for node in entered.nodes:
+        names.members(node)
+    if job.sweep.by_partition:
+        return by_partition(analysis)
+    if job.nodes and not any(clade.age or clade.stem_age for clade in analysis.clades):
+        analysis = with_soft_minima(analysis, entered.nodes, job.scale_of(job.sweep.analysis))
+        entered.notes.append(f"{analysis.source} calibrates no clade, so the fossils of {job.nodes} are soft minima.")
+    return by_subset(analysis, job.sweep.largest_subset)
+
+
+def _sweep(job: Job, plans: list[Plan], entered: _Field, team: Team, stop: Stop, console: Console) -> bool:
+    from fbdmpi.files.text import some
+    from fbdmpi.fossil_fit.sweep import sweep
+    from fbdmpi.store.writer import locked
+
+    assert job.sweep
+    scale, runs = job.scale_of(job.sweep.analysis), job.out / "runs"
+    with ExitStack() as stack:
+        with team.together():
+            if team.leads:
+                stack.enter_context(locked(runs))
+                say(console, f"Analyses to run: {len(plans):,}. Ranks: {team.size}.")
+        found = sweep(plans, entered.nodes, runs, scale=scale, team=team, stop=stop, console=console)
+    for dated in found:
+        entered.ages[dated.name], entered.readers[dated.name] = dated.ages, partial(read_dating, dated.folder, scale)
+    if unsure := [dated.name for dated in found if not dated.converged]:
+        entered.notes.append(f"NOT CONVERGED: {some(unsure)}. Leave out --samples, so that the stopping rule applies.")
+    if len(found) < len(plans) and team.leads:
+        say(console, f"Stopped with {len(found):,} of {len(plans):,} analyses finished. The same command resumes.")
+    return len(found) == len(plans)

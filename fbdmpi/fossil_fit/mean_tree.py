@@ -1,0 +1,79 @@
+"""The consensus of the best datings: each node's mean age."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.errors import InputError
+from fbdmpi.fossil_fit.datings import Dating
+from fbdmpi.summaries.newick import quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Consensus:
+    """A tree on the taxa that all the datings share, with the first one's topology. Children precede their parents."""
+
+    children: list[list[int]]
+    labels: list[str]  # of tips
+    ages: NDArray[np.float64]
+
+    def newick(self) -> str:
+        words = []
+        waiting: list[int | str] = [len(self.children) - 1]
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, str):
+                words.append(node)
+            elif children := self.children[node]:
+                words.append("(")
+                for place, child in enumerate(children):
+                    waiting += [f":{self.ages[node] - self.ages[child]:.14g}{',' if place else ')'}", child]
+            else:
+                words.append(quoted(self.labels[node]))
+        return "".join(words) + ";"
+
+
+def consensus(datings: Sequence[Dating]) -> Consensus:
+    """A node's age in another tree is that of the common ancestor of its taxa."""
+    shared = {name for name in datings[0].names.tips if all(name in dating.names.tips for dating in datings)}
+    if len(shared) < 2:
+        raise InputError(f"{datings[0].name} and the other datings share fewer than two taxa. Use the same names.")
+    children, labels = _topology(datings[0], shared)
+    return Consensus(children, labels, np.mean([_ages(dating, children, labels) for dating in datings], axis=0))
+
+
+def _topology(dating: Dating, kept: set[str]) -> tuple[list[list[int]], list[str]]:
+    """Of its most credible tree, without the other taxa."""
+    tree = _most_credible(dating)
+    parent, names = dating.parent[tree], {tip: name for name, tip in dating.names.tips.items() if name in kept}
+    children: list[list[int]] = []
+    labels: list[str] = []
+    below: dict[int, list[int]] = {}
+    for node in dating.ancestry.from_the_tips(tree):
+        joined = below.pop(node, [])
+        if node in names or len(joined) > 1:
+            children.append(joined)
+            labels.append(names.get(node, ""))
+            joined = [len(children) - 1]
+        below.setdefault(int(parent[node]), []).extend(joined)
+    return children, labels
+
+
+def _most_credible(dating: Dating) -> int:
+    """The tree whose clades have the greatest product of frequencies."""
+    if len(dating.parent) == 1:
+        return 0
+    from fbdmpi.summaries.clades import clade_hashes
+
+    hashes = clade_hashes(dating.parent, np.random.default_rng(0).integers(1, 2**64, len(dating.names.tips), np.uint64))
+    _, clade, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    return int(np.log(counts)[clade].reshape(hashes.shape).sum(axis=1).argmax())
+
+
+def _ages(dating: Dating, children: list[list[int]], labels: list[str]) -> NDArray[np.float64]:
+    found = np.empty((len(dating.parent), len(children)), np.int64)
+    for node, (below, label) in enumerate(zip(children, labels, strict=True)):
+        found[:, node] = dating.ancestry.common_ancestor(found[:, below]) if below else dating.names.tips[label]
+    return np.asarray(np.take_along_axis(dating.age, found, axis=1).mean(axis=0))
