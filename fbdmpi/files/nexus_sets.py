@@ -86,7 +86,8 @@ def _by_part(parts: list[Part], everything: list[Command]) -> list[list[Command]
 
     Mesquite keeps the sets of matrices that are no longer in the file: those are skipped.
     """
-    by_title = {part.title.lower(): index for index, part in enumerate(parts)}
+    by_title = {str(index + 1): index for index in range(len(parts))}
+    by_title |= {part.title.lower(): index for index, part in enumerate(parts)}
     by_begin = {id(part.begin): index for index, part in enumerate(parts)}
     found: list[list[Command]] = [[] for _ in parts]
     last, link = 0, None

@@ -33,7 +33,8 @@ def parse_tnt(text: str, source: str) -> Matrix:
         raise InputError(f"{source}: no xread command was found. Does each command before it end with ;?")
     matrix = _with_codes(matrices[0], [command for command in commands if _is(command, "ccode")])
     groups = [group for command in commands if _is(command, "xgroup") for group in _groups(command, len(matrix.kinds))]
-    return replace(matrix, charsets=dict(groups) or matrix.charsets)
+    notes = [f"{c.place}: taxcode is not used. List taxa under `drop_taxa`." for c in commands if _is(c, "taxcode")]
+    return replace(matrix, charsets=dict(groups) or matrix.charsets, notes=(*matrix.notes, *notes[:1]))
 
 
 def _commands(text: str, source: str) -> list[Command]:

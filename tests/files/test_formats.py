@@ -32,7 +32,7 @@ jaw 0 1 2
 jaw 210
 ; END;
 BEGIN SETS; CHARSET ends (CHARACTERS = 'Skull bones') = 1 .; END;
-BEGIN CODONS; LINK CHARACTERS = Genes; CODONPOSSET * UNTITLED = 1: 1, 2: 2, 3: 3; END;
+BEGIN CODONS; LINK CHARACTERS = 1; CODONPOSSET * UNTITLED = 1: 1, 2: 2, 3: 3; END;
 BEGIN ASSUMPTIONS; TYPESET * UNTITLED (CHARACTERS = Skull_bones) = unord: 1 - 2, ord: 3; EXSET * out = 2; END;
 """
 TNT = """mxram 100; nstates num 8;
@@ -50,7 +50,7 @@ A 1?-
 ;
 cnames {2 length short long; ;
 ccode + 4.5 ] 0.1 *- 5;
-cc [ 1 /2 6;
+cc [ 1 /2 6; taxcode - 1;
 xgroup =0 (bones) 4. =1 2 3;
 proc /;
 ccode + .;
@@ -141,6 +141,7 @@ def test_tnt(save):
     assert (dict(matrix.typesets[0])["ord"], matrix.excluded) == ("1-2, 5", "1")
     assert matrix.charsets == {"bones": "5-7", "group_1": "3-4"}
     assert "weights" in matrix.notes[0]
+    assert "taxcode is not used" in matrix.notes[1]
 
 
 @pytest.mark.parametrize(
