@@ -87,8 +87,8 @@ def _locus(lines: _Lines, header: _Header) -> tuple[Matrix, int]:
     if "P" in header.options:
         raise InputError(f"{place}: counts of site patterns (option P) are {NOT_SUPPORTED}. Give the alignment itself.")
     genes, start = _genes(lines, header)
-    layouts = [_interleaved] if "I" in header.options else [_sequential]
-    layouts += [] if "I" in header.options or "S" in header.options else [_interleaved]
+    by_option: dict[str, _Layout] = {"S": _sequential, "I": _interleaved}
+    layouts = [layout for option, layout in by_option.items() if option in header.options] or [*by_option.values()]
     readings = [layout(lines, start, header, name) for name in _NAMES for layout in layouts]
     whole = [reading for reading in readings if _whole_rows(reading, header) == header.taxa]
     if not whole:

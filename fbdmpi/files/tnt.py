@@ -21,7 +21,7 @@ _KINDS = {"dna": Kind.DNA, "pro": Kind.PROTEIN, "con": Kind.CONTINUOUS, "num": K
 
 def parse_tnt(text: str, source: str) -> Matrix:
     commands, kind = _commands(text, source), Kind.STANDARD
-    matrices = []
+    matrices: list[Matrix] = []
     for command in commands:
         if _is(command, "nstates"):
             kind = _kind(command.text, Kind.STANDARD)

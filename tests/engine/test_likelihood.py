@@ -76,6 +76,13 @@ def test_mk_with_the_most_states(ordered):
     assert_matches_reference(on_taxa(2, 1, [morphology("anatomy", blocks, "variable", 1)]), 1)
 
 
+def test_mk_with_as_many_states_as_a_protein():
+    blocks = {
+        (20, ordered): random_cells(np.random.default_rng(3), 5, 20, 20, ambiguous=0) for ordered in (False, True)
+    }
+    assert_matches_reference(on_taxa(4, 1, [morphology("anatomy", blocks, "all")]), 1)
+
+
 @pytest.mark.parametrize("states", [7, 8, 14])
 def test_ordered_character_that_jumps_from_end_to_end(states):
     """Conserved DNA keeps the branches short, so that the jump is rarer than a double's rounding of 1."""
