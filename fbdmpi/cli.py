@@ -20,8 +20,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    app.command(module.name.replace("_", "-"))(importlib.import_module(f"{commands.__name__}.{module.name}").command)
+for _, name, _ in pkgutil.iter_modules(commands.__path__):
+    module = importlib.import_module(f"{commands.__name__}.{name}")
+    app.command(name.replace("_", "-"), context_settings=getattr(module, "CONTEXT_SETTINGS", None))(module.command)
 
 
 def main() -> None:

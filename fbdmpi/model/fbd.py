@@ -2,28 +2,38 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 from fbdmpi.analysis import plain
 from fbdmpi.analysis.plain import Analysis, Prior, Skyline
 from fbdmpi.engine.parameters import Parameter
 from fbdmpi.engine.priors.fbd import FossilizedBirthDeath
+from fbdmpi.engine.priors.summed import Summable
 from fbdmpi.engine.priors.tree_prior import TreePrior
 from fbdmpi.engine.tree import TimeTree
 from fbdmpi.model import priors
+from fbdmpi.model.constraints import Constraints
 from fbdmpi.model.parameters import Parameters
 
 TYPICAL_PROPORTIONS = {"turnover": 0.5, "fossil_proportion": 0.1}
 TYPICAL_EVENTS_PER_ROOT_AGE = {"diversification": 2.0, "speciation": 4.0, "extinction": 2.0, "fossil_rate": 0.5}
 
 
-def fbd_prior(analysis: Analysis, fbd: plain.FossilizedBirthDeath, tree: TimeTree, parameters: Parameters) -> TreePrior:
+def fbd_prior(
+    analysis: Analysis,
+    fbd: plain.FossilizedBirthDeath,
+    tree: TimeTree,
+    constraints: Constraints,
+    parameters: Parameters,
+) -> TreePrior:
     root_age = tree.age[tree.root]
-    origin = _origin(analysis.origin_age, root_age, parameters) if analysis.origin_age else None
+    origin = origin_parameter(analysis.origin_age, root_age, parameters) if analysis.origin_age else None
     rho_at = {0.0: fbd.extant_fraction, **dict(fbd.horizons)}
     starts = sorted({*rho_at, *(shift for rate in fbd.rates for shift in rate.shifts)})
-    by_rate = [_values_at(starts, rate, root_age, parameters) for rate in fbd.rates]
+    by_rate = [rate_parameters(starts, rate, root_age, parameters) for rate in fbd.rates]
     sampled_at = [priors.support(taxon.age)[0] if taxon.age.is_fixed else None for taxon in analysis.taxa]
-    return FossilizedBirthDeath(
+    summable = partial(Summable, constraints.core, constraints.stems)
+    return (FossilizedBirthDeath if constraints.is_core.all() else summable)(
         tree,
         starts,
         [rho_at.get(start, 0.0) for start in starts],
@@ -33,16 +43,16 @@ def fbd_prior(analysis: Analysis, fbd: plain.FossilizedBirthDeath, tree: TimeTre
         origin,
         fbd.diversified,
         fbd.cutoff or 0.0,
-        _unsampled(analysis, fbd.extant_fraction) if fbd.diversified else 0,
+        unsampled_species(analysis, fbd.extant_fraction) if fbd.diversified else 0,
     )
 
 
-def _unsampled(analysis: Analysis, extant_fraction: float) -> int:
+def unsampled_species(analysis: Analysis, extant_fraction: float) -> int:
     extant = sum(taxon.is_extant for taxon in analysis.taxa)
     return math.floor(extant / extant_fraction + 0.5) - extant
 
 
-def _origin(prior: Prior, root_age: float, parameters: Parameters) -> Parameter:
+def origin_parameter(prior: Prior, root_age: float, parameters: Parameters) -> Parameter:
     if prior.is_fixed:
         return parameters.scalar("origin_age", prior, root_age)
     upper = priors.support(prior)[1]
@@ -50,10 +60,13 @@ def _origin(prior: Prior, root_age: float, parameters: Parameters) -> Parameter:
     return parameters.starting_at("origin_age", prior, min(1.1 * lower, (lower + upper) / 2))
 
 
-def _values_at(starts: Sequence[float], rate: Skyline, root_age: float, parameters: Parameters) -> list[Parameter]:
+def rate_parameters(starts: Sequence[float], rate: Skyline, root_age: float, parameters: Parameters) -> list[Parameter]:
     typical = TYPICAL_PROPORTIONS.get(rate.name) or TYPICAL_EVENTS_PER_ROOT_AGE[rate.name] / root_age
     oldest_first = [
         parameters.scalar(f"{rate.name}_{number}" if rate.shifts else rate.name, prior, typical)
         for number, prior in enumerate(rate.priors, 1)
     ]
     return [oldest_first[sum(shift > start for shift in rate.shifts)] for start in starts]
+
+
+_origin, _values_at, _unsampled = origin_parameter, rate_parameters, unsampled_species

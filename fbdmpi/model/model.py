@@ -16,7 +16,7 @@ from fbdmpi.engine.random import Random
 from fbdmpi.engine.reduction import Reduction
 from fbdmpi.engine.state import State
 from fbdmpi.engine.tree import TimeTree
-from fbdmpi.model import clocks, partitions, patterns, tree_priors
+from fbdmpi.model import clocks, fbd, partitions, patterns, tree_priors
 from fbdmpi.model.constraints import Constraints
 from fbdmpi.model.parameters import Parameters
 
@@ -36,6 +36,7 @@ class ClockGroup:
 @dataclass(frozen=True)
 class Model:
     state: State
+    constraints: Constraints
     parameters: Parameters
     tree_parameters: list[Parameter]
     groups: list[ClockGroup]
@@ -46,25 +47,33 @@ def build_model(analysis: plain.Analysis, start: plain.TimeTree, rng: np.random.
     journal, random = Journal(), Random(rng.bit_generator)
     parameters = Parameters(journal, rng)
     is_fossil = [not taxon.is_extant for taxon in analysis.taxa]
-    tree = TimeTree(journal, start.parent, start.age, is_fossil, bool(analysis.fbd and analysis.fbd.sampled_ancestors))
+    allows_ancestors = bool(analysis.fbd and analysis.fbd.sampled_ancestors)
+    localities = [locality.taxa for locality in analysis.localities]
+    tree = TimeTree(journal, start.parent, start.age, is_fossil, allows_ancestors, localities)
     constraints = Constraints(analysis, tree)
-    tree_prior = tree_priors.tree_prior(analysis, tree, constraints, parameters)
+    if analysis.fbd:
+        tree_prior = fbd.fbd_prior(analysis, analysis.fbd, tree, constraints, parameters)
+    else:
+        tree_prior = tree_priors.tree_prior(analysis, tree, constraints, parameters)
     tree_parameters = list(parameters.free)
     calibrations = tree_priors.calibrations(analysis, tree, constraints, parameters)
-    characters = Reduction(tree, patterns.taxa_with_characters(analysis))
+    scored = patterns.taxa_with_characters(analysis)
+    characters = constraints.core if len(scored) == constraints.is_core.sum() else Reduction(tree, scored)
     groups = [_group(analysis, plan, characters, random, parameters, kernels) for plan in analysis.clocks]
     state = State(
         random,
         characters,
         tree_prior,
         calibrations,
-        constraints.trackers.values(),
+        constraints.placements,
+        constraints.trackers,
         [group.clock for group in groups],
         [likelihood for group in groups for likelihood in group.likelihoods],
         parameters.free,
     )
-    guides = [] if analysis.settings.prior_only else partitions.guides(analysis.partitions, tree, kernels)
-    return Model(state, parameters, tree_parameters, groups, guides)
+    needs_guides = not (analysis.settings.prior_only or constraints.fixes_core)
+    guides = partitions.guides(analysis.partitions, constraints.core, kernels) if needs_guides else []
+    return Model(state, constraints, parameters, tree_parameters, groups, guides)
 
 
 def _group(

@@ -8,18 +8,25 @@ from fbdmpi.engine.moves.ages import Age
 from fbdmpi.engine.moves.axes import Axis, Coordinate, PartitionLength, Proportion, RelativeRate
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
+from fbdmpi.engine.moves.detached import Detached
 from fbdmpi.engine.moves.exchange import Exchange
 from fbdmpi.engine.moves.move import Move
 from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
-from fbdmpi.engine.moves.schedule import Any, Each, Sequence, Tour
+from fbdmpi.engine.moves.rehang import Rehang
+from fbdmpi.engine.moves.schedule import Any, AnyHeld, Each, EachHanging, EachHeld, Sequence, Tour
 from fbdmpi.engine.moves.stretch import Depth, Lean, Stretch, TimeScale
 from fbdmpi.engine.parameters import Parameter, Simplex
+from fbdmpi.engine.priors.summed import Summable
 from fbdmpi.model.model import ClockGroup, Model
 
 Steps = list[tuple[Move, float]]  # moves, and how often each runs
 
 SUBSTITUTION = "substitution"  # the name of the blocks that warm-up fits
 MOST_FAR_REGRAFTS = 50  # each scores the whole tree, so a fixed number keeps a cycle linear
+LOOSE_COST = 1.0
+RATE_SWEEPS = 2
+AGE_SWEEPS = 8
+MOST_LOCALITIES = 20
 SMALL_TREE = 100  # nodes
 WARMUP_COST = 4e9  # in vector multiplications of one full likelihood, times cycles
 SWEEPS_PER_COST = 0.0005  # gives the moves without a likelihood about a tenth of the time
@@ -27,31 +34,90 @@ SWEEPS_PER_COST = 0.0005  # gives the moves without a likelihood about a tenth o
 
 def cycle(analysis: Analysis, model: Model) -> Sequence:
     state = model.state
-    sweeps = Sequence(state, _without_likelihood(analysis, model)), min(max(_node_cost(model) * SWEEPS_PER_COST, 2), 50)
-    fossils = Sequence(state, _fossils(analysis, model)), _fossil_rounds(model)
-    far = GuidedRegraft("far regraft", state, 0.2, model.guides, 2)
+    sweeps = min(max(_node_cost(model) * SWEEPS_PER_COST, 2), 50)
+    fossils = Sequence(state, _fossils(model)), _fossil_rounds(model)
+    rates, ages = _tree_rates(analysis, model), _ages_alone(analysis, model)
+    if isinstance(state.tree_prior, Summable):
+        between: Steps = [fossils]
+        whole_tree = _with_loose_taxa(analysis, model, rates, ages, 4 * sweeps)
+    else:
+        sweep = Sequence(state, rates + ages), sweeps
+        between = [sweep, fossils, sweep]
+        whole_tree = [*_ages_with_rates(analysis, model, 1), *_loose_taxa(analysis, model, 2)]
     return Sequence(
         state,
         [
-            (Tour(state, _at_each_node(model)), 1),
-            *(sweeps, fossils, sweeps),
-            (Any(state, np.arange(state.tree.size), [(far, 1)]), min(0.15 * state.tree.size, MOST_FAR_REGRAFTS)),
-            *_ages_with_rates(analysis, model),
+            (Tour(state, state.core, _at_each_node(model)), 1),
+            *between,
+            *_far_regrafts(model),
+            *whole_tree,
             *(build(state) for build in model.parameters.own_moves),
             *(step for group in model.groups for step in _substitution(model, group)),
-            *(sweeps, fossils, sweeps),
+            *between,
         ],
     )
 
 
+def _with_loose_taxa(analysis: Analysis, model: Model, rates: Steps, ages: Steps, sweeps: float) -> Steps:
+    """Ages and rates move with the attachments summed out. Each sum passes over all the loose taxa."""
+    state = model.state
+    thrift = 1 / (1 + LOOSE_COST * np.count_nonzero(~model.constraints.is_core) / _core_size(model))
+    rate_sweeps, age_sweeps = max(thrift * sweeps, RATE_SWEEPS), max(thrift * sweeps, AGE_SWEEPS)
+    sweep = Sequence(state, [(Sequence(state, rates), 1), (Sequence(state, ages), age_sweeps / rate_sweeps)])
+    localities = [locality.taxa[-1] for locality in analysis.localities]
+    shared_ages = Any(state, localities, [(Age("locality age, summed", state, Hold.HOLD_LENGTH), 1)])
+    tours = 0 if _lengths_are_free(model) else 1
+    detached = [
+        (sweep, rate_sweeps),
+        (Tour(state, state.tree, [(Age("age, with rates, summed", state, Hold.HOLD_QUANTILE), 2)]), tours),
+        *_ages_with_rates(analysis, model, thrift),
+        (shared_ages, min(len(localities), MOST_LOCALITIES)),
+    ]
+    return [
+        (Detached("attachments", state, detached), 1),
+        *_loose_taxa(analysis, model, 0.05),
+        *_block("tree rates, attached", model, _axes(model.tree_parameters), Hold.HOLD_VARIABLE, 0.05),
+    ]
+
+
+def _loose_taxa(analysis: Analysis, model: Model, effort: float) -> Steps:
+    """With them on the tree. `effort` is how often each node is moved, beyond its home and a fossil's age."""
+    state, is_core = model.state, model.constraints.is_core
+    if is_core.all():
+        return []
+    undated = [index for index, taxon in enumerate(analysis.taxa) if not (is_core[index] or taxon.age.is_fixed)]
+    along_core = [(NearRegraft("side tree regraft", state, 0.0), 2), (LevelRegraft("side tree level", state, 0.0), 2)]
+    anywhere = [
+        (NearRegraft("loose regraft", state, 0.5, state.tree), 1),
+        (Age("loose age", state, Hold.HOLD_LENGTH), 1),
+    ]
+    return [
+        (Each(state, undated, [(Age("fossil age", state, Hold.HOLD_LENGTH), 2)]), 1),
+        (EachHanging(state, along_core), 1),
+        (Rehang("rehang", state), 1),
+        (Any(state, np.arange(state.tree.size), anywhere), effort * state.tree.size),
+    ]
+
+
+def _far_regrafts(model: Model) -> Steps:
+    if model.constraints.fixes_core:
+        return []
+    far = GuidedRegraft("far regraft", model.state, 0.2, model.guides, 2)
+    return [(AnyHeld(model.state, model.state.core, [(far, 1)]), min(0.15 * _core_size(model), MOST_FAR_REGRAFTS))]
+
+
+def _core_size(model: Model) -> int:
+    return 2 * int(np.count_nonzero(model.constraints.is_core)) - 1
+
+
 def cycles_per_sample(model: Model) -> int:
     """A small tree is nearly new after one cycle."""
-    return 1 if model.state.tree.size < SMALL_TREE else 2
+    return 1 if _core_size(model) < SMALL_TREE else 2
 
 
 def warmup_samples(model: Model) -> int:
     """A run needs four times as many, so the costlier a cycle, the fewer."""
-    cycles = np.clip(WARMUP_COST / max(_node_cost(model) * model.state.tree.size, 1), 250, 1000)
+    cycles = np.clip(WARMUP_COST / max(_node_cost(model) * _core_size(model), 1), 250, 1000)
     return int(cycles) // cycles_per_sample(model)
 
 
@@ -83,6 +149,8 @@ def _at_each_node(model: Model) -> Steps:
         steps += _branch_moves(model, group, "branch")
         if group.clock.is_independent and group.likelihoods:
             steps.append((ShareLength("shared length", state, group.clock), 1))
+    if model.constraints.fixes_core:  # on its own branch, a node may still pass a side tree or become an ancestor
+        return [*steps, (NearRegraft("near regraft", state, 0.1), 0.5)]
     if state.largest:
         steps.append((Exchange("exchange past fossils", state, state.largest, 0.3), 14))
     return [
@@ -103,10 +171,10 @@ def _branch_moves(model: Model, group: ClockGroup, name: str) -> Steps:
     return [(step, 1), (redraw, 1)]
 
 
-def _fossils(analysis: Analysis, model: Model) -> Steps:
+def _fossils(model: Model) -> Steps:
     state = model.state
-    fossils = [index for index, taxon in enumerate(analysis.taxa) if not taxon.is_extant]
-    far_share = min(1, 2 * MOST_FAR_REGRAFTS / max(len(fossils), 1))
+    fossils = np.flatnonzero(model.constraints.is_core & np.asarray(state.tree.is_fossil, bool)[: state.tree.tips])
+    far_share = 0 if model.constraints.fixes_core else min(1, 2 * MOST_FAR_REGRAFTS / max(len(fossils), 1))
     steps: Steps = [
         (GuidedRegraft("fossil far regraft", state, 0.7, model.guides, 4), far_share),
         (NearRegraft("fossil near regraft", state, 0.7), 2),
@@ -115,23 +183,28 @@ def _fossils(analysis: Analysis, model: Model) -> Steps:
     return [(Each(state, fossils, steps), 1)]
 
 
-def _without_likelihood(analysis: Analysis, model: Model) -> Steps:
-    state, tree = model.state, model.state.tree
-    steps = _block("tree rates", model, _axes(model.tree_parameters), Hold.HOLD_VARIABLE, 0.3)
+def _tree_rates(analysis: Analysis, model: Model) -> Steps:
+    """These and `_ages_alone` need no likelihood."""
+    axes = _axes(model.tree_parameters)
+    steps = _block("tree rates", model, axes, Hold.HOLD_VARIABLE, 0.3)
+    if _can_hold_lengths(model):
+        everything = _depth(analysis, model) + _clock_axes(model) + axes
+        steps += _block("depth and all rates", model, everything, Hold.HOLD_LENGTH, 0.1)
+    return steps
+
+
+def _ages_alone(analysis: Analysis, model: Model) -> Steps:
     if not _can_hold_lengths(model):
-        return steps
-    nodes = [node for node in range(tree.size) if node >= tree.tips or not analysis.taxa[node].age.is_fixed]
-    depth_and_clock = _depth(analysis, model) + _clock_axes(model)
+        return []
+    state = model.state
     return [
-        *steps,
-        (Each(state, nodes, [(Age("age", state, Hold.HOLD_LENGTH), 1)]), 1),
+        (EachHeld(state, state.tree, [(Age("age", state, Hold.HOLD_LENGTH), 1)]), 1),
         _stretches("stretch", model, Hold.HOLD_LENGTH, 3),
-        *_block("depth and clock", model, depth_and_clock, Hold.HOLD_LENGTH, 0.2),
-        *_block("depth and all rates", model, depth_and_clock + _axes(model.tree_parameters), Hold.HOLD_LENGTH, 0.1),
+        *_block("depth and clock", model, _depth(analysis, model) + _clock_axes(model), Hold.HOLD_LENGTH, 0.2),
     ]
 
 
-def _ages_with_rates(analysis: Analysis, model: Model) -> Steps:
+def _ages_with_rates(analysis: Analysis, model: Model, thrift: float) -> Steps:
     """Whole-tree moves that hold rates, not lengths. The nearer a clock is to strict, the more they are needed."""
     hold, are_free = Hold.HOLD_QUANTILE, _lengths_are_free(model)
     steps = [step for group in model.groups for step in _block("clock", model, _axes(group.parameters), hold, 0.12)]
@@ -140,12 +213,12 @@ def _ages_with_rates(analysis: Analysis, model: Model) -> Steps:
             steps += _block("clock, at the root", model, _axes(group.parameters), Hold.HOLD_VARIABLE, 10)
     if scale := _time_scale(analysis, model):
         with_rates = scale + _axes(model.tree_parameters)
-        steps += _block("time scale and rates", model, with_rates, hold, 0.1 if are_free else 0.5)
+        steps += _block("time scale and rates", model, with_rates, hold, (0.1 if are_free else 0.5) * max(thrift, 0.3))
         steps += [] if are_free else _block("time scale", model, scale, hold, 1)
     if not are_free:
         everything = _depth(analysis, model) + _clock_axes(model) + _axes(model.tree_parameters)
         steps += [
-            *_block("depth, with rates", model, everything, hold, 0.3),
+            *_block("depth, with rates", model, everything, hold, 0.3 * max(thrift, 0.3)),
             _stretches("stretch, with rates", model, hold, 3),
         ]
     return steps
@@ -172,9 +245,10 @@ def _substitution(model: Model, group: ClockGroup) -> Steps:
     has_own_rates = len(shares.coordinate) + 1 == len(group.substitution)
     lengths_can_scale = clock.is_independent or len(clock.rate.coordinate) > 0
     steps = [] if lengths_can_scale else _block("partition rates", model, _axes([shares]), Hold.HOLD_VARIABLE, 1)
+    weight = 0.3 if group.likelihoods else 3
     for index, parameters in enumerate(group.substitution):
         length = [PartitionLength(clock, shares, index)] if has_own_rates and lengths_can_scale else []
-        steps += _block(SUBSTITUTION, model, [*length, *_axes(parameters)], Hold.HOLD_VARIABLE, 0.3)
+        steps += _block(SUBSTITUTION, model, [*length, *_axes(parameters)], Hold.HOLD_VARIABLE, weight)
     return steps
 
 
@@ -184,7 +258,7 @@ def _block(name: str, model: Model, axes: list[Axis], hold: Hold, weight: float)
 
 def _stretches(name: str, model: Model, hold: Hold, times: float) -> tuple[Move, float]:
     state = model.state
-    return Any(state, np.arange(state.tree.tips, state.tree.size), [(Stretch(name, state, hold), 1)]), times
+    return AnyHeld(state, state.tree, [(Stretch(name, state, hold), 1)]), 2 * times  # half the nodes are tips
 
 
 def _axes(parameters: list[Parameter]) -> list[Axis]:

@@ -1,5 +1,4 @@
 import math
-import re
 from dataclasses import fields, replace
 from pathlib import Path
 

@@ -7,9 +7,11 @@ from fbdmpi.engine.moves.ages import Age
 from fbdmpi.engine.moves.axes import Coordinate, PartitionLength, Proportion, RelativeRate
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
+from fbdmpi.engine.moves.detached import Detached
 from fbdmpi.engine.moves.exchange import Exchange
 from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
-from fbdmpi.engine.moves.schedule import Any, Each, Sequence, Tour
+from fbdmpi.engine.moves.rehang import Rehang
+from fbdmpi.engine.moves.schedule import Any, AnyHeld, Each, EachHanging, EachHeld, Sequence, Tour
 from fbdmpi.engine.moves.stretch import Depth, Lean, Stretch, TimeScale
 from fbdmpi.engine.parameters import Simplex
 
@@ -21,6 +23,31 @@ TESTED = "tested"  # the name of the moves under test
 
 def on_state(kind, *arguments):
     return lambda model, name: [kind(name, model.state, *arguments)]
+
+
+def on_time_tree(kind, *arguments):
+    return lambda model, name: [kind(name, model.state, *arguments, model.state.tree)]
+
+
+def on_core(model, move):
+    return [AnyHeld(model.state, model.state.core, [(move, 1)])]
+
+
+def along_the_core(kind):
+    """As the default schedule has it: each side tree once."""
+    return lambda model, name: [EachHanging(model.state, [(kind(name, model.state, 0.0), 1)])]
+
+
+def detached(*inner):
+    """Other entries of `MOVES`, at each node of the frame."""
+
+    def build(model, name):
+        moves = [(move, 1) for each in inner for move in MOVES[each][0](model, name)]
+        ages = [(Age("locality", model.state, LENGTH), 1)]
+        fossils = Any(model.state, np.flatnonzero(model.state.tree.is_fossil), ages), 2 * bool(inner)
+        return [Detached(name, model.state, [(EachHeld(model.state, model.state.tree, moves), 1), fossils])]
+
+    return build
 
 
 def on_relaxed_clocks(kind):
@@ -65,8 +92,8 @@ def guided_regraft(model, name):
     """Any guide must leave the posterior as it is, so cases without data get one that would join A and B."""
     cells = np.ones((model.state.tree.tips, 3), np.uint32)
     cells[:2] = 2
-    guides = model.guides or [Parsimony(kernels.available()[0], model.state.tree, cells, 1.0)]
-    return [GuidedRegraft(name, model.state, 0.5, guides, 3)]
+    guides = model.guides or [Parsimony(kernels.available()[0], model.state.core, cells, 1.0)]
+    return on_core(model, GuidedRegraft(name, model.state, 0.5, guides, 3))
 
 
 def block(hold, with_depth):
@@ -81,7 +108,7 @@ def tour(model, name):
     """Moves that rewire the tree under the walker."""
     state = model.state
     moves = [Exchange(name, state), NearRegraft(name, state, 0.3), LevelRegraft(name, state, 0.0)]
-    return [Tour(state, [(move, 1) for move in moves])]
+    return [Tour(state, state.core, [(move, 1) for move in moves])]
 
 
 # By name: what builds the moves, and which of `COMPANIONS` they make needless.
@@ -105,21 +132,31 @@ MOVES = {
     "share length": (on_relaxed_clocks(ShareLength), None),
     "exchange": (on_state(Exchange), None),
     "exchange past fossils": (exchange_past_fossils, None),
-    "near regraft": (on_state(NearRegraft, 0.0), "topology"),
-    "near regraft, redrawn": (on_state(NearRegraft, 1.0), "topology"),
-    "level regraft": (on_state(LevelRegraft, 0.3), None),
+    "near regraft": (on_time_tree(NearRegraft, 0.0), "topology"),
+    "near regraft, redrawn": (on_time_tree(NearRegraft, 1.0), "topology"),
+    "near regraft, on the core": (lambda model, name: on_core(model, NearRegraft(name, model.state, 0.3)), None),
+    "side tree regraft": (along_the_core(NearRegraft), None),
+    "side tree level": (along_the_core(LevelRegraft), None),
+    "rehang": (on_state(Rehang), None),
+    "attachments": (detached(), None),
+    "summed ages": (detached("age, length held"), None),
+    "summed stretch": (detached("stretch, quantile held", "lean, length held"), None),
+    "summed parameters": (detached("depth, length held"), "parameters"),
+    "summed time scale": (detached("time scale"), None),
+    "level regraft": (lambda model, name: on_core(model, LevelRegraft(name, model.state, 0.3)), None),
     "guided regraft": (guided_regraft, "topology"),
     "tour": (tour, "topology"),
 }
 # What builds the moves, and how often they run at each node.
 COMPANIONS = {
     "age": (on_state(Age, QUANTILE), 0.5),
-    "topology": (on_state(NearRegraft, 0.5), 1),
+    "topology": (on_time_tree(NearRegraft, 0.5), 1),
     "branches": (on_relaxed_clocks(BranchRedraw), 0.3),
     "parameters": (block(QUANTILE, False), 0.3),
 }
 # How often a move under test runs at each node, if not 4 times: some do much in one go, and some seldom apply.
 TIMES = {"tour": 0.25, "guided regraft": 2, "exchange": 16, "level regraft": 8, "exchange past fossils": 32}
+TIMES |= {name: 0.5 for name in MOVES if name.startswith(("summed", "attachments", "rehang", "side tree"))}
 ALL_TOPOLOGIES_WITHOUT_ANCESTORS = ("exchange", "level regraft")  # these need no help where there are none
 
 
@@ -134,14 +171,17 @@ class DominatedBy:
         state, nodes = model.state, np.arange(model.state.tree.size)
         if self.name in ALL_TOPOLOGIES_WITHOUT_ANCESTORS and not state.tree.allows_ancestors:
             needless = "topology"
+        if needless == "topology" and not (model.constraints.is_core.all() or self.name.startswith("near")):
+            needless = None  # moves of the core leave the loose taxa where they are
         others = [
             (move, times)
             for job, (companion, times) in COMPANIONS.items()
             for move in (companion(model, job) if job != needless else ())
         ]
-        self.tested = build(model, TESTED)
+        built = build(model, TESTED)
+        self.tested = [move if move.name else move.parts()[0] for move in built]
         self.untuned = [np.array(move.tuning) for move in self.tested]
-        tested = Any(state, nodes, [(move, 1) for move in self.tested])
+        tested = Any(state, nodes, [(move, 1) for move in built])
         return Sequence(state, [(Each(state, nodes, others), 1), (tested, TIMES.get(self.name, 4) * len(nodes))])
 
     def keep_one_step(self, size, step):

@@ -32,7 +32,23 @@ EIGHT_TAXA = {name: {"age": 0} for name in "ABCD"} | {
     "F3": {"age": 11},
     "F4": {"min_age": 1, "max_age": 19},
 }
+EXTANT = {name: {"age": 0} for name in "ABC"}
+NESTED = EXTANT | {
+    "D": {"age": 0, "clade": "A", "placement": "total"},
+    "F1": {"min_age": 2, "max_age": 12, "clade": "AB", "placement": "total"},
+    "F2": {"min_age": 6, "max_age": 14, "clade": "ABC", "placement": "crown"},
+    "F3": {"age": 3, "clade": "C", "placement": "stem"},
+}
+TIES = EXTANT | {"F1": {"age": 8}, "F2": {"age": 8}, "F3": {"age": 3}, "F4": {"age": 3}}
+SHARED_AGE = {"min_age": 2, "max_age": 16, "locality": "Messel"}
+LOCALITY = EXTANT | {"F1": SHARED_AGE, "F2": {"min_age": 4, "max_age": 12}, "F3": SHARED_AGE}
+UNCONSTRAINED = {"AB": {"taxa": ["A", "B"], "monophyly": "none"}, "ABC": ABC}
+KEPT_OUT = {"AB": {"taxa": ["A", "B"], "monophyly": "strict"}, "ABC": ABC | {"outside": ["F2"]}}
 SIMULATED = {
+    "nested": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=NESTED, clades=UNCONSTRAINED),
+    "ties": lambda: changed_tiny("constant", YOUNG_ROOT | {"horizons": {8: 0.3}, "shifts": [3]}, taxa=TIES),
+    "locality": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=LOCALITY),
+    "kept out": lambda: changed_tiny("total", YOUNG_ROOT, clades=KEPT_OUT),
     "uniform": lambda: analyses.load(
         {
             "taxa": EIGHT_TAXA,

@@ -6,6 +6,7 @@ means, a change of the random stream raises a false alarm in this file about onc
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from engine import schedules, targets, traces
 from engine.analyses import CLOCKS, changed_tiny, clock, start_chain, tiny
@@ -21,9 +22,12 @@ EVERY_CLOCK = [f"origin + {model}" for model in RELAXED] + ["strict"]
 SPARSE = ["constant + white_noise sparse", "skyline + autocorrelated & gamma sparse"]
 FLAT = [f"origin + {model} flat" for model in RELAXED]
 OTHER_TREES = ["horizon", "uniform", "diversified", "fixed cutoff", "calibrated", "no ancestors"]
+NESTED = ["mixed", "nested", "nested + white_noise sparse", "kept out"]
+PLACED = ["crown", "stem", "total", *NESTED]
+LOOSE = [*OTHER_TREES[2:], "constant", "origin", "skyline", "horizon", "ties", "locality", *SPARSE, *PLACED]
 
 TABLE = {
-    "age, length held": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES, "autocorrelated"],
+    "age, length held": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES, "autocorrelated", "locality"],
     "age, quantile held": [*EVERY_CLOCK, *SPARSE],
     "stretch, length held": [*EVERY_CLOCK, "uniform", "diversified", "calibrated", "no ancestors"],
     "stretch, quantile held": [*EVERY_CLOCK, "calibrated + lognormal sparse"],
@@ -40,9 +44,26 @@ TABLE = {
     "branch step": [*FLAT, "lognormal", "autocorrelated"],
     "branch redraw": [*EVERY_CLOCK[:-1], "white_noise"],
     "share length": [*(f"origin + {model} flat" for model in INDEPENDENT), "constant + gamma flat sparse", "lognormal"],
-    "exchange": [*EVERY_CLOCK, *SPARSE, "uniform + lognormal", "calibrated", "no ancestors", "white_noise"],
+    "exchange": [
+        *EVERY_CLOCK,
+        *SPARSE,
+        "uniform + lognormal",
+        "calibrated",
+        "no ancestors",
+        "white_noise",
+        *NESTED[:3],
+    ],
     "exchange past fossils": [*(f"{case} rich" for case in FLAT), "uniform + gamma flat rich", "strict", "lognormal"],
-    "near regraft": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES],
+    "near regraft": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES, *PLACED],
+    "near regraft, on the core": [*SPARSE, "origin", "ties", *PLACED[2:]],
+    "side tree regraft": ["origin", "ties", "uniform", "calibrated", *SPARSE, "total", "nested", "kept out"],
+    "side tree level": ["origin", "ties", "uniform", "calibrated", "crown", "nested"],
+    "rehang": ["origin", "ties", "uniform", "calibrated", "no ancestors", SPARSE[0], "crown", "nested", "kept out"],
+    "attachments": LOOSE,
+    "summed ages": LOOSE,
+    "summed stretch": ["origin", "calibrated", "diversified", "ties", "mixed", *SPARSE],
+    "summed parameters": ["rates", "origin", "diversified", *SPARSE],
+    "summed time scale": ["mixed", *SPARSE],
     "near regraft, redrawn": [*EVERY_CLOCK[:-1], "uniform + autocorrelated sparse"],
     "level regraft": [*EVERY_CLOCK, *SPARSE, "uniform + gamma", "horizon", "calibrated"],
     "guided regraft": [*EVERY_CLOCK, *SPARSE, "uniform", "horizon", "diversified", "calibrated", "autocorrelated"],
@@ -101,6 +122,17 @@ def test_a_move_that_skips_some_kinds_of_proposal(move, case, effort):
     chain = warm_chain(cycle, target.analysis)
     cycle.make_efforts_uneven()
     assert_exact(chain, target, effort)
+
+
+@pytest.mark.parametrize("effort", EFFORTS)
+@pytest.mark.parametrize(("move", "case"), [("summed ages", "ties"), ("summed parameters", "rates")])
+def test_a_band_that_leaves_out_many_trees(move, case, effort):
+    target, cycle = targets.target(case, effort), schedules.DominatedBy(move)
+    chain = warm_chain(cycle, target.analysis)
+    tried, detached = counts = np.asarray(cycle.tested[0].counts)
+    cycle.tested[0].tuning[0] = 0.7
+    assert_exact(chain, target, effort)
+    assert 0.2 < (counts[1] - detached) / (counts[0] - tried) < 0.9
 
 
 def test_every_move_has_cases():

@@ -6,7 +6,7 @@ import random as plain_random
 import numpy as np
 
 from fbdmpi.analysis.plain import TimeTree
-from reference import fbd, parameters, trees, uniform
+from reference import fbd, parameters, placements, trees, uniform
 
 
 def weighted_trees(analysis, count, seed):
@@ -19,9 +19,12 @@ def weighted_trees(analysis, count, seed):
     fossils = [index for index, taxon in enumerate(analysis.taxa) if not taxon.is_extant]
     candidates = fossils if analysis.fbd and analysis.fbd.sampled_ancestors else []
     kept, log_weights = [], []
-    for *tip_ages, root_age in np.transpose([_draw(prior, count, rng) for prior in priors]).tolist():
+    ages = np.array([_draw(prior, count, rng) for prior in priors])
+    for locality in analysis.localities:
+        ages[list(locality.taxa)] = ages[locality.taxa[0]]
+    for *tip_ages, root_age in ages.T.tolist():
         tree, log_proposal = _propose(tip_ages, root_age, [tip for tip in candidates if random.random() < 0.5], random)
-        if tree and _meets_constraints(analysis, tree):
+        if tree and _meets_constraints(analysis, tree) and placements.holds(analysis, tree):
             kept.append(tree)
             log_weights.append(fbd.log_density(analysis, tree, {}, fbd.QUICK) - log_proposal if analysis.fbd else 0.0)
     weights = np.exp(np.array(log_weights) + _log_calibrations(analysis, kept))
@@ -47,7 +50,9 @@ def _propose(tip_ages, root_age, ancestors, random):
         parent[number[node]] = number[above]
     for tip in ancestors:
         spanning = [node for node, above in enumerate(parent) if above >= 0 and age[node] < age[tip] < age[above]]
-        node = random.choice(spanning)  # never empty, as the trees have extant taxa
+        if not spanning:  # each branch already has an ancestor of this age
+            return None, 0.0
+        node = random.choice(spanning)
         log_density -= math.log(len(spanning))
         parent.append(parent[node])
         age.append(age[tip])
@@ -56,9 +61,10 @@ def _propose(tip_ages, root_age, ancestors, random):
 
 
 def _meets_constraints(analysis, tree):
-    return not any(
-        trees.taxa_below(tree)[trees.common_ancestor(tree, constraint.inside.tolist())] & set(constraint.outside)
-        for constraint in analysis.constraints
+    below = trees.taxa_below(tree) if analysis.constraints else []
+    return all(
+        below[trees.common_ancestor(tree, each.inside.tolist())].isdisjoint(each.outside) != each.is_negative
+        for each in analysis.constraints
     )
 
 

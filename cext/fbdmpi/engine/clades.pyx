@@ -7,8 +7,9 @@ import numpy as np
 
 
 cdef class Clades(Reduction):
-    def __init__(self, Topology base, taxa, groups):
+    def __init__(self, Topology base, taxa, groups, bint is_negative=False):
         super().__init__(base, taxa)
+        self.is_negative = is_negative
         key = np.zeros(self.size, np.int64)
         key[taxa] = np.random.default_rng(0).integers(1, 2**63, len(taxa))
         self.key = key
@@ -36,7 +37,8 @@ cdef class Clades(Reduction):
 
     cdef bint settle(self, int node) noexcept nogil:
         cdef bint top_changed = Reduction.settle(self, node)
-        cdef int64_t key = self.key[self.base.child[2 * node]] ^ self.key[self.base.child[2 * node + 1]]
+        cdef int left = self.base.child[2 * node], right = self.base.child[2 * node + 1]
+        cdef int64_t key = self.key[left] ^ self.key[right] if left >= 0 else 0
         cdef int old = self.group_at[node], new = self.find(key) if self.top[node] == node else -1
         if new != old:
             if old >= 0 and self.node_of[old] == node:
@@ -50,3 +52,9 @@ cdef class Clades(Reduction):
             return top_changed
         put(self.journal, &self.key[node], key)
         return True
+
+
+cdef class Crown:
+    def __init__(self, Clades clades, int group):
+        self.clades = clades
+        self.group = group

@@ -27,14 +27,18 @@ ctypedef fused Value:
     double
 
 
-cdef inline void put(Journal journal, Value *address, Value value) noexcept nogil:
+cdef inline void remember(Journal journal, void *address, size_t size) noexcept nogil:
     if journal.count == journal.capacity:
         journal.grow()
     cdef Entry *entry = journal.entries + journal.count
     journal.count += 1
     entry.address = address
-    entry.size = sizeof(Value)
-    memcpy(&entry.old, address, sizeof(Value))
+    entry.size = size
+    memcpy(&entry.old, address, size)
+
+
+cdef inline void put(Journal journal, Value *address, Value value) noexcept nogil:
+    remember(journal, address, sizeof(Value))
     address[0] = value
 
 
@@ -42,3 +46,11 @@ cdef inline void put_term(Journal journal, double *term, double value, double *t
     # Replaces one term of a cached sum.
     put(journal, total, total[0] + (value - term[0]))
     put(journal, term, value)
+
+
+cdef inline void put_words(Journal journal, void *address, const void *source, size_t size) noexcept nogil:
+    # Copies a struct or an array whose size is a multiple of 8 bytes.
+    cdef size_t start
+    for start in range(0, size, 8):
+        remember(journal, <char *>address + start, 8)
+    memcpy(address, source, size)

@@ -3,11 +3,20 @@ from libc.stdint cimport int64_t
 from fbdmpi.engine.clocks.clock cimport Hold
 from fbdmpi.engine.containers cimport Objects
 from fbdmpi.engine.journal cimport Journal
+from fbdmpi.engine.placements cimport Placements
 from fbdmpi.engine.priors.calibrations cimport Calibrations
 from fbdmpi.engine.priors.tree_prior cimport TreePrior
 from fbdmpi.engine.random cimport Random
 from fbdmpi.engine.reduction cimport Reduction
 from fbdmpi.engine.tree cimport TimeTree
+
+
+cdef enum Fault:
+    NO_FAULT
+    BAD_TREE
+    BROKEN_CONSTRAINT
+    STALE_PRIOR
+    STALE_LIKELIHOOD
 
 
 cdef class State:
@@ -18,7 +27,9 @@ cdef class State:
     cdef Journal journal
     cdef Random random
     cdef readonly TimeTree tree
-    cdef readonly Reduction characters  # the tree of the taxa that have any
+    cdef readonly Placements placements
+    cdef readonly Reduction core  # the tree without the loose taxa; see `Placements`
+    cdef readonly Reduction characters  # the tree of the taxa that have any; it may be the core itself
     cdef readonly Reduction largest  # that of the partition that costs most; None without a likelihood
     cdef readonly TreePrior tree_prior
     cdef readonly Calibrations calibrations
@@ -34,8 +45,8 @@ cdef class State:
     cdef bint decide(self, double log_hastings, Hold hold) noexcept nogil
     # The first half of `decide`: the log acceptance ratio. `close` must follow.
     cdef double weigh(self, double log_hastings, Hold hold) noexcept nogil
-    # Call after changing the topology. Returns whether the constraints hold.
-    cdef bint follow_topology(self) noexcept nogil
+    # Call after moving a subtree. Returns false if a constraint is broken; `decide` checks the costlier placements.
+    cdef bint follow_topology(self, int moved, bint is_admitted=*) noexcept nogil
     cdef void close(self, bint accepted) noexcept nogil
     # Recomputes everything from the state alone, and records a fault if that changes a density.
     cdef void audit(self) noexcept nogil
@@ -46,3 +57,4 @@ cdef class State:
     cdef double cached_likelihood(self) noexcept nogil
     cdef bint constraints_hold(self) noexcept nogil
     cdef void recompute(self) noexcept nogil
+    cdef void rebuild_reductions(self) noexcept nogil

@@ -15,7 +15,7 @@ import numpy as np
 FAULTS = (
     "",
     "the tree is not a valid time tree",
-    "the tree breaks a constraint",
+    "the tree breaks a constraint or a placement",
     "the cached prior differs from a fresh one",
     "the cached likelihood differs from a fresh one",
 )
@@ -24,11 +24,13 @@ FAULTS = (
 cdef class State:
     def __init__(
         self, Random random, Reduction characters, TreePrior tree_prior, Calibrations calibrations,
-        constraints, clocks, partitions, parameters,
+        Placements placements, constraints, clocks, partitions, parameters,
     ):
         self.journal = characters.journal
         self.random = random
         self.tree = tree_prior.tree
+        self.placements = placements
+        self.core = placements.core
         self.characters = characters
         self.tree_prior = tree_prior
         self.calibrations = calibrations
@@ -52,7 +54,7 @@ cdef class State:
 
     @property
     def is_allowed(self):
-        return self.tree.is_valid() and self.constraints_hold()
+        return self.tree.is_valid() and self.constraints_hold() and self.placements.all_hold()
 
     @property
     def log_likelihood(self):
@@ -62,18 +64,26 @@ cdef class State:
     def log_prior(self):
         return self.cached_prior() + sum([parameter.log_prior for parameter in self.parameters.members])
 
-    cdef bint follow_topology(self) noexcept nogil:
+    cdef bint follow_topology(self, int moved, bint is_admitted=False) noexcept nogil:
         cdef int i
-        for i in range(self.constraints.count):
-            (<Clades>self.constraints.items[i]).follow()
-        if not self.constraints_hold():
-            return False
-        self.characters.follow()
+        self.core.follow()
+        if self.core.top[moved] < 0:
+            if not (is_admitted or self.placements.admits(moved, self.placements.home_of(moved))):
+                return False
+        else:
+            self.placements.core_moved = True
+            for i in range(self.constraints.count):
+                (<Clades>self.constraints.items[i]).follow()
+            if not self.constraints_hold():
+                return False
+        if self.characters is not self.core:
+            self.characters.follow()
         return True
 
     cdef bint decide(self, double log_hastings, Hold hold) noexcept nogil:
         cdef double gain = self.weigh(log_hastings, hold)
         cdef bint accepted = isfinite(gain) and (gain >= 0 or -gain < self.random.exponential())
+        accepted = accepted and self.placements.confirm()
         self.close(accepted)
         if self.audit_every and self.journal.proposal % self.audit_every == 0:
             self.audit()
@@ -124,8 +134,12 @@ cdef class State:
         for i in range(self.clocks.count):
             clear((<Clock>self.clocks.items[i]).touched)
             clear((<Clock>self.clocks.items[i]).stretched)
-        for i in range(self.constraints.count):
-            clear((<Clades>self.constraints.items[i]).rewired)
+        if self.placements.core_moved:
+            self.placements.core_moved = False
+            clear(self.placements.backbone.rewired)
+            for i in range(self.constraints.count):
+                clear((<Clades>self.constraints.items[i]).rewired)
+        clear(self.core.rewired)
         clear(self.characters.rewired)
         clear(self.tree.rewired)
         clear(self.tree.moved)
@@ -147,7 +161,7 @@ cdef class State:
     cdef bint constraints_hold(self) noexcept nogil:
         cdef int i
         for i in range(self.constraints.count):
-            if (<Clades>self.constraints.items[i]).missing:
+            if ((<Clades>self.constraints.items[i]).missing > 0) != (<Clades>self.constraints.items[i]).is_negative:
                 return False
         return True
 
@@ -155,9 +169,11 @@ cdef class State:
         cdef int i
         for i in range(self.parameters.count):
             (<Parameter>self.parameters.items[i]).follow()
+        self.rebuild_reductions()
+        self.placements.core_moved = True
+        self.placements.backbone.rebuild()
         for i in range(self.constraints.count):
             (<Clades>self.constraints.items[i]).rebuild()
-        self.characters.rebuild()
         self.calibrations.rebuild()
         self.tree_prior.rebuild()
         for i in range(self.clocks.count):
@@ -168,22 +184,27 @@ cdef class State:
         self.close(True)
         self.audited_prior = self.cached_prior()
 
+    cdef void rebuild_reductions(self) noexcept nogil:
+        self.core.rebuild()
+        if self.characters is not self.core:
+            self.characters.rebuild()
+
     cdef void audit(self) noexcept nogil:
         cdef double prior = self.cached_prior(), likelihood = self.cached_likelihood()
         cdef double prior_slack = 1e-5 + 1e-9 * (fabs(self.audited_prior) + fabs(prior))
         if self.fault:
             return
         if not self.tree.is_valid():
-            self.fault = 1
+            self.fault = BAD_TREE
             return
         self.recompute()
-        if not self.constraints_hold():
-            self.fault = 2
+        if not (self.constraints_hold() and self.placements.all_hold()):
+            self.fault = BROKEN_CONSTRAINT
         elif not fabs(prior - self.cached_prior()) < prior_slack:
-            self.fault = 3
+            self.fault = STALE_PRIOR
         # Single precision makes the likelihood depend a little on the branch where it is evaluated.
         elif not fabs(likelihood - self.cached_likelihood()) < 1e-3 + 2e-6 * fabs(likelihood):
-            self.fault = 4
+            self.fault = STALE_LIKELIHOOD
 
 
 cdef inline void touch_edited(Clock clock, TimeTree tree) noexcept nogil:

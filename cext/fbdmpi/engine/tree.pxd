@@ -23,6 +23,7 @@ cdef class TimeTree(Topology):
     cdef NodeSet moved  # nodes whose age, or role as a sampled ancestor, the open proposal changed
     cdef readonly unsigned char[::1] is_fossil
     cdef readonly bint allows_ancestors
+    cdef int[::1] same_age  # for each tip, the next of its locality, in a rising ring; itself if it is in none
 
     cdef void set_age(self, int node, double age) noexcept nogil
     # Moves a node's parent, with the node, onto the branch above `target`.
@@ -50,6 +51,24 @@ cdef inline bint holds(Topology tree, int node) noexcept nogil:
 
 cdef inline int sibling(Topology tree, int node) noexcept nogil:
     return tree.child[2 * tree.parent[node]] + tree.child[2 * tree.parent[node] + 1] - node
+
+
+cdef inline bint precedes(Topology tree, int first, int second) noexcept nogil:
+    # By age and then by number, so that a sampled ancestor too comes before its parent.
+    return tree.age[first] < tree.age[second] or tree.age[first] == tree.age[second] and first < second
+
+
+cdef inline int common_ancestor(Topology tree, int first, int second) noexcept nogil:
+    while first != second:
+        if precedes(tree, first, second):
+            first = tree.parent[first]
+        else:
+            second = tree.parent[second]
+    return first
+
+
+cdef inline int side_of(Topology tree, int node) noexcept nogil:
+    return tree.parent[node] >= 0 and tree.child[2 * tree.parent[node] + 1] == node
 
 
 cdef inline double duration(Topology tree, int node) noexcept nogil:

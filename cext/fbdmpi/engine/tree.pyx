@@ -33,16 +33,16 @@ cdef class Topology:
         return count
 
 
-cdef inline int side_of(Topology tree, int node) noexcept nogil:
-    return tree.parent[node] >= 0 and tree.child[2 * tree.parent[node] + 1] == node
-
-
 cdef class TimeTree(Topology):
-    def __init__(self, Journal journal, parent, age, is_fossil, bint allows_ancestors):
+    def __init__(self, Journal journal, parent, age, is_fossil, bint allows_ancestors, localities=()):
         super().__init__(journal, np.array(age, float))
         self.moved = NodeSet(self.size)
         self.is_fossil = np.pad(np.array(is_fossil, np.uint8), (0, self.tips - 1))
         self.allows_ancestors = allows_ancestors
+        same_age = np.arange(self.tips, dtype=np.intc)
+        for taxa in localities:
+            same_age[list(taxa)] = np.roll(taxa, -1)
+        self.same_age = same_age
         by_parent = np.argsort(parent, kind="stable")
         self.set_children(by_parent[1:])
 

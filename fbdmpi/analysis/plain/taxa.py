@@ -25,6 +25,7 @@ class Constraint:
     label: str  # for messages, such as "clade Ursinae" or "the node of backbone.tre that joins A and B"
     inside: NDArray[np.int32]  # sorted; at least two
     outside: NDArray[np.int32]  # sorted; at least one
+    is_negative: bool = False  # the opposite: some taxon of `outside` does descend from it
 
 
 @dataclass(frozen=True, eq=False)

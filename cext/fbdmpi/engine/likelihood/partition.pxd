@@ -37,6 +37,7 @@ cdef class Partition:
     cdef int[::1] slot_of, free_slots  # where each internal node's partials lie, or -1; and the unused places
     cdef int free_count
     cdef NodeSet touched  # the ends of the branches that the open proposal changed
+    cdef NodeSet used  # the nodes that have had partials or matrices since the processes last changed
     cdef bint parameters_moved  # in the open proposal
     cdef bint processes_outdated
     cdef int focus

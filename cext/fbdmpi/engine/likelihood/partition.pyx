@@ -31,7 +31,7 @@ cdef class Partition:
         self.cost = sum([group.cost + CALL_COST for group in patterns])
         # One more branch than nodes: the last, of length 0, leads to the root's missing parent.
         self.length = np.zeros(self.tree.size + 1)
-        self.matrix_length = np.zeros(self.tree.size + 1)
+        self.matrix_length = np.full(self.tree.size + 1, -1.0)
         sites_by_node = np.full(self.tree.size, np.mean(sites))
         sites_by_node[taxa] = sites
         self.sites = sites_by_node
@@ -40,7 +40,8 @@ cdef class Partition:
         self.free_slots = np.arange(len(taxa) - 1, dtype=np.intc)
         self.free_count = len(taxa) - 1
         self.touched = NodeSet(self.tree.size)
-        self.inputs = <Inputs *>PyMem_Calloc(self.tree.size, sizeof(Inputs))
+        self.used = NodeSet(self.tree.size + 1)
+        self.inputs = <Inputs *>PyMem_Calloc(self.tree.size + 1, sizeof(Inputs))
         if self.inputs == NULL:
             raise MemoryError
 
@@ -59,8 +60,8 @@ cdef class Partition:
             self.measure(self.tree.top[self.clock.stretched.nodes[i]])
         if self.journal.parameters_changed:
             self.parameters_moved = self.parameters_changed()
-            for i in range(self.tree.size if changed(self.site_rates.shares) else 0):
-                self.measure(i)
+            for i in range(self.tree.list_all() if changed(self.site_rates.shares) else 0):
+                self.measure(self.tree.listed[i])
         if self.touched.count or self.parameters_moved:
             self.forget_outdated()
             put(self.journal, &self.log_likelihood, self.evaluate())
@@ -153,10 +154,10 @@ cdef class Partition:
             (<Process>self.processes.items[i]).update()
         for i in range(self.patterns.count):
             (<Patterns>self.patterns.items[i]).update()
-        for i in range(self.tree.size):
-            self.inputs[i].valid = False
-        for i in range(self.tree.size + 1):
-            self.matrix_length[i] = -1
+        for i in range(self.used.count):
+            self.inputs[self.used.nodes[i]].valid = False
+            self.matrix_length[self.used.nodes[i]] = -1
+        clear(self.used)
 
     cdef double evaluate(self) noexcept nogil:
         cdef double total = 0
@@ -192,6 +193,7 @@ cdef class Partition:
         cdef Link a = self.link(node, first), b = self.link(node, second)
         for i in range(self.patterns.count):
             (<Patterns>self.patterns.items[i]).combine(self.slot_of[node], a, b)
+        add(self.used, node)
         inputs.valid = True
         inputs.nodes[0], inputs.nodes[1] = first, second
         inputs.lengths[0], inputs.lengths[1] = self.length[a.branch], self.length[b.branch]
@@ -211,6 +213,7 @@ cdef class Partition:
             self.used_by[neighbour] = node
         if self.matrix_length[branch] != self.length[branch]:
             self.matrix_length[branch] = self.length[branch]
+            add(self.used, branch)
             for i in range(self.processes.count):
                 (<Process>self.processes.items[i]).set_branch(branch, self.length[branch])
         return Link(neighbour, self.slot_of[neighbour] if neighbour >= 0 else -1, branch)

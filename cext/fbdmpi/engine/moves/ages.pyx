@@ -10,7 +10,7 @@ from fbdmpi.engine.tree cimport is_ancestor, is_split, oldest_child, sibling
 
 
 cdef class Age(Move):
-    """Slides a split, a fossil or a sampled ancestor between the nodes next to it."""
+    """Slides a split, a fossil or all those of a locality between the nodes next to it."""
 
     cdef Hold hold
 
@@ -23,23 +23,32 @@ cdef class Age(Move):
         if node == self.tree.root:
             self.scale_root(node)
         elif is_split(self.tree, node):
-            self.slide(node, -1, oldest_child(self.tree, node), self.parent_age(node), 0)
-        elif self.tree.is_fossil[node]:
-            self.slide_fossil(node)
+            self.slide(node, oldest_child(self.tree, node), self.parent_age(node), 0)
+        elif self.tree.is_fossil[node] and self.tree.same_age[node] <= node:  # the last of a locality moves it
+            self.slide_fossils(node)
 
     cdef double parent_age(self, int node) noexcept nogil:
-        return self.tree.age[self.tree.parent[node]] if node != self.tree.root else INFINITY
+        return self.tree.age[self.tree.parent[node]] if self.tree.parent[node] >= 0 else INFINITY
 
-    cdef void slide_fossil(self, int tip) noexcept nogil:
-        cdef double low = self.state.calibrations.youngest[tip], high = self.state.calibrations.oldest[tip]
-        cdef int joint = self.tree.parent[tip]
-        if is_ancestor(self.tree, tip):
-            low = max(low, self.tree.age[sibling(self.tree, tip)])
-            self.slide(tip, joint, low, min(high, self.parent_age(joint)), 2)
-        else:
-            self.slide(tip, -1, low, min(high, self.tree.age[joint]), 2)
+    cdef void slide_fossils(self, int last) noexcept nogil:
+        cdef double low = self.state.calibrations.youngest[last], high = self.state.calibrations.oldest[last]
+        cdef int tip = -1
+        while tip != last:
+            tip = self.tree.same_age[last if tip < 0 else tip]
+            if is_ancestor(self.tree, tip):
+                low = max(low, self.tree.age[sibling(self.tree, tip)])
+            high = min(high, self.parent_age(self.tree.parent[tip] if is_ancestor(self.tree, tip) else tip))
+        self.slide(last, low, high, 2)
 
-    cdef void slide(self, int node, int partner, double low, double high, int slot) noexcept nogil:
+    cdef void set_fossil_ages(self, int last, double age) noexcept nogil:
+        cdef int tip = -1
+        while tip != last:
+            tip = self.tree.same_age[last if tip < 0 else tip]
+            if is_ancestor(self.tree, tip):
+                self.tree.set_age(self.tree.parent[tip], age)
+            self.tree.set_age(tip, age)
+
+    cdef void slide(self, int node, double low, double high, int slot) noexcept nogil:
         cdef double room = high - low, age
         if not room > 0:
             return
@@ -52,9 +61,10 @@ cdef class Age(Move):
             age = high - abs(fmod(abs(age - low), 2 * room) - room)
         if not low < age < high:
             return
-        self.tree.set_age(node, age)
-        if partner >= 0:
-            self.tree.set_age(partner, age)
+        if node < self.tree.tips:
+            self.set_fossil_ages(node, age)
+        else:
+            self.tree.set_age(node, age)
         self.tune(slot, self.decide(0, self.hold), 0.35)
 
     cdef void scale_root(self, int root) noexcept nogil:

@@ -68,14 +68,14 @@ cdef class PartitionLength(Axis):
 
     cdef double position(self) noexcept nogil:
         cdef double total = 0
-        cdef int node
-        for node in range(self.clock.tree.size):
-            total += self.clock.length[node]
+        cdef int i
+        for i in range(self.clock.tree.list_all()):
+            total += self.clock.length[self.clock.tree.listed[i]]
         return log(total * self.shares.value[self.index])
 
     cdef double shift(self, double step) noexcept nogil:
         cdef double share = self.shares.value[self.index], factor = 1 - share + share * exp(step), gain = 0
-        cdef int i
+        cdef int i, node
         if self.shares.coordinate.shape[0]:
             gain += (<Simplex>self.shares).grow(self.index, step)
         if self.clock.rate.coordinate.shape[0]:
@@ -83,9 +83,10 @@ cdef class PartitionLength(Axis):
         if self.clock.variance_power and self.clock.variance.coordinate.shape[0]:
             gain += (<Scalar>self.clock.variance).scale(factor ** self.clock.variance_power)
         step = log(factor)
-        for i in range(self.clock.tree.size if self.clock.is_relaxed else 0):
-            if self.clock.expected[i] > 0:
-                self.clock.set_variable(i, self.clock.variable[i] + step)
+        for i in range(self.clock.tree.list_all() if self.clock.is_relaxed else 0):
+            node = self.clock.tree.listed[i]
+            if self.clock.expected[node] > 0:
+                self.clock.set_variable(node, self.clock.variable[node] + step)
         return gain
 
 

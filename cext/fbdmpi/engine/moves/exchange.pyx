@@ -3,7 +3,6 @@
 from libc.math cimport INFINITY, log
 
 from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE, Clock
-from fbdmpi.engine.likelihood.parsimony cimport Pruned
 from fbdmpi.engine.moves.effort cimport octave
 from fbdmpi.engine.moves.topology cimport TopologyMove
 from fbdmpi.engine.random cimport below
@@ -22,14 +21,11 @@ cdef class Exchange(TopologyMove):
     such data do not stand in the way: each goes with the branch that it is on.
     """
 
-    cdef Topology among
     cdef double going_on
     cdef int steps
 
     def __init__(self, str name, State state, Topology among=None, double going_on=0.6):
-        super().__init__(name, state, 1 + 3 * MOST_STEPS * OCTAVES)
-        self.among = among or state.tree
-        self.pruned = Pruned(self.among)
+        super().__init__(name, state, among, 1 + 3 * MOST_STEPS * OCTAVES)
         self.going_on = going_on
 
     cdef void run(self, int node) noexcept nogil:
@@ -52,12 +48,6 @@ cdef class Exchange(TopologyMove):
                 self.exchange_and_slide(other, node)
         elif self.tree.age[node] < self.tree.age[other_parent] and self.tree.age[other] < self.tree.age[parent]:
             self.exchange(node, other, self.tree.age[parent], 0)
-
-    cdef int whole_branch(self, int node) noexcept nogil:
-        cdef int parent = self.among.parent[node]
-        while self.tree.parent[node] != parent:
-            node = self.tree.parent[node]
-        return node
 
     cdef void exchange_and_slide(self, int nephew, int uncle) noexcept nogil:
         """The nephew's parent keeps its relative place between its children and its own parent."""
@@ -87,7 +77,7 @@ cdef class Exchange(TopologyMove):
         self.tree.exchange(first, second)
         if moving >= 0:
             log_hastings += self.place(moving, False)
-        elif not self.state.follow_topology():
+        elif not self.state.follow_topology(first):
             log_hastings = -INFINITY
         if log_hastings > -INFINITY:
             log_hastings += log(self.effort(self.kind(first, second)) / self.effort(kind))

@@ -4,11 +4,11 @@ from libc.math cimport INFINITY, exp, log
 
 from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE
 from fbdmpi.engine.containers cimport Objects
-from fbdmpi.engine.likelihood.parsimony cimport Parsimony, child_in, parent_in
+from fbdmpi.engine.likelihood.parsimony cimport Parsimony, Pruned, child_in, parent_in
 from fbdmpi.engine.moves.topology cimport TopologyMove
 from fbdmpi.engine.random cimport below, uniform
 from fbdmpi.engine.state cimport State
-from fbdmpi.engine.tree cimport duration, is_ancestor, sibling
+from fbdmpi.engine.tree cimport Topology, duration, is_ancestor
 
 import numpy as np
 
@@ -27,20 +27,29 @@ cdef struct Window:
 
 
 cdef class Regraft(TopologyMove):
-    """Weighs a joint at distance x above the subtree by 1 / (1 + x / m)^2, for a learnt scale m."""
+    """Weighs a joint at distance x above the subtree by 1 / (1 + x / m)^2, for a learnt scale m.
+
+    On the core, it moves a node of the core or a side tree that hangs on it, and steps over the other side trees.
+    """
 
     cdef double redraw_share
     cdef int kind
+    cdef Pruned subtree  # of the time tree
+    cdef int start  # the branch of `among` that the subtree leaves
 
-    def __init__(self, str name, State state, double redraw_share):
+    def __init__(self, str name, State state, double redraw_share, Topology among=None):
         """So often, the subtree's own branch gets a new length from the clock."""
-        super().__init__(name, state, 3 * MOST_STEPS, [1, state.tree.age[state.tree.root] / 10, 1, 0.3])
+        super().__init__(name, state, among, 3 * MOST_STEPS, [1, state.tree.age[state.tree.root] / 10, 1, 0.3])
         self.redraw_share = redraw_share
+        self.subtree = Pruned(state.tree)
 
     cdef bint cut(self, int node) noexcept nogil:
-        if node == self.tree.root or is_ancestor(self.tree, sibling(self.tree, node)):
+        if node == self.among.root:
             return False
-        self.pruned.cut(node)
+        self.locate(node)
+        node = self.subtree.node
+        if is_ancestor(self.tree, self.subtree.left_behind):
+            return False
         if self.is_tuning:
             if self.tree.is_fossil[node]:
                 self.average(FOSSILS_SEEN, is_ancestor(self.tree, node))
@@ -48,8 +57,18 @@ cdef class Regraft(TopologyMove):
                 self.average(SEEN, duration(self.tree, node))
         return True
 
+    cdef void locate(self, int node) noexcept nogil:
+        if self.among.parent[node] >= 0:
+            self.pruned.cut(node)
+            self.subtree.cut(self.whole_branch(node))
+            self.start = self.pruned.left_behind
+        else:
+            self.pruned.joint = self.pruned.left_behind = -1
+            self.subtree.cut(node)
+            self.start = self.state.core.top[self.subtree.joint]
+
     cdef bint attempts_steps(self, int steps) noexcept nogil:
-        cdef int node = self.pruned.node, data = (self.state.characters.top[node] >= 0) + self.is_rich(node)
+        cdef int node = self.subtree.node, data = (self.state.characters.top[node] >= 0) + self.is_rich(node)
         self.kind = data * MOST_STEPS + min(steps, MOST_STEPS - 1)
         return self.attempts(self.kind)
 
@@ -58,13 +77,13 @@ cdef class Regraft(TopologyMove):
         self.tuning[slot + 1] += (value - self.tuning[slot + 1]) * 2 / (self.tuning[slot] + 10)
 
     cdef double beyond(self, double age) noexcept nogil:
-        return 1 / (1 + (age - self.tree.age[self.pruned.node]) / (2 * self.tuning[DURATION]))
+        return 1 / (1 + (age - self.tree.age[self.subtree.node]) / (2 * self.tuning[DURATION]))
 
     cdef double ancestor_weight(self) noexcept nogil:
         return (self.tuning[ANCESTOR_SHARE] + 0.01) / (1.01 - self.tuning[ANCESTOR_SHARE]) / 2
 
     cdef Window window(self, int target) noexcept nogil:
-        cdef int node = self.pruned.node, parent = parent_in(self.pruned, target)
+        cdef int node = self.subtree.node, parent = parent_in(self.pruned, target)
         cdef double low = max(self.tree.age[node], self.tree.age[target])
         cdef Window window = Window(low, self.tree.age[parent] if parent >= 0 else INFINITY, 0, 0, 0)
         if window.low < window.high:
@@ -74,25 +93,30 @@ cdef class Regraft(TopologyMove):
         return window
 
     cdef double log_weight(self, double age) noexcept nogil:
-        if age == self.tree.age[self.pruned.node]:
+        if age == self.tree.age[self.subtree.node]:
             return log(self.ancestor_weight())
         return log(self.beyond(age) * self.beyond(age) / (2 * self.tuning[DURATION]))
 
     cdef bint regraft_within(self, int target, Window window, double log_hastings) noexcept nogil:
         """Draws the joint's age in proportion to its weight; `log_hastings` holds all but those two weights."""
-        cdef double own_age = self.tree.age[self.pruned.node], age = own_age
+        cdef double own_age = self.tree.age[self.subtree.node], age = own_age
         cdef double beyond = window.far + uniform(self.random) * mass(window)
         if beyond < window.near or window.ancestor == 0:
             age += 2 * self.tuning[DURATION] * (1 / beyond - 1)
             if not window.low < age < window.high:
                 return False
-        log_hastings += self.log_weight(self.tree.age[self.pruned.joint]) - self.log_weight(age)
+        log_hastings += self.log_weight(self.tree.age[self.subtree.joint]) - self.log_weight(age)
         return self.regraft(target, age, log_hastings)
 
     cdef bint regraft(self, int target, double age, double log_hastings) noexcept nogil:
-        log_hastings += self.lift(self.pruned.node)
-        self.tree.regraft(self.pruned.node, target, age)
-        log_hastings += self.place(self.pruned.node, uniform(self.random) < self.redraw_share)
+        cdef int above = parent_in(self.subtree, target)
+        while above >= 0 and self.tree.age[above] <= age:
+            target, above = above, parent_in(self.subtree, above)
+        if self.tree.age[target] == age:
+            return False
+        log_hastings += self.lift(self.subtree.node)
+        self.tree.regraft(self.subtree.node, target, age)
+        log_hastings += self.place(self.subtree.node, uniform(self.random) < self.redraw_share)
         cdef bint accepted = self.decide(log_hastings, HOLD_VARIABLE)
         self.learn(self.kind, accepted)
         return accepted
@@ -109,12 +133,12 @@ cdef class NearRegraft(Regraft):
         if not self.cut(node):
             return
         cdef bint rising = below(self.random, 2)
-        cdef int steps = self.walk_length(0.7), target = self.walk(self.pruned.left_behind, steps, &rising)
+        cdef int steps = self.walk_length(0.7), target = self.walk(self.start, steps, &rising)
         if target < 0 or not self.attempts_steps(steps):
             return
         cdef Window window = self.window(target)
         if mass(window) > 0:
-            self.regraft_within(target, window, log(mass(window) / mass(self.window(self.pruned.left_behind))))
+            self.regraft_within(target, window, log(mass(window) / mass(self.window(self.start))))
 
 
 cdef class LevelRegraft(Regraft):
@@ -123,8 +147,8 @@ cdef class LevelRegraft(Regraft):
     cdef void run(self, int node) noexcept nogil:
         if not self.cut(node):
             return
-        cdef double age = self.tree.age[self.pruned.joint]
-        cdef int target = self.pruned.left_behind, parent, steps = 1
+        cdef double age = self.tree.age[self.subtree.joint]
+        cdef int target = self.start, parent, steps = 1
         # Up to a common ancestor and down its other side. Each step up ends it with probability 1/2, and each
         # step down takes one of two branches, so the way back is as likely as the way there.
         while True:
@@ -164,19 +188,19 @@ cdef class GuidedRegraft(Regraft):
         cdef double total = self.weigh_branches(), log_hastings
         for _ in range(self.tries):
             target = self.branch_at(uniform(self.random) * total)
-            if target == self.pruned.left_behind:  # left to cheaper moves
+            if target == self.start:  # left to cheaper moves
                 continue
-            log_hastings = self.steps[target] - self.steps[self.pruned.left_behind]
+            log_hastings = self.steps[target] - self.steps[self.start]
             if self.regraft_within(target, self.window(target), log_hastings):
-                self.pruned.cut(node)
+                self.locate(node)
 
     cdef double weigh_branches(self) noexcept nogil:
         """Leaves minus the log weight of each branch in `steps`. It depends on the pruned tree alone."""
         cdef double sharpness = self.state.heat * (0.5 + 1.5 * uniform(self.random)), least = INFINITY, total = 0
         cdef int i, node
         self.pruned.list_nodes()
-        for i in range(self.tree.size):
-            self.steps[i] = 0
+        for i in range(self.pruned.count):
+            self.steps[self.pruned.order[i]] = 0
         for i in range(self.guides.count):
             (<Parsimony>self.guides.items[i]).add_steps(self.pruned, &self.steps[0])
         for i in range(self.pruned.count):

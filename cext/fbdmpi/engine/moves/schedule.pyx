@@ -1,22 +1,17 @@
 """Moves that run other moves. None of them lets the state choose the order, which would bias the chain."""
 
-from fbdmpi.engine.containers cimport Objects
 from fbdmpi.engine.likelihood.kernels cimport flush_subnormals, restore_float_mode
-from fbdmpi.engine.moves.move cimport Move
 from fbdmpi.engine.random cimport below, uniform
 from fbdmpi.engine.state cimport State
+from fbdmpi.engine.tree cimport Topology
 
 import numpy as np
 
 
 cdef class Sequence(Move):
-    """Runs each move so many times on average."""
-
-    cdef Objects moves
-    cdef double[::1] times
-
     def __init__(self, State state, moves_and_times):
         super().__init__("", state)
+        moves_and_times = [(move, times) for move, times in moves_and_times if times > 0]
         self.moves = Objects([move for move, _ in moves_and_times])
         self.times = np.array([times for _, times in moves_and_times], float)
 
@@ -65,8 +60,41 @@ cdef class Any(Each):
             Sequence.run(self, self.nodes[below(self.random, self.nodes.shape[0])])
 
 
-cdef class Tour(Sequence):
-    """Walks once around the tree, running the sequence at each node that it enters, so the likelihood stays local.
+cdef class EachHeld(Sequence):
+    """Runs the sequence, which must not change the topology, at each node of a tree."""
+
+    cdef Topology among
+    cdef int[::1] nodes
+
+    def __init__(self, State state, Topology among, moves_and_times):
+        super().__init__(state, moves_and_times)
+        self.among = among
+        self.nodes = np.zeros(among.size, np.intc)
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef int i
+        for i in range(self.among.descend(self.among.root, &self.nodes[0])):
+            Sequence.run(self, self.nodes[i])
+
+
+cdef class AnyHeld(EachHeld):
+    """Runs the sequence at one node of a tree, drawn at random. It must leave that node in the tree."""
+
+    cdef void run(self, int node) noexcept nogil:
+        Sequence.run(self, self.nodes[below(self.random, self.among.descend(self.among.root, &self.nodes[0]))])
+
+
+cdef class EachHanging(Sequence):
+    """Runs the sequence at the top of each side tree. It must leave that hanging on the core."""
+
+    cdef void run(self, int node) noexcept nogil:
+        for node in range(self.tree.size):
+            if self.state.core.top[node] < 0 <= self.state.core.top[self.tree.parent[node]]:
+                Sequence.run(self, node)
+
+
+cdef class Tour(EachHeld):
+    """Walks once around a tree, running the sequence at each node that it enters, so the likelihood stays local.
 
     The walker starts anywhere and takes a fixed number of steps. On any one tree a step permutes its positions,
     so it stays uniform and independent of the tree, even when a move changes the topology under it.
@@ -74,16 +102,16 @@ cdef class Tour(Sequence):
 
     cdef void run(self, int node) noexcept nogil:
         cdef bint entering = below(self.random, 2)
-        cdef int parent
-        node = below(self.random, self.tree.size)
-        for _ in range(2 * self.tree.size):
+        cdef int size = self.among.list_all(), parent
+        node = self.among.listed[below(self.random, size)]
+        for _ in range(2 * size):
             if entering:
                 Sequence.run(self, node)
                 entering = node >= self.tree.tips
                 if entering:
-                    node = self.tree.child[2 * node]
+                    node = self.among.child[2 * node]
                 continue
-            parent = self.tree.parent[node]
-            entering = parent < 0 or self.tree.child[2 * parent] == node
+            parent = self.among.parent[node]
+            entering = parent < 0 or self.among.child[2 * parent] == node
             if parent >= 0:
-                node = self.tree.child[2 * parent + 1] if entering else parent
+                node = self.among.child[2 * parent + 1] if entering else parent

@@ -7,7 +7,7 @@ from fbdmpi.engine.containers cimport Objects
 from fbdmpi.engine.moves.axes cimport Axis
 from fbdmpi.engine.moves.move cimport Move
 from fbdmpi.engine.parameters cimport Parameter, Scalar
-from fbdmpi.engine.priors.calibrations cimport Calibrations
+from fbdmpi.engine.priors.tree_prior cimport TreePrior
 from fbdmpi.engine.state cimport State
 from fbdmpi.engine.tree cimport TimeTree, duration, oldest_child
 
@@ -22,7 +22,7 @@ cdef class Depth(Axis):
     """
 
     cdef TimeTree tree
-    cdef Calibrations calibrations
+    cdef TreePrior calibrations, tree_prior
     cdef int[::1] order
     cdef double[::1] floor, old_age
     cdef int count
@@ -30,6 +30,7 @@ cdef class Depth(Axis):
     def __init__(self, State state):
         self.tree = state.tree
         self.calibrations = state.calibrations
+        self.tree_prior = state.tree_prior
         self.order = np.zeros(self.tree.size, np.intc)
         self.floor = np.zeros(self.tree.size)
         self.old_age = np.zeros(self.tree.size)
@@ -50,6 +51,7 @@ cdef class Depth(Axis):
             self.old_age[node] = self.tree.age[node]
             self.floor[node] = self.tree.age[node] if node < self.tree.tips else 0
         self.calibrations.raise_floors(&self.floor[0])
+        self.tree_prior.raise_floors(&self.floor[0])
         for i in range(self.count - 1, 0, -1):
             node = self.order[i]
             self.floor[self.tree.parent[node]] = max(self.floor[self.tree.parent[node]], self.floor[node])

@@ -1,8 +1,10 @@
 from fbdmpi.engine.likelihood.parsimony cimport Pruned
 from fbdmpi.engine.moves.effort cimport Selective
+from fbdmpi.engine.tree cimport Topology
 
 
 cdef class TopologyMove(Selective):
+    cdef Topology among  # the time tree, or a reduction of it on which the move finds its way
     cdef Pruned pruned
 
     # Between these two, the subtree of `node` may be moved, and subtrees without characters too.
@@ -14,5 +16,7 @@ cdef class TopologyMove(Selective):
     # `rising` says which way the first step goes, and then which way a further one would.
     cdef int walk(self, int start, int steps, bint *rising) noexcept nogil
     cdef int walk_length(self, double going_on) noexcept nogil
+    # The highest node of the time tree on a branch of `among`. What hangs on the branch moves with it.
+    cdef int whole_branch(self, int node) noexcept nogil
     # Whether a subtree has data in the largest partition.
     cdef bint is_rich(self, int node) noexcept nogil

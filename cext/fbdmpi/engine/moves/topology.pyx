@@ -9,9 +9,10 @@ from fbdmpi.engine.state cimport State
 
 
 cdef class TopologyMove(Selective):
-    def __init__(self, str name, State state, int kinds, tuning=()):
+    def __init__(self, str name, State state, Topology among, int kinds, tuning=()):
         super().__init__(name, state, kinds, 0.05, tuning)
-        self.pruned = Pruned(state.tree)
+        self.among = among or state.core
+        self.pruned = Pruned(self.among)
 
     cdef double lift(self, int node) noexcept nogil:
         cdef int top = self.state.characters.top[node], i
@@ -23,7 +24,7 @@ cdef class TopologyMove(Selective):
     cdef double place(self, int node, bint redraw) noexcept nogil:
         cdef int top = self.state.characters.top[node], i
         cdef double log_hastings = 0
-        if not self.state.follow_topology():
+        if not self.state.follow_topology(node):
             return -INFINITY
         for i in range(self.state.clocks.count if top >= 0 else 0):
             log_hastings += (<Clock>self.state.clocks.items[i]).place(top, redraw)
@@ -49,6 +50,12 @@ cdef class TopologyMove(Selective):
         while uniform(self.random) < going_on:
             steps += 1
         return steps
+
+    cdef int whole_branch(self, int node) noexcept nogil:
+        cdef int parent = self.among.parent[node]
+        while self.tree.parent[node] != parent:
+            node = self.tree.parent[node]
+        return node
 
     cdef bint is_rich(self, int node) noexcept nogil:
         cdef int top = self.state.characters.top[node]

@@ -2,11 +2,9 @@
 
 from libc.math cimport INFINITY, M_LN2, expm1, log, log1p
 
-from fbdmpi.engine.containers cimport NodeSet, Objects
 from fbdmpi.engine.journal cimport put, put_term
-from fbdmpi.engine.parameters cimport Parameter, changed
-from fbdmpi.engine.priors.skyline cimport Interval, Lineage, Skyline, lineage_at
-from fbdmpi.engine.priors.tree_prior cimport TreePrior
+from fbdmpi.engine.parameters cimport changed
+from fbdmpi.engine.priors.skyline cimport Interval, Lineage, lineage_at
 from fbdmpi.engine.tree cimport TimeTree, is_ancestor, is_split
 
 import numpy as np
@@ -14,21 +12,7 @@ import numpy as np
 cdef double CUTOFF_SHARE = 0.95  # of the youngest node, fossil or shift, as in MrBayes
 
 
-cdef struct Rates:
-    double birth, death, sampling, growth
-
-
 cdef class FossilizedBirthDeath(TreePrior):
-    cdef Skyline skyline
-    cdef double[::1] starts, rhos
-    cdef Objects rates  # three for each of `starts`
-    cdef bint rates_are_direct, is_diversified, has_origin
-    cdef Parameter origin
-    cdef int[::1] horizon_of  # for each tip, the skyline's interval at whose start it was sampled, or -1
-    cdef double fixed_cutoff, unsampled
-    cdef double youngest_age
-    cdef int youngest_node
-
     def __init__(
         self, TimeTree tree, starts, rhos, rates, bint rates_are_direct, horizon_of, origin,
         bint is_diversified=False, double fixed_cutoff=0, double unsampled=0,
@@ -95,16 +79,20 @@ cdef class FossilizedBirthDeath(TreePrior):
             put_term(self.journal, &self.term[nodes.nodes[i]], self.node_term(nodes.nodes[i]), &self.log_density)
 
     cdef void update_all(self) noexcept nogil:
-        cdef double total = self.update_skyline(), term
-        cdef int node
+        cdef double total = self.update_skyline()
         if self.has_origin:
             total += self.log_conditioned(self.origin.value[0])
+        put(self.journal, &self.log_density, total + self.update_terms())
+
+    cdef double update_terms(self) noexcept nogil:
+        cdef double total = 0, term
+        cdef int node
         for node in range(self.tree.size):
             term = self.node_term(node)
             total += term
             if term != self.term[node]:
                 put(self.journal, &self.term[node], term)
-        put(self.journal, &self.log_density, total)
+        return total
 
     cdef Rates rates_of(self, int index) noexcept nogil:
         cdef double first = (<Parameter>self.rates.items[3 * index]).value[0]

@@ -1,8 +1,10 @@
+from libc.math cimport exp, expm1
+
 from fbdmpi.engine.journal cimport Journal
 
 
 cdef struct Interval:
-    # Spans (start, the next one's start]. All fields are doubles, so that the journal can copy them in a loop.
+    # Spans (start, the next one's start]. All fields are doubles.
     double start, rho  # rho is the probability of being sampled at exactly `start`
     double birth, death, sampling, log_birth, log_sampling
     double speed  # A of Zhang et al. (2016), equation 3
@@ -18,6 +20,24 @@ cdef struct Lineage:
     double survival, extinction
 
 
+cdef struct Fate:
+    # Over a time within one interval, Q grows by decay / divisor^2, and its integral is Q span / divisor.
+    double decay, span, divisor
+    double survival, extinction  # at the older end
+
+
+cdef struct Point:
+    # An age, on the older side of any shift or horizon there.
+    Interval *interval
+    double age, survival, extinction
+
+
+cdef struct Passage:
+    # From one point to an older one, in units of Q at the first: Q at the second, and the integral of birth times Q.
+    Point end
+    double weight, births
+
+
 cdef class Skyline:
     # Birth, death and sampling rates that are constant in intervals, from the present back.
     cdef Journal journal
@@ -30,6 +50,24 @@ cdef class Skyline:
         self, int index, double start, double rho, double birth, double death, double sampling, double growth
     ) noexcept nogil
     cdef Interval *interval_at(self, double age) noexcept nogil
+    cdef Point point_at(self, double age) noexcept nogil
+    cdef Passage passage(self, Point start, double age) noexcept nogil
+    # The age at which a passage has so many `births`.
+    cdef double age_after(self, Point start, double births) noexcept nogil
 
 
 cdef Lineage lineage_at(Interval *interval, double age) noexcept nogil
+
+
+cdef inline Fate fate_after(Interval *interval, double survival, double extinction, double time) noexcept nogil:
+    cdef double exponent = interval.speed * time, decay, span, divisor
+    if exponent > 0.01:
+        decay = exp(-exponent)
+        span = (1 - decay) / interval.speed
+    else:
+        span = -expm1(-exponent) / interval.speed if exponent > 0 else time
+        decay = 1 - span * interval.speed
+    divisor = decay + (interval.birth * survival + interval.beta) * span
+    survival = (survival * decay + (interval.alpha * survival + interval.sampling) * span) / divisor
+    extinction = (extinction * decay + (interval.death - interval.gamma * extinction) * span) / divisor
+    return Fate(decay, span, divisor, survival, extinction)

@@ -4,9 +4,9 @@ The usual formulas subtract nearly equal numbers when turnover is near 1 and fos
 real analyses live. These are the same formulas rearranged into sums of positive terms.
 """
 
-from libc.math cimport exp, expm1, log, log1p, sqrt
+from libc.math cimport log, log1p, sqrt
 
-from fbdmpi.engine.journal cimport put
+from fbdmpi.engine.journal cimport put_words
 
 import numpy as np
 
@@ -14,23 +14,9 @@ cdef int FIELDS = sizeof(Interval) // sizeof(double)
 
 
 cdef Lineage lineage_at(Interval *interval, double age) noexcept nogil:
-    cdef double time = age - interval.start, exponent = interval.speed * time, decay, span, divisor
-    cdef Lineage lineage
-    if exponent > 0.01:
-        decay = exp(-exponent)
-        span = (1 - decay) / interval.speed
-    else:
-        span = -expm1(-exponent) / interval.speed if exponent > 0 else time
-        decay = 1 - span * interval.speed
-    divisor = decay + (interval.birth * interval.survival + interval.beta) * span
-    lineage.log_weight = interval.log_weight - exponent - 2 * log(divisor)
-    lineage.survival = (
-        interval.survival * decay + (interval.alpha * interval.survival + interval.sampling) * span
-    ) / divisor
-    lineage.extinction = (
-        interval.extinction * decay + (interval.death - interval.gamma * interval.extinction) * span
-    ) / divisor
-    return lineage
+    cdef double time = age - interval.start
+    cdef Fate fate = fate_after(interval, interval.survival, interval.extinction, time)
+    return Lineage(interval.log_weight - interval.speed * time - 2 * log(fate.divisor), fate.survival, fate.extinction)
 
 
 cdef void set_rates(Interval *interval, double birth, double death, double sampling, double growth) noexcept nogil:
@@ -56,7 +42,6 @@ cdef class Skyline:
     ) noexcept nogil:
         cdef Interval new
         cdef Lineage younger
-        cdef int field
         younger.log_weight, younger.survival, younger.extinction = 0, 0, 1
         if index > 0:
             younger = lineage_at(&self.intervals[index - 1], start)
@@ -67,8 +52,7 @@ cdef class Skyline:
         new.log_weight = younger.log_weight + log1p(-rho) if index > 0 else 0
         new.log_horizon_tip = log(rho) - new.log_weight
         new.log_extinction_after = log(younger.extinction)
-        for field in range(FIELDS):
-            put(self.journal, &self.storage[index, field], (<double *>&new)[field])
+        put_words(self.journal, self.intervals + index, &new, sizeof(Interval))
 
     cdef Interval *interval_at(self, double age) noexcept nogil:
         cdef int low = 0, high = self.count - 1, middle
@@ -79,3 +63,36 @@ cdef class Skyline:
             else:
                 high = middle - 1
         return self.intervals + low
+
+    cdef Point point_at(self, double age) noexcept nogil:
+        cdef Interval *interval = self.interval_at(age)
+        return self.passage(Point(interval, interval.start, interval.survival, interval.extinction), age).end
+
+    cdef Passage passage(self, Point start, double age) noexcept nogil:
+        cdef Interval *interval = start.interval
+        cdef double weight = 1, births = 0
+        cdef bint crosses
+        cdef Fate fate
+        while True:
+            crosses = interval + 1 < self.intervals + self.count and interval[1].start <= age
+            fate = fate_after(
+                interval, start.survival, start.extinction, (interval[1].start if crosses else age) - start.age
+            )
+            births += weight * interval.birth * fate.span / fate.divisor
+            weight *= fate.decay / (fate.divisor * fate.divisor)
+            if not crosses:
+                return Passage(Point(interval, age, fate.survival, fate.extinction), weight, births)
+            interval += 1
+            weight *= 1 - interval.rho
+            start = Point(interval, interval.start, interval.survival, interval.extinction)
+
+    cdef double age_after(self, Point start, double births) noexcept nogil:
+        cdef Passage whole
+        while start.interval + 1 < self.intervals + self.count:
+            whole = self.passage(start, start.interval[1].start)
+            if births < whole.births:
+                break
+            start, births = whole.end, (births - whole.births) / whole.weight
+        cdef double speed = start.interval.speed, birth = start.interval.birth
+        cdef double span = births / (birth + (speed - birth * start.survival - start.interval.beta) * births)
+        return start.age + (-log1p(-speed * span) / speed if speed > 0 else span)

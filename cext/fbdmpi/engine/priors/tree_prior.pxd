@@ -13,3 +13,5 @@ cdef class TreePrior:
     cdef void follow(self) noexcept nogil
     # Starts from nothing. Only a proposal that will not be taken back may call it.
     cdef void rebuild(self) noexcept nogil
+    # Raises nodes' entries to the least ages that they may have, for reasons that the tree does not show.
+    cdef void raise_floors(self, double *floor) noexcept nogil

@@ -14,3 +14,6 @@ cdef class TreePrior:
 
     cdef void rebuild(self) noexcept nogil:
         pass
+
+    cdef void raise_floors(self, double *floor) noexcept nogil:
+        pass

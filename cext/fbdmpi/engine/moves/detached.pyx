@@ -1,0 +1,49 @@
+"""Moves that are made while the loose taxa are off the tree."""
+
+from libc.math cimport exp, log
+from libc.stdint cimport int64_t
+
+from fbdmpi.engine.moves.schedule cimport Sequence
+from fbdmpi.engine.priors.summed cimport Summable
+from fbdmpi.engine.state cimport STALE_PRIOR, State
+
+import numpy as np
+
+# The band of the sums reaches so far below the largest log weight: at first, at most, and beyond the drawn trees.
+cdef double FIRST_DEPTH = 25, MOST_DEPTH = 500, MARGIN = 5
+
+
+cdef class Detached(Sequence):
+    """Sums the attachments out, runs a sequence that leaves the topology alone, and draws them afresh.
+
+    That is a Gibbs step among the trees within the band, and any other tree stays as it is. So the band's depth, which
+    warm-up learns, decides only the speed.
+    """
+
+    cdef Summable prior
+
+    def __init__(self, str name, State state, moves_and_times):
+        super().__init__(state, moves_and_times)
+        self.name = name
+        self.prior = state.tree_prior
+        self.tuning = np.array([FIRST_DEPTH])
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef bint is_detached = self.prior.detach(exp(-self.tuning[0]), self.is_tuning)
+        cdef int64_t audit_every = self.state.audit_every
+        self.state.close(True)
+        self.counts[0] += 1
+        if not is_detached:
+            return
+        self.counts[1] += 1
+        self.state.audit_every = 0
+        Sequence.run(self, node)
+        self.state.audit_every = audit_every
+        if not self.prior.attach(self.random):
+            self.state.fault = STALE_PRIOR
+        self.state.rebuild_reductions()
+        self.state.close(True)
+        if audit_every:
+            self.state.audit()
+        if self.is_tuning:
+            self.tuning[0] = min(max(0.99 * self.tuning[0], MARGIN - log(self.prior.lineages.rarest)), MOST_DEPTH)

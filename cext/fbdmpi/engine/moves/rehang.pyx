@@ -1,0 +1,78 @@
+"""Loose subtrees moved to other homes."""
+
+from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE
+from fbdmpi.engine.moves.effort cimport Selective
+from fbdmpi.engine.random cimport below
+from fbdmpi.engine.state cimport State
+from fbdmpi.engine.timeline cimport Timeline
+from fbdmpi.engine.tree cimport is_ancestor, sibling
+
+import numpy as np
+
+
+cdef class Rehang(Selective):
+    """Goes back through time, and offers each loose subtree any lineage of its joint's age.
+
+    No age changes, so neither does the order of the joints nor the number of lineages at each.
+    """
+
+    cdef Timeline timeline
+    cdef int[::1] lineages, place, home
+    cdef int count
+
+    def __init__(self, str name, State state):
+        super().__init__(name, state, 1, 0.9)
+        self.timeline = Timeline(state.tree)
+        self.lineages, self.place, self.home = np.zeros((3, state.tree.size), np.intc)
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef long long accepted = self.counts[1]
+        cdef int i
+        if not self.attempts(0):
+            return
+        self.find_homes()
+        self.timeline.sort()
+        self.count = 0
+        for i in range(self.timeline.count):
+            node = self.timeline.nodes[i].node
+            if is_ancestor(self.tree, node):
+                self.pass_joint(node)
+            elif node < self.tree.tips:
+                self.put_lineage(self.count, node)
+                self.count += 1
+            else:
+                node = self.tree.child[2 * node + below(self.random, 2)]
+                self.count -= 1
+                self.put_lineage(self.place[node], self.lineages[self.count])
+                self.pass_joint(node)
+        self.learn(0, self.counts[1] > accepted)
+
+    cdef void find_homes(self) noexcept nogil:
+        cdef int i, node
+        for i in range(self.tree.list_all()):
+            node = self.tree.listed[i]
+            self.home[node] = self.state.core.top[node]
+            if self.home[node] < 0:
+                self.home[node] = self.home[self.tree.parent[node]]
+
+    cdef void put_lineage(self, int place, int node) noexcept nogil:
+        self.lineages[place] = node
+        self.place[node] = place
+
+    cdef void pass_joint(self, int node) noexcept nogil:
+        """The node's parent takes the place of the lineage that it joins."""
+        cdef int joint = self.tree.parent[node], target = self.lineages[below(self.random, self.count)]
+        if self.state.core.top[node] < 0 and self.may_move(node, target):
+            self.tree.regraft(node, target, self.tree.age[joint])
+            self.state.follow_topology(node, True)
+            if self.decide(0, HOLD_VARIABLE):
+                self.home[joint] = self.home[target]
+        self.put_lineage(self.place[sibling(self.tree, node)], joint)
+
+    cdef bint may_move(self, int node, int target) noexcept nogil:
+        cdef int joint = self.tree.parent[node], above = self.tree.parent[target]
+        return (
+            self.home[target] != self.home[joint]
+            and self.tree.age[target] < self.tree.age[joint] < self.tree.age[above]
+            and self.state.placements.admits(node, self.home[target])
+        )

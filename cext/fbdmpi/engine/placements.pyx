@@ -1,0 +1,80 @@
+"""Taxa that must lie in the crown, stem or total group of a clade."""
+
+from fbdmpi.engine.clades cimport Crown, crown_node
+from fbdmpi.engine.tree cimport common_ancestor, holds
+
+import numpy as np
+
+
+cdef class Placements:
+    def __init__(self, TimeTree tree, Reduction core, backbone, rule_of, rules):
+        """A rule is a list of conditions, and a condition a `Crown` with a `Part`."""
+        self.tree = tree
+        self.core = core
+        self.backbone = Reduction(core, np.array(backbone, int))
+        self.rule_of = np.array(rule_of, np.intc)
+        self.first_condition = np.cumsum([0] + [len(rule) for rule in rules]).astype(np.intc)
+        self.crowns = Objects([crown for rule in rules for crown, _ in rule])
+        self.parts = np.array([part for rule in rules for _, part in rule], np.intc)
+        self.known = np.full(len(rules), -1, np.int64)
+        self.waiting = np.zeros(tree.size, np.intc)
+        self.homes = np.zeros(tree.size, np.intc)
+
+    cdef int home_of(self, int node) noexcept nogil:
+        while self.core.top[node] < 0:
+            node = self.tree.parent[node]
+        return self.core.top[node]
+
+    cdef bint admits(self, int top, int home) noexcept nogil:
+        cdef int count = self.crowns.count > 0, node, rule, side
+        self.search += self.tree.size
+        self.waiting[0], self.homes[0] = top, home
+        while count:
+            count -= 1
+            node = self.waiting[count]
+            home = self.core.top[node] if self.core.top[node] >= 0 else self.homes[count]
+            if node >= self.tree.tips:
+                for side in range(2):
+                    self.waiting[count], self.homes[count] = self.tree.child[2 * node + side], home
+                    count += 1
+                continue
+            rule = self.rule_of[node]
+            if rule >= 0 and self.known[rule] != self.search + home:
+                if not self.allows(rule, home):
+                    return False
+                self.known[rule] = self.search + home
+        return True
+
+    cdef bint allows(self, int rule, int home) noexcept nogil:
+        cdef int i, crown, shared
+        cdef bint in_crown, in_total
+        for i in range(self.first_condition[rule], self.first_condition[rule + 1]):
+            crown = crown_node(<Crown>self.crowns.items[i])
+            shared = common_ancestor(self.core, home, crown)
+            in_crown = shared == crown and home != crown
+            in_total = self.backbone.top[shared] == self.backbone.top[crown]
+            if self.parts[i] != TOTAL and in_crown != (self.parts[i] == CROWN):
+                return False
+            if self.parts[i] != OUTSIDE and not in_total:
+                return False
+        return True
+
+    cdef bint confirm(self) noexcept nogil:
+        if not (self.core_moved and self.crowns.count and self.tree.rewired.count):
+            return True
+        self.backbone.follow()
+        return self.admits(self.above_changes(), -1)
+
+    cdef int above_changes(self) noexcept nogil:
+        """The first split of the backbone above all that was rewired. No stem reaches through it."""
+        cdef int top = -1, i, node
+        for i in range(self.tree.rewired.count):
+            node = self.home_of(self.tree.rewired.nodes[i])
+            top = node if top < 0 else common_ancestor(self.core, top, node)
+        top = self.core.parent[top]
+        while top >= 0 and not holds(self.backbone, top):
+            top = self.core.parent[top]
+        return top if top >= 0 else self.tree.root
+
+    cdef bint all_hold(self) noexcept nogil:
+        return self.admits(self.tree.root, -1)

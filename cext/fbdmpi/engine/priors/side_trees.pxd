@@ -1,0 +1,43 @@
+cimport cython
+
+from fbdmpi.engine.containers cimport Objects
+from fbdmpi.engine.priors.lineages cimport LineageCount
+from fbdmpi.engine.random cimport Random
+from fbdmpi.engine.reduction cimport Reduction
+from fbdmpi.engine.timeline cimport Timeline
+from fbdmpi.engine.tree cimport TimeTree
+
+
+@cython.final
+cdef class SideTrees:
+    # Takes the loose taxa off the time tree, sorted by the branch that they hang on, and hangs them on again.
+    #
+    # What stays is the frame: the core, and the joints whose ages have priors of their own. Such a joint keeps the
+    # youngest taxon of its loose side, so that the others there have a branch to hang on.
+    cdef TimeTree tree
+    cdef Reduction core
+    cdef Objects stems  # the crowns whose parents are calibrated
+    cdef Timeline timeline
+    cdef int[::1] frame  # its `frame_size` nodes
+    cdef int frame_size
+    cdef int[::1] top  # for each node, the first of the frame at or below it, or -1
+    cdef int[::1] home  # for each node, the one of the frame on whose branch it lies or hangs
+    cdef int[::1] above  # for each node of the frame, its parent there
+    cdef int[::1] taxa, first, count  # a home has `count` of the `taxa` from `first` on, in the order of `precedes`
+    cdef int[::1] before  # for each taxon and home, the lineages that were on that branch just before it
+    cdef int[::1] joints  # the `joint_count` node numbers that are free while the taxa are off
+    cdef int joint_count
+    cdef int[::1] lineages
+
+    # Fills all of the above, and leaves the tree as it is.
+    cdef void survey(self) noexcept nogil
+    # These two write no journal.
+    cdef void detach(self) noexcept nogil
+    cdef void attach(self, int home, LineageCount drawn, Random random) noexcept nogil
+    # Restores the order of a home's taxa after their ages changed.
+    cdef void reorder(self, int home) noexcept nogil
+
+    cdef void keep_joint(self, int joint) noexcept nogil
+    cdef void find_homes(self) noexcept nogil
+    cdef void sort_taxa(self) noexcept nogil
+    cdef int join(self, int first, int second, double age, Random random) noexcept nogil

@@ -1,0 +1,158 @@
+"""The time tree taken apart into a frame and the loose taxa on each of its branches."""
+
+cimport cython
+from libc.math cimport INFINITY, nextafter, pow
+
+from fbdmpi.engine.clades cimport Crown, crown_node
+from fbdmpi.engine.journal cimport put
+from fbdmpi.engine.priors.lineages cimport Step
+from fbdmpi.engine.random cimport below, uniform
+from fbdmpi.engine.tree cimport is_ancestor, precedes, side_of
+
+import numpy as np
+
+
+@cython.final
+cdef class SideTrees:
+    def __init__(self, TimeTree tree, Reduction core, stems):
+        self.tree = tree
+        self.core = core
+        self.stems = Objects(stems)
+        self.timeline = Timeline(tree)
+        self.frame, self.top, self.home, self.above, self.first, self.count = np.zeros((6, tree.size), np.intc)
+        self.taxa, self.before, self.joints, self.lineages = np.zeros((4, tree.size), np.intc)
+
+    cdef void survey(self) noexcept nogil:
+        cdef int i
+        for i in range(self.tree.tips):
+            self.top[i] = self.core.top[i]
+        self.keep_joint(self.tree.root)
+        for i in range(self.stems.count):
+            self.keep_joint(self.tree.parent[crown_node(<Crown>self.stems.items[i])])
+        self.find_homes()
+        self.sort_taxa()
+
+    cdef void keep_joint(self, int joint) noexcept nogil:
+        cdef int side = self.tree.child[2 * joint + (self.core.top[self.tree.child[2 * joint]] >= 0)], youngest, i
+        if self.core.top[side] >= 0:
+            return
+        youngest = side
+        for i in range(self.tree.descend(side, &self.lineages[0])):
+            if precedes(self.tree, self.lineages[i], youngest):
+                youngest = self.lineages[i]
+        self.top[youngest] = youngest
+
+    cdef void find_homes(self) noexcept nogil:
+        cdef int size = self.tree.list_all(), i, node, left, right
+        for i in range(size - 1, -1, -1):
+            node = self.tree.listed[i]
+            if node >= self.tree.tips:
+                left, right = self.top[self.tree.child[2 * node]], self.top[self.tree.child[2 * node + 1]]
+                self.top[node] = node if min(left, right) >= 0 else max(left, right)
+                if self.top[node] == node:
+                    self.above[left] = self.above[right] = node
+        self.above[self.tree.root] = -1
+        self.frame_size = self.joint_count = 0
+        for i in range(size):
+            node = self.tree.listed[i]
+            self.home[node] = self.top[node] if self.top[node] >= 0 else self.home[self.tree.parent[node]]
+            if self.top[node] == node:
+                self.frame[self.frame_size] = node
+                self.frame_size += 1
+                self.count[node] = 0
+            elif node >= self.tree.tips:
+                self.joints[self.joint_count] = node
+                self.joint_count += 1
+
+    cdef void sort_taxa(self) noexcept nogil:
+        cdef int filled = 0, i, node, home
+        for node in range(self.tree.tips):
+            self.count[self.home[node]] += self.home[node] != node
+        for i in range(self.frame_size):
+            home = self.frame[i]
+            self.first[home] = filled
+            filled += self.count[home]
+            self.count[home] = self.lineages[home] = 0
+        self.timeline.sort()
+        for i in range(self.timeline.count):
+            node = self.timeline.nodes[i].node
+            home = self.home[node]
+            self.before[node] = self.lineages[home]
+            if node != home and node >= self.tree.tips:
+                self.lineages[home] -= 1
+                continue
+            self.lineages[home] += not is_ancestor(self.tree, node)
+            if node != home:
+                self.taxa[self.first[home] + self.count[home]] = node
+                self.count[home] += 1
+
+    cdef void detach(self) noexcept nogil:
+        cdef int i, node
+        for i in range(self.frame_size):
+            node = self.frame[i]
+            self.tree.parent[node] = self.above[node]
+            if node >= self.tree.tips:
+                self.tree.child[2 * node] = self.top[self.tree.child[2 * node]]
+                self.tree.child[2 * node + 1] = self.top[self.tree.child[2 * node + 1]]
+        for node in range(self.tree.size):
+            if self.top[node] != node:
+                self.tree.parent[node] = self.tree.child[2 * node] = self.tree.child[2 * node + 1] = -1
+                if node >= self.tree.tips:
+                    self.tree.age[node] = 0
+
+    cdef void reorder(self, int home) noexcept nogil:
+        cdef int start = self.first[home], i, place, taxon
+        for i in range(start + 1, start + self.count[home]):
+            taxon, place = self.taxa[i], i
+            while place > start and precedes(self.tree, taxon, self.taxa[place - 1]):
+                put(self.tree.journal, &self.taxa[place], self.taxa[place - 1])
+                place -= 1
+            if place != i:
+                put(self.tree.journal, &self.taxa[place], taxon)
+
+    cdef void attach(self, int home, LineageCount drawn, Random random) noexcept nogil:
+        """Which lineages join, and which one has an ancestor, is uniform. Those of a step's own age are kept last."""
+        cdef int parent = self.tree.parent[home], side = side_of(self.tree, home), count = 0, i, left, node, other
+        cdef int *lineages = &self.lineages[0]
+        cdef double age, next_age, share
+        cdef Step *step
+        for i in range(drawn.step_count):
+            step = drawn.steps + i
+            age, share = step.point.age, 1
+            next_age = step[1].point.age if i + 1 < drawn.step_count else self.tree.age[parent]
+            if step.is_tip:
+                lineages[count] = step.node
+                count += 1
+            else:
+                other = take(lineages, count - step.tied, random)
+                lineages[count - step.tied - 1] = self.join(step.node, other, age, random)
+            for left in range(step.joins, 0, -1):
+                share *= pow(uniform(random), 1.0 / left) if left > 1 else uniform(random)
+                age = between(age, drawn.skyline.age_after(step.point, (1 - share) * step.births), next_age)
+                node = take(lineages, count, random)
+                count -= 1
+                other = take(lineages, count, random)
+                lineages[count - 1] = self.join(node, other, age, random)
+        self.tree.parent[lineages[0]] = parent
+        self.tree.child[2 * parent + side] = lineages[0]
+
+    cdef int join(self, int first, int second, double age, Random random) noexcept nogil:
+        """The joint's number and sides are drawn too, since other moves visit nodes by number."""
+        cdef int joint = take(&self.joints[0], self.joint_count, random), side = below(random, 2)
+        self.joint_count -= 1
+        self.tree.age[joint] = age
+        self.tree.child[2 * joint + side], self.tree.child[2 * joint + 1 - side] = first, second
+        self.tree.parent[first] = self.tree.parent[second] = joint
+        return joint
+
+
+cdef inline int take(int *items, int count, Random random) noexcept nogil:
+    """Removes one of the first `count` at random, which leaves the last place free."""
+    cdef int place = below(random, count), item = items[place]
+    items[place] = items[count - 1]
+    return item
+
+
+cdef inline double between(double low, double age, double high) noexcept nogil:
+    """Rounding must not make a split as old as its child or its parent."""
+    return max(age, nextafter(low, INFINITY)) if age < high else (low + high) / 2

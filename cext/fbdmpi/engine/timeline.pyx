@@ -1,0 +1,32 @@
+"""The nodes of the time tree in order of age."""
+
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdlib cimport qsort
+
+from fbdmpi.engine.tree cimport is_split
+
+
+cdef int compare(const void *first, const void *second) noexcept nogil:
+    cdef const Dated *a = <const Dated *>first
+    cdef const Dated *b = <const Dated *>second
+    return (a.age > b.age) - (a.age < b.age) if a.age != b.age else a.node - b.node
+
+
+cdef class Timeline:
+    def __cinit__(self, TimeTree tree):
+        self.tree = tree
+        self.nodes = <Dated *>PyMem_Calloc(tree.size, sizeof(Dated))
+        if self.nodes == NULL:
+            raise MemoryError
+
+    def __dealloc__(self):
+        PyMem_Free(self.nodes)
+
+    cdef void sort(self) noexcept nogil:
+        cdef int node
+        self.count = 0
+        for node in range(self.tree.size):
+            if node < self.tree.tips or is_split(self.tree, node):
+                self.nodes[self.count] = Dated(self.tree.age[node], node)
+                self.count += 1
+        qsort(self.nodes, self.count, sizeof(Dated), compare)
