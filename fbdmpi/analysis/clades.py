@@ -39,13 +39,11 @@ def resolve_clades(
 
 def _placed(sections: dict[str, CladeSection], roster: Roster, topology: Topology | None) -> NDArray[np.bool_]:
     """The taxa whose rows alone say where they lie: not those of the topology, nor those that their clade lists."""
-    listed = {name.lower(): {taxon} for name, taxon in roster.index.items()}
-    for name, section in sections.items():
-        listed[name.lower()] = {roster.index.get(member, DROPPED) for member in section.taxa or ()}
+    listed = {name.lower(): set(map(roster.look_up, section.taxa or ())) for name, section in sections.items()}
     is_placed = np.zeros(len(roster.taxa), np.bool_)
     for taxon, listing in roster.rows.items():
         if clade := listing.row.clade:
-            is_placed[taxon] = taxon not in listed.get(clade.lower(), ())
+            is_placed[taxon] = taxon not in listed.get(clade.lower(), (roster.look_up(clade),))
     if topology:
         is_placed[topology.below[0]] = False
     return is_placed

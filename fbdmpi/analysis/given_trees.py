@@ -47,7 +47,7 @@ def _with_ancestors_as_tips(tree: NewickTree, roster: Roster) -> NewickTree:
     """Other programs write a sampled ancestor as a named node with one child."""
     copy = NewickTree(tree.source, tree.trees_in_file, list(tree.parent), list(tree.label), list(tree.length))
     for node, count in Counter(tree.parent[1:]).items():
-        if count == 1 and tree.label[node] in roster.index:
+        if count == 1 and roster.look_up(tree.label[node]) is not None:
             copy.add(node, tree.label[node], 0.0)
             copy.label[node] = ""
     return copy
@@ -57,10 +57,10 @@ def _tip_taxa(tree: NewickTree, roster: Roster) -> dict[int, int]:
     nodes: dict[int, int] = {}
     for tip in tree.tips():
         name = tree.label[tip]
-        if name not in roster.index:
+        if (taxon := roster.look_up(name)) is None:
             hint = suggestion(name, roster.index) or " Remove it from the tree, or add it to the table."
             raise InputError(f"{tree.source}: there is no taxon {name} in the data, table or topology.{hint}")
-        if roster.index[name] != DROPPED and nodes.setdefault(roster.index[name], tip) != tip:
+        if taxon != DROPPED and nodes.setdefault(taxon, tip) != tip:
             raise InputError(f"{tree.source}: {name} is in the tree twice. Remove one.")
     if len(nodes) < 2:
         raise InputError(f"{tree.source}: the tree holds fewer than two taxa of the analysis. Give a larger one.")

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from fbdmpi.analysis.ages import age_between
 from fbdmpi.analysis.laws import support
+from fbdmpi.analysis.listing import age_between
 from fbdmpi.analysis.plain import Analysis, Locality, Prior
 from fbdmpi.analysis.prior_text import format_prior
 from fbdmpi.analysis.taxa import Roster

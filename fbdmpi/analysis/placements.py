@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
+from fbdmpi.analysis.cautions import cautions
 from fbdmpi.analysis.claims import Claim, Part, check_claims
 from fbdmpi.analysis.localities import with_localities
 from fbdmpi.analysis.oldest import refuse_too_old
@@ -20,7 +21,7 @@ _PARTS = {"crown": "crown", "stem": "stem", "total": "total group"}
 
 
 def with_placements(analysis: Analysis, roster: Roster, topology: Topology | None) -> Analysis:
-    """Adds the placements, the backbone and the localities."""
+    """Adds the placements, the backbone and the localities, and notes on how the fossils were sampled."""
     analysis = with_localities(analysis, roster)
     rows = _rows_by_group(roster)
     groups = _groups(analysis, roster, rows)
@@ -45,10 +46,9 @@ def with_placements(analysis: Analysis, roster: Roster, topology: Topology | Non
         analysis,
         placements=placements,
         backbone=tuple(backbone.tolist()) if placements else (),
-        notes=(*analysis.notes, *notes),
     )
     refuse_too_old(analysis, roster)
-    return analysis
+    return replace(analysis, notes=(*analysis.notes, *notes, *cautions(analysis)))
 
 
 def _rows_by_group(roster: Roster) -> dict[tuple[str, Part], list[int]]:
@@ -71,28 +71,28 @@ def _groups(
 ) -> dict[str, tuple[str, Indices]]:
     """The name and the taxa of each group that a row names, but for the root. A clade hides a taxon of its name."""
     clades = {clade.name.lower(): clade for clade in analysis.clades}
-    by_name = {name.lower(): taxon for name, taxon in roster.index.items()}
     groups = {}
     for (key, _), taxa in rows.items():
         listing = roster.rows[taxa[0]]
+        found = roster.look_up(str(listing.row.clade))
         if key in clades:
             groups[key] = (clades[key].name, np.array(clades[key].taxa, np.int32))
         elif key == ROOT:
             continue
-        elif key not in by_name:
+        elif found is None:
             unplaced = (each.name for taxon, each in enumerate(analysis.taxa) if not roster.names_a_clade(taxon))
             hint = suggestion(key, [ROOT, *unplaced, *(clade.name for clade in analysis.clades)])
             raise InputError(
                 f"{listing.place}: the clade of {listing.name}, {listing.row.clade}, is no clade, labelled node or "
                 f"taxon.{hint or ' Define it under `clades`, or label a node of tree.topology.'}"
             )
-        elif by_name[key] == DROPPED:
+        elif found == DROPPED:
             raise InputError(
                 f"{listing.place}: the clade of {listing.name}, {listing.row.clade}, is a dropped taxon. "
                 f"Name another, or drop {listing.name} too."
             )
         else:
-            groups[key] = (analysis.taxa[by_name[key]].name, np.array([by_name[key]], np.int32))
+            groups[key] = (analysis.taxa[found].name, np.array([found], np.int32))
     return groups
 
 

@@ -55,7 +55,7 @@ def test_unlisted_taxa(load):
 
 def test_likely_misspellings_are_noted(load):
     files = {"a.fasta": ">Ursus\nA\n>Canis\nC\n>sample1\nC", "b.fasta": ">Ursos\nA\n>Canis\nC\n>sample2\nC"}
-    analysis = load({"data": ["a.fasta", "b.fasta"], "taxa": {"Cannis": 3}, "unlisted_taxa": "extant"}, files)
+    analysis = load({"data": ["a.fasta", "b.fasta"], "taxa": {"Cannis": 0}, "unlisted_taxa": "extant"}, files)
     assert "is Ursos a misspelling of Ursus?" in analysis.notes[0]
     assert "a misspelling of Canis?" in analysis.notes[1]
     assert len(analysis.notes) == 2

@@ -7,12 +7,18 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag
 from fbdmpi.analysis import fields
 from fbdmpi.analysis.fields import Section, choice, option
 
+_STATUSES = {"living": "extant", "alive": "extant", "extinct": "fossil"}
+
+
+def _status(word: object) -> object:
+    return _STATUSES.get(word, word) if isinstance(word, str) else word
+
 
 class TaxonRow(Section):
     age: fields.TipAge | None = option("A number or a prior. Age 0 is extant.")
     min_age: Annotated[fields.Number, Field(ge=0)] | None = option("With max_age, a uniform prior on the age.")
     max_age: Annotated[fields.Number, Field(ge=0)] | None = option("The oldest possible age.")
-    status: Annotated[Literal["extant", "fossil"], choice()] | None = option(
+    status: Annotated[Literal["extant", "fossil"], BeforeValidator(_status), choice()] | None = option(
         "extant or fossil. Needed for a range that starts at 0, and for a dated taxon with sequences."
     )
     clade: fields.Name | None = option("Where it belongs: a clade, a labelled node, a taxon or root.")
@@ -23,13 +29,21 @@ class TaxonRow(Section):
 
 
 class TableSection(Section):
-    unsupported = ("ranges", "occurrences", "taxonomy")
-
-    file: str = option("The table of taxa.", ...)
+    file: str = option("The table of taxa: text, an xlsx workbook or a Paleobiology Database download.", ...)
+    sheet: str | None = option("The sheet of a workbook that holds several tables.")
+    ranges: Annotated[Literal["uncertainty", "first", "last"], choice()] | None = option(
+        "uncertainty gives a fossil one age between FAD and LAD, first dates it at its FAD, and last at its LAD."
+    )
+    occurrences: Annotated[Literal["each", "oldest"], choice()] | None = option(
+        "each makes a fossil of every row of a name, and oldest keeps just the oldest."
+    )
+    taxonomy: str | None = option("A table that maps names or genera to clades.")
+    extant: fields.Names = option("Taxa that are alive, or rest for all others whose status is in doubt.", [])
+    fossil: fields.Names = option("Taxa that are fossils, or rest for all others whose status is in doubt.", [])
 
 
 def _is_table(given: object) -> bool:
-    return not isinstance(given, dict) or any(key in given for key in ("file", *TableSection.unsupported))
+    return not isinstance(given, dict) or any(key in given for key in ("file", "ranges", "occurrences", "taxonomy"))
 
 
 Taxa = Annotated[

@@ -1,0 +1,145 @@
+"""The table's clade, placement and locality."""
+
+import pytest
+
+from fbdmpi.analysis.describe import describe
+from fbdmpi.analysis.laws import support
+from fbdmpi.errors import InputError
+
+AB = {"clades.AB": {"taxa": ["A", "B"], "monophyly": "strict"}}
+TOPOLOGY = {"tree.topology": "backbone.tre"}
+
+
+def names(analysis, taxa):
+    return "".join(analysis.taxa[taxon].name for taxon in taxa)
+
+
+def placed(analysis):
+    return {names(analysis, each.taxa): (each.part, names(analysis, each.clade)) for each in analysis.placements}
+
+
+def row(clade, placement=None, age=5):
+    return {"age": age, "clade": clade, "placement": placement}
+
+
+def test_a_row_names_a_clade_a_node_a_taxon_or_the_root(load):
+    rows = {"F": row("ab", "Crown"), "G": row("AB", "stem"), "H": row("C"), "I": row("root", "crown"), "J": row("root")}
+    rows |= {"K": row("AB", "crown"), "X": row("A", "stem", 0), "Y": 0}
+    for way in (AB, TOPOLOGY):
+        analysis = load(way | {f"taxa.{name}": cells for name, cells in rows.items()})
+        assert placed(analysis) == {
+            "FK": ("crown", "AB"),
+            "G": ("stem", "AB"),
+            "H": ("total", "C"),
+            "I": ("crown", "ABCY"),
+            "X": ("stem", "A"),
+        }
+        assert names(analysis, analysis.backbone) == "ABCY"
+        assert "in the crown of AB: F, K" in describe(analysis)
+
+
+def test_a_placed_taxon_is_exempt_from_monophyly_and_all_but(load):
+    clades = {"clades.AC": {"taxa": ["A", "C"], "outside": ["G"]}, "clades.In": {"all_but": "C", "monophyly": "none"}}
+    analysis = load(AB | clades | {"taxa.G": row("root"), "taxa.X": row("AB", age=0)})
+    assert [names(analysis, each.outside) for each in analysis.constraints] == ["CF", "G"]
+    assert names(analysis, analysis.clades[2].taxa) == "ABF"
+
+
+def test_the_root_of_fewer_than_two_backbone_taxa_says_nothing(load):
+    assert load({"taxa": {"A": 0, "F": row("root", "crown"), "G": 3}}).placements == ()
+
+
+def test_the_row_of_a_listed_member_adds_nothing(load):
+    analysis = load(AB | {"taxa.A": row("AB", "crown", 0), "taxa.F": row("A")})
+    assert placed(analysis) == {"F": ("total", "A")}
+    assert names(analysis, analysis.backbone) == "ABC"
+
+
+@pytest.mark.parametrize(
+    ("newick", "verdicts"),  # for the crown, the stem and the total group of A and B
+    [
+        ("(((A,F),B),C);", "yes no yes"),
+        ("(((A,B),F),C);", "no yes yes"),
+        ("((A,B),(F,C));", "no no no"),
+        ("((A,B,F),C);", "open open yes"),
+        ("((A,B),F,C);", "no open open"),
+        ("((A,F),C);", "open open open"),
+    ],
+)
+def test_the_row_of_a_topology_taxon_is_checked(load, newick, verdicts):
+    def verdict(part):
+        changes = TOPOLOGY | {"clades.AB": {"taxa": ["A", "B"], "monophyly": "none"}, "taxa.F": row("AB", part)}
+        try:
+            analysis = load(changes, {"backbone.tre": newick})
+        except InputError as error:
+            return "no" if "does not put F in" in str(error) else str(error)
+        assert analysis.placements == ()
+        return "open" if "does not settle" in "".join(analysis.notes) else "yes"
+
+    assert " ".join(map(verdict, ("crown", "stem", "total"))) == verdicts
+
+
+def test_a_locality_has_one_prior(load):
+    table = """taxon,age,min_age,max_age,locality
+        A,0,,,Messel
+        F,,2,12,Messel
+        G,,5,15,messel
+        H,,1,9,Green River
+        I,7,,,Green River
+        J,,1,3,Alone"""
+    analysis = load({"taxa": "t.csv"}, {"t.csv": table})
+    assert [support(taxon.age) for taxon in analysis.taxa] == [(0, 0), (5, 12), (5, 12), (7, 7), (7, 7), (1, 3)]
+    assert [(each.name, each.taxa) for each in analysis.localities] == [("Messel", (1, 2))]
+    assert "one age at Messel: F, G" in describe(analysis)
+
+
+CALIBRATED = {"clades.AB": AB["clades.AB"] | {"age": "uniform(1, 10)"}}
+
+
+@pytest.mark.parametrize(
+    ("rows", "changes", "message"),
+    [
+        ("F,5,ABB,,", AB, "the clade of F, ABB, is no clade, labelled node or taxon. Did you mean AB?"),
+        ("F,5,A,crown,", {}, "the crown node of one species is its tip"),
+        ("F,5,,stem,", {}, "F has the placement stem, but no clade"),
+        ("F,5,A,inside,", {}, "column placement"),
+        ("F,5,C,,", {"drop_taxa": "C"}, "is a dropped taxon"),
+        ("F,5,G,,\nG,6,F,,", {}, "form a circle"),
+        ("F,5,AF,stem,", {"clades.AF": {"taxa": ["A", "F"], "monophyly": "none"}}, "define the crown"),
+        ("F,60,,,", {}, "too old for the tree: tree.root_age is at most 60"),
+        ("F,11,AB,crown,", CALIBRATED, "too old for the crown of AB: the age of clade AB is at most 10"),
+        ("F,11,A,stem,", CALIBRATED, "too old for the stem of A: the age of clade AB"),
+        ("F,5,,,x\nG,6,,,x", {}, "do not overlap"),
+        ('F,"uniform(1,5)",,,x\nG,"uniform(5,7)",,,x', {}, "do not overlap"),
+        ('F,"normal(mean=5,sd=1)",,,x\nG,"uniform(4,7)",,,x', {}, "differ"),
+    ],
+)
+def test_a_fossil_that_cannot_fit_is_named_by_its_row(load, rows, changes, message):
+    with pytest.raises(InputError, match=r"t\.csv, line 5") as caught:
+        load({"taxa": "t.csv"} | changes, {"t.csv": f"taxon,age,clade,placement,locality\nA,0\nB,0\nC,0\n{rows}"})
+    assert message in str(caught.value)
+
+
+def test_a_stem_fossil_may_be_older_than_the_crown(load):
+    assert placed(load(CALIBRATED | {"taxa.F": row("AB", "stem", 11)})) == {"F": ("stem", "AB")}
+
+
+def cautions(load, clades, changes=None, files=None):
+    taxa = dict.fromkeys("ABCDE", 0) | {f"F{number}": row(clade, age=9 + number) for number, clade in enumerate(clades)}
+    return "".join(load({"taxa": taxa} | (changes or {}), files).notes)
+
+
+def test_one_fossil_a_clade_is_noted_under_the_fbd_prior(load):
+    assert "cladeage" in cautions(load, "ABCDE")
+    assert "cladeage" not in cautions(load, "AABCDDE")
+    assert "cladeage" not in cautions(load, "ABC")
+    matrix = "#NEXUS begin data; dimensions nchar=1; matrix\nF0 0\nF1 1\nF2 0\nF3 1\n; end;"
+    assert "cladeage" not in cautions(load, "ABCDE", {"data": "m.nex"}, {"m.nex": matrix})
+    listed = {f"clades.X{n}": {"taxa": [tip, f"F{n}"], "monophyly": "strict"} for n, tip in enumerate("ABCD")}
+    assert "cladeage" in cautions(load, [None] * 4, listed)
+
+
+def test_young_fossils_are_noted_under_diversified_sampling(load):
+    diversified, young = {"tree.sampling": "diversified", "tree.extant_fraction": 0.01}, {"taxa.Y": 0.5}
+    assert "younger fossils (Y) drag the cutoff below 0.5" in cautions(load, "AA", diversified | young)
+    assert "cutoff" not in cautions(load, "AA", diversified) + cautions(load, "AA", young)
