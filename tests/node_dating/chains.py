@@ -1,0 +1,53 @@
+"""Small node-dating analyses, and the means of their chains."""
+
+import numpy as np
+from engine import traces
+from engine.analyses import load, start_chain
+
+from fbdmpi.engine.moves.schedule import Sequence
+from fbdmpi.model import schedule
+
+LIMIT = 4.8  # standard errors from 100 batches: a false alarm in about one of 150,000 means
+NINE = "((((a,b)ab,c)abc,(d,e)de)five,((f,g)fg,(h,i)hi)four);"
+BIRTH_DEATH = {"prior": "birth_death", "diversification": 1, "turnover": 0.5, "extant_fraction": 0.1}
+
+
+def analysis(tree, taxa="", **sections):
+    """`taxa` are one letter each. A value of None removes a key of the tree."""
+    tree = {key: value for key, value in tree.items() if value is not None}
+    return load({"tree": tree, **({"taxa": dict.fromkeys(taxa, 0)} if taxa else {}), **sections})
+
+
+def mostly(*names):
+    """A `cycle` of the model's own moves of these names, with so little of the rest that it cannot mend them."""
+
+    def cycle(analysis, model):
+        own = [build(model.state) for build in model.parameters.own_moves]
+        chosen = [(move, 20 if move.name == names[0] else 1) for move, _ in own if move.name in names]
+        assert len(chosen) == len(names)
+        return Sequence(model.state, chosen)
+
+    return cycle
+
+
+def logged(analysis, count, cycle=schedule.cycle, **extra):
+    """The columns of the log, and of each function of the chain in `extra`."""
+    chain = start_chain(analysis, cycle=cycle)
+    traces.warm_up(chain, 500)
+    rows = []
+    for _ in range(count):
+        chain.advance(tune=False)
+        rows.append([*chain.sample().values, *(function(chain) for function in extra.values())])
+    return dict(zip([*chain.columns, *extra], np.transpose(rows), strict=True))
+
+
+def misfits(quantities, expected):
+    """An expected value is exact, or a pair with its standard error."""
+    pairs = {name: value if isinstance(value, tuple) else (value, 0.0) for name, value in expected.items()}
+    return traces.misfits({name: np.asarray(values, float) for name, values in quantities.items()}, pairs, LIMIT)
+
+
+def simulated(values, weights=None):
+    weights = np.full(len(values), 1 / len(values)) if weights is None else weights / weights.sum()
+    mean = weights @ values
+    return mean, np.linalg.norm(weights * (values - mean))

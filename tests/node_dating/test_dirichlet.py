@@ -1,0 +1,168 @@
+"""The Dirichlet processes of calibrations and of the clock."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from engine import targets, traces
+from engine.analyses import dna, gamma_prior, samples, start_chain, total_evidence, with_data
+from node_dating.chains import BIRTH_DEATH, NINE, analysis, logged, misfits, mostly, simulated
+from reference import likelihood, trees
+from reference import node_dating as reference
+from scipy import stats
+
+from fbdmpi.analysis.dirichlet import concentration_for, expected_categories
+from fbdmpi.analysis.plain import Clock, Prior, TimeTree
+from fbdmpi.model.chain import Chain
+
+
+def fixed(value):
+    return Prior("fixed", (value,))
+
+
+def process(rate, variance, concentration, per_root_age=False):
+    return Clock("", "dirichlet_process", rate, variance, per_root_age=per_root_age, concentration=concentration)
+
+
+def hierarchical():
+    minima = {"ab": 0.2, "abc": 1, "de": 0.1, "four": 2}
+    clades = {name: {"age": f"hierarchical(min={age})"} for name, age in minima.items()}
+    clades["fg"] = {"age": "uniform(0, 3)", "stem_age": "hierarchical(min=1)"}
+    tree = BIRTH_DEATH | {"topology": NINE, "root_age": "hierarchical(min=3)"}
+    return analysis(tree, clades=clades, calibration_hyperprior={"categories": 3})
+
+
+CLOCKS = {
+    "free": process(gamma_prior(0.01), gamma_prior(0.5), gamma_prior(2)),
+    "published": process(fixed(0.5), fixed(0.5), gamma_prior(2), per_root_age=True),
+    "strict per root age": Clock("", "strict", gamma_prior(0.5), None, per_root_age=True),
+}
+
+
+def test_known_concentrations():
+    assert [concentration_for(3, fossils, "", ()) for fossils in (10, 14)] == pytest.approx([1.05219, 0.85483], abs=1e-5)
+    assert expected_categories(1.24, 44) == pytest.approx(5.01, abs=0.005)
+
+
+def test_the_density_of_hierarchical_calibrations():
+    model = hierarchical()
+    chain = start_chain(model)
+    calibrations, chain.model.state.audit_every = chain.model.state.calibrations, 3
+    for sample, values in samples(chain, 20):
+        rates = np.exp(calibrations.log_rates)
+        assert calibrations.log_density == pytest.approx(reference.log_calibrations(model, sample.tree, rates))
+        assert values["calibration_categories"] == len(set(rates))
+
+
+def test_the_categories_of_four_known_lags():
+    clades = {name: {"age": "hierarchical(min=1)"} for name in "WXY"}
+    tree = BIRTH_DEATH | {"topology": "((((a,b)W,c)X,d)Y,e);", "root_age": "hierarchical(min=1)"}
+    hyperprior = {"concentration": 1, "rate": "gamma(shape=2, rate=14)"}
+    model = analysis(tree, "abcde", clades=clades, calibration_hyperprior=hyperprior)
+    comb = TimeTree(np.array([5, 5, 6, 7, 8, 6, 7, 8, -1], np.int32), np.array([0.0] * 5 + [2, 3, 21, 41]))
+    chain, counts = Chain(model, comb, np.random.SeedSequence(1), mostly("calibration category")), []
+    for _ in range(20_000):
+        chain.advance(tune=False)
+        counts.append(chain.model.state.calibrations.count.value[0])
+    expected = {count: (share, 5e-5) for count, share in enumerate([0.1529, 0.4606, 0.3242, 0.0623], 1)}
+    assert misfits({count: np.equal(counts, count) for count in expected}, expected) == []
+
+
+@pytest.mark.parametrize("name", CLOCKS)
+def test_the_clock_against_its_reference(name):
+    plan = CLOCKS[name]
+    model = total_evidence("constant", [plan])
+    chain = start_chain(model)
+    clock = chain.model.groups[0].clock
+    scored = np.flatnonzero(np.any([partition.cells.any(axis=1) for partition in model.partitions], axis=0))
+    for step, (sample, values) in enumerate(samples(chain, 9)):
+        chain.model.state.audit_every = (0, 0, 11)[step % 3]
+        tree, parents = sample.tree, trees.reduced(sample.tree, scored)
+        branches = [node for node, parent in parents.items() if parent >= 0 and tree.age[parent] > tree.age[node]]
+        rate = clock.rate.value[0] / (tree.age[list(parents)].max() if plan.per_root_age else 1)
+        variables = np.asarray(clock.variable)
+        assert sample.rates[0, branches] == pytest.approx(rate * np.exp(variables[branches]))
+        assert values["log_likelihood"] == pytest.approx(likelihood.log_likelihood(model, tree, sample.rates, values), rel=1e-5)
+        if plan.concentration:
+            variance = clock.variance.value[0]
+            base = stats.loggamma(1 / variance, np.log(variance)).logpdf
+            expected = reference.log_dirichlet_process(variables[list(parents)], values["clock_concentration"], base)
+            assert clock.log_density == pytest.approx(expected)
+            assert values["clock_categories"] == len(set(variables[branches]))
+
+
+@pytest.mark.parametrize(
+    "moves",
+    [
+        ("rate category",),
+        ("category rate", "rate category"),
+        ("categories against clock", "rate category"),
+        ("concentration", "rate category"),
+    ],
+    ids=lambda moves: moves[0],
+)
+def test_each_move_of_the_clock_against_weighted_draws(moves):
+    """Three taxa of fixed ages, whose sequences want a long branch to `a`."""
+    rng, draws = np.random.default_rng(1), 200_000
+    rate = gamma_prior(0.2) if "categories against clock" in moves else fixed(0.2)
+    concentration = gamma_prior(1.5) if "concentration" in moves else fixed(1.5)
+    patterns = {(0, 0, 0): 14, (1, 0, 0): 9, (0, 0, 1): 2}
+    cells = (1 << np.repeat(list(patterns), list(patterns.values()), axis=0).T).astype(np.uint32)
+    model = analysis(BIRTH_DEATH | {"topology": "((a,b)ab,c);", "root_age": 1}, "abc", clades={"ab": {"age": 0.6}})
+    model = with_data(model, [dna("gene", cells)], [process(rate, fixed(0.7), concentration)], relative_rates=False)
+    rates, concentrations = (
+        np.full(draws, prior.arguments[0]) if prior.is_fixed else rng.gamma(4, 1 / prior.arguments[1], draws)
+        for prior in (rate, concentration)
+    )
+    tables = reference.restaurant(rng, concentrations, 4)
+    drawn = rates[:, None] * np.take_along_axis(rng.gamma(1 / 0.7, 0.7, (draws, 4)), tables, axis=1)
+    kept = np.exp(-4 / 3 * np.array([0.6 * drawn[:, 0], 0.6 * drawn[:, 1], drawn[:, 2] + 0.4 * drawn[:, 3]]))
+    weights = np.ones(draws)
+    for pattern, count in patterns.items():
+        is_same = np.equal.outer(np.arange(4), pattern)[..., None]
+        weights *= ((1 - kept) / 4 + is_same * kept).prod(axis=1).sum(axis=0) ** count
+    quantities = {"clock_categories": (tables == np.arange(4)).sum(axis=1), "a": drawn[:, 0], "b": drawn[:, 1]}
+    quantities |= {"clock_rate": rates, "clock_concentration": concentrations}
+    of_tip = {name: lambda chain, tip=tip: chain.model.groups[0].clock.rates()[tip] for tip, name in enumerate("ab")}
+    columns = logged(model, 3000, mostly(*moves), **of_tip)
+    expected = {name: simulated(values, weights) for name, values in quantities.items() if name in columns}
+    assert misfits(columns, expected) == []
+
+
+def test_silent_characters_leave_a_tree_with_fossils_and_its_rates_at_their_prior():
+    """Fossils come and go as ancestors, and `C`, which has no characters, changes which nodes carry rates."""
+    target = targets.target("constant + strict flat")
+    model = replace(target.analysis, clocks=(process(gamma_prior(0.5), fixed(0.5), fixed(1.0), per_root_age=True),))
+    chain, rows = start_chain(model), []
+    traces.warm_up(chain, 500)
+    clock, state = chain.model.groups[0].clock, chain.model.state
+    for _ in range(4000):
+        chain.advance(tune=False)
+        variables = np.asarray(clock.variable)
+        own, above = variables[0], variables[state.characters.parent[0]]
+        rows.append([*state.tree.parent, *state.tree.age, np.exp(own), np.exp(above), own == above, clock.rate.value[0]])
+    parent, age, rest = np.split(np.array(rows), [state.tree.size, 2 * state.tree.size], axis=1)
+    found = traces.tree_quantities(model, traces.Trace(parent.astype(int), age, {}))
+    expected = {"own": 1, "above": 1, "tied": 0.5, "rate": 0.5}
+    assert misfits(found | dict(zip(expected, rest.T, strict=True)), target.expected | expected) == []
+
+
+def test_scaling_all_ages():
+    """With two taxa and with five, on which a wrong power of the factor would show."""
+    tree = BIRTH_DEATH | {"diversification": 1e-9, "extant_fraction": 0, "root_age": "gamma(shape=5, rate=2)"}
+    for taxa in "ab", "abcde":
+        partition = dna("gene", np.ones((len(taxa), 5), np.uint32))
+        model = with_data(analysis(tree, taxa), [partition], [CLOCKS["strict per root age"]], relative_rates=False)
+        assert misfits(logged(model, 2000, mostly("all ages")), {"root_age": 2.5}) == []
+
+
+@pytest.mark.parametrize("name", ["hierarchical", *CLOCKS])
+def test_a_resumed_chain_is_the_same(name):
+    model = hierarchical() if name == "hierarchical" else total_evidence("constant", [CLOCKS[name]])
+    whole, resumed = start_chain(model), start_chain(model, seed=2)
+    traces.warm_up(whole, 5)
+    resumed.restore(whole.snapshot())
+    assert np.array_equal(whole.sample().values, resumed.sample().values)
+    for chain in whole, resumed:
+        traces.warm_up(chain, 5)
+    assert np.array_equal(whole.sample().values, resumed.sample().values)
