@@ -53,8 +53,9 @@ def table(fossil: Range, rates: Rates) -> tuple[Reals, Reals]:
     """Ages, and `heights` there, so close that straight lines may join them."""
     curves = _curves(rates)
     first, second = fossil[0] + rates.gap[0], fossil[1] + rates.gap[0]
-    steps = np.geomspace(1e-4 / curves.fastest, 100 / curves.slowest, KNOTS)
-    ages = np.unique(np.concatenate([first + steps[first + steps < second], [second], second + steps]))
+    steps = np.geomspace(1e-4 / curves.fastest, 100 / curves.slowest + second - first, KNOTS)
+    within = steps[steps < (second - first) / 2]
+    ages = np.unique(np.concatenate([first + within, second - within, [second], second + steps]))
     ages = ages[ages > first]
     values = heights(fossil, rates, ages)
     return np.concatenate([[first], ages]), np.concatenate([values[:1], values])
@@ -76,7 +77,8 @@ def _curves(rates: Rates) -> _Curves:
     speed = np.sqrt((growth - sampling) ** 2 + 4 * birth * sampling)
     fastest = float(max(speed.max(), birth.max()))
     slowest = 1 / (1 / float(speed.min()) + rates.gap[1] / 50)
-    times = np.concatenate([[0], np.geomspace(1e-4 / fastest, 200 / slowest, 800)])
+    straight = np.geomspace(220 / slowest, 1e12 / slowest, 100)  # for a fossil's range of any width
+    times = np.concatenate([[0], np.geomspace(1e-4 / fastest, 200 / slowest, 800), straight])
     lifetime = np.logaddexp(0, _log_grown(birth, growth, times[:, None])) / birth @ weights
     unseen = [
         _log_unseen(growth, birth, sampling, speed, gap[:, None], (times + rates.gap[0])[:, None]) + log_share[:, None]

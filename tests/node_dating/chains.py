@@ -12,10 +12,10 @@ NINE = "((((a,b)ab,c)abc,(d,e)de)five,((f,g)fg,(h,i)hi)four);"
 BIRTH_DEATH = {"prior": "birth_death", "diversification": 1, "turnover": 0.5, "extant_fraction": 0.1}
 
 
-def analysis(tree, taxa="", **sections):
-    """`taxa` are one letter each. A value of None removes a key of the tree."""
+def analysis(tree, letters="", **sections):
+    """Each letter is an extant taxon. A value of None removes a key of the tree."""
     tree = {key: value for key, value in tree.items() if value is not None}
-    return load({"tree": tree, **({"taxa": dict.fromkeys(taxa, 0)} if taxa else {}), **sections})
+    return load({"tree": tree, **({"taxa": dict.fromkeys(letters, 0)} if letters else {}), **sections})
 
 
 def mostly(*names):

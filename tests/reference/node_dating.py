@@ -140,7 +140,7 @@ def cladeage(t, fossil, diversification, turnover, sampling_rate, gap):
         d = 1 + c2 + (1 - c2) * np.exp(-c1 * y)
         v = 1 - (birth * (1 + ratio) + psi + c1 - 2 * c1 * (1 + c2) / d) / (2 * birth)
         k = 1 + birth * np.expm1(r * wait) / r * v
-        return np.exp(r * wait) * np.array([v / k, (x >= wait) * psi * 4 / (np.exp(c1 * y) * d**2 * k**2)])
+        return np.exp(r * wait) * np.array([v / k, (x >= wait) * psi * 4 * np.exp(-c1 * y) / (d * k) ** 2])
 
     def alive(x):
         """V, and its derivative."""
