@@ -81,8 +81,8 @@ def test_the_clock_against_its_reference(name):
         branches = [node for node, parent in parents.items() if parent >= 0 and tree.age[parent] > tree.age[node]]
         rate = clock.rate.value[0] / (tree.age[list(parents)].max() if plan.per_root_age else 1)
         variables = np.asarray(clock.variable)
-        assert sample.rates[0, branches] == pytest.approx(rate * np.exp(variables[branches]))
-        assert values["log_likelihood"] == pytest.approx(likelihood.log_likelihood(model, tree, sample.rates, values), rel=1e-5)
+        assert sample.rate[0, branches] == pytest.approx(rate * np.exp(variables[branches]))
+        assert values["log_likelihood"] == pytest.approx(likelihood.log_likelihood(model, tree, sample.rate, values), rel=1e-5)
         if plan.concentration:
             variance = clock.variance.value[0]
             base = stats.loggamma(1 / variance, np.log(variance)).logpdf
