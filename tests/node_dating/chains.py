@@ -3,8 +3,8 @@
 import numpy as np
 from engine import traces
 from engine.analyses import load, start_chain
-
 from fbdmpi.engine.moves.schedule import Sequence
+
 from fbdmpi.model import schedule
 
 LIMIT = 4.8  # standard errors from 100 batches: a false alarm in about one of 150,000 means

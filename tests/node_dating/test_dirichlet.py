@@ -40,7 +40,9 @@ CLOCKS = {
 
 
 def test_known_concentrations():
-    assert [concentration_for(3, fossils, "", ()) for fossils in (10, 14)] == pytest.approx([1.05219, 0.85483], abs=1e-5)
+    assert [concentration_for(3, fossils, "", ()) for fossils in (10, 14)] == pytest.approx(
+        [1.05219, 0.85483], abs=1e-5
+    )
     assert expected_categories(1.24, 44) == pytest.approx(5.01, abs=0.005)
 
 
@@ -82,7 +84,9 @@ def test_the_clock_against_its_reference(name):
         rate = clock.rate.value[0] / (tree.age[list(parents)].max() if plan.per_root_age else 1)
         variables = np.asarray(clock.variable)
         assert sample.rate[0, branches] == pytest.approx(rate * np.exp(variables[branches]))
-        assert values["log_likelihood"] == pytest.approx(likelihood.log_likelihood(model, tree, sample.rate, values), rel=1e-5)
+        assert values["log_likelihood"] == pytest.approx(
+            likelihood.log_likelihood(model, tree, sample.rate, values), rel=1e-5
+        )
         if plan.concentration:
             variance = clock.variance.value[0]
             base = stats.loggamma(1 / variance, np.log(variance)).logpdf
@@ -140,7 +144,9 @@ def test_silent_characters_leave_a_tree_with_fossils_and_its_rates_at_their_prio
         chain.advance(tune=False)
         variables = np.asarray(clock.variable)
         own, above = variables[0], variables[state.characters.parent[0]]
-        rows.append([*state.tree.parent, *state.tree.age, np.exp(own), np.exp(above), own == above, clock.rate.value[0]])
+        rows.append(
+            [*state.tree.parent, *state.tree.age, np.exp(own), np.exp(above), own == above, clock.rate.value[0]]
+        )
     parent, age, rest = np.split(np.array(rows), [state.tree.size, 2 * state.tree.size], axis=1)
     found = traces.tree_quantities(model, traces.Trace(parent.astype(int), age, {}))
     expected = {"own": 1, "above": 1, "tied": 0.5, "rate": 0.5}

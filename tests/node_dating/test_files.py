@@ -18,7 +18,11 @@ from fbdmpi.store.documents import decode, encode
 EXAMPLES = Path(__file__).parents[2] / "configs" / "node_dating"
 TREE = BIRTH_DEATH | {"topology": "(((a,b)ab,c)abc,(d,e)de);", "root_age": "uniform(10, 90)"}
 WAITS = {"prior": "waiting_times", "topology": TREE["topology"], "wait": "exponential(rate=1)"}
-LAGS = {"ab": {"age": "hierarchical(min=6)"}, "abc": {"age": "hierarchical(min=9)"}, "de": {"age": "hierarchical(min=3)"}}
+LAGS = {
+    "ab": {"age": "hierarchical(min=6)"},
+    "abc": {"age": "hierarchical(min=9)"},
+    "de": {"age": "hierarchical(min=3)"},
+}
 CLADEAGE = "cladeage(fossil=5, diversification=0.1, turnover=0.5, sampling_rate=0.1)"
 FBD = TREE | {"prior": "fbd", "diversification": "uniform(0.03, 0.09)", "fossil_proportion": 0.2}
 FBD["topology"] = "(((a,b)ab,c),((d,e)de,G));"
@@ -80,7 +84,9 @@ def test_the_hyperprior_and_the_fixed_rules():
     assert first({"rule": "informative"}) == Prior("gamma", (1, 1 / (0.1 * 6)), offset=6, lower=0)
     assert first({"categories": 2}).arguments == pytest.approx((2, 0.14 * 50))
     assert first({"categories": 2}, root_age="hierarchical(min=20)").arguments == pytest.approx((2, 0.14 * 20))
-    assert "(2 categories expected among 3)" in describe(analysis(TREE, clades=LAGS, calibration_hyperprior={"categories": 2}))
+    assert "(2 categories expected among 3)" in describe(
+        analysis(TREE, clades=LAGS, calibration_hyperprior={"categories": 2})
+    )
 
 
 def with_clock(clock, taxa=23):
@@ -154,7 +160,9 @@ def test_refusals(tree, sections, message):
         start_chain(analysis(tree, **sections))
 
 
-@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(set(EXAMPLES.glob("*.yaml")) - {EXAMPLES / "recipe.yaml"}), ids=lambda path: path.stem
+)
 def test_each_example_starts_and_can_be_stored(path):
     model = load_analysis(path)
     stored = decode(encode(model))

@@ -53,12 +53,16 @@ def test_known_values_of_the_birth_death_density():
     assert (g(0.5), cumulative(0.5)) == pytest.approx((1.010138, 0.449026), abs=1e-6)
     assert reference.log_conditional(g, cumulative, 1, [0.5], [0.2, 0.3, 0.8]) == pytest.approx(2.792406, abs=1e-6)
     tree = BIRTH_DEATH | {"topology": "(((((a,b),c),d)X,e),f);", "root_age": 1, "calibrations": "conditional"}
-    comb = TimeTree(np.array([6, 6, 7, 8, 9, 10, 7, 8, 9, 10, -1], np.int32), np.array([0] * 6 + [0.2, 0.3, 0.5, 0.8, 1]))
+    comb = TimeTree(
+        np.array([6, 6, 7, 8, 9, 10, 7, 8, 9, 10, -1], np.int32), np.array([0] * 6 + [0.2, 0.3, 0.5, 0.8, 1])
+    )
     chain = Chain(analysis(tree, "abcdef", clades={"X": {"age": "uniform(0, 1)"}}), comb, np.random.SeedSequence(1))
     assert chain.model.state.tree_prior.log_density == pytest.approx(2.792406, abs=1e-6)
 
 
-@pytest.mark.parametrize("joining", [{}, {"topology": NINE}, {"topology": NINE, "calibrations": "conditional"}], ids=len)
+@pytest.mark.parametrize(
+    "joining", [{}, {"topology": NINE}, {"topology": NINE, "calibrations": "conditional"}], ids=len
+)
 @pytest.mark.parametrize("name", MODELS)
 def test_birth_death_and_calibrations(name, joining):
     model = analysis(MODELS[name] | joining, "abcdefghi", clades=CLADES)

@@ -47,7 +47,9 @@ def calibrated_nodes(analysis, tree):
 def log_birth_death(analysis, tree, values):
     model, tips = analysis.birth_death, trees.tip_count(tree)
     first, second = (parameters.value(values, rate.name, rate.priors[0]) for rate in model.rates)
-    birth, death = (first, second) if model.rates[0].name == "speciation" else np.array([1, second]) * first / (1 - second)
+    birth, death = (
+        (first, second) if model.rates[0].name == "speciation" else np.array([1, second]) * first / (1 - second)
+    )
     nodes = set(range(tips, len(tree.age)))
     if analysis.origin_age:
         top = parameters.value(values, "origin_age", analysis.origin_age)
