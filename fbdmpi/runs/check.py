@@ -10,8 +10,9 @@ from fbdmpi.analysis.plain import Analysis
 from fbdmpi.model.chain import Chain, memory_need, vector_path
 from fbdmpi.runs.forecast import next_check, rough_size
 from fbdmpi.runs.slots import new_chain
-from fbdmpi.store.packing import Packer
+from fbdmpi.store.packing import Packer, character_taxa
 from fbdmpi.store.records import Block
+from fbdmpi.summaries.traces import capacity
 
 
 def check(source: Path | Analysis) -> str:
@@ -26,13 +27,20 @@ def check(source: Path | Analysis) -> str:
             "",
             *(f"Note: {note}" for note in analysis.notes),
             f"Memory: {megabytes:,} MB a chain, {chains * megabytes:,} MB for {chains}, and about 200 MB a rank "
-            "for Python and its libraries.",
+            f"for Python and its libraries. The checks of convergence take up to {rough_size(_checks(analysis, chain))}.",
             f"Sampling: a sample every {chain.cycles_per_sample:,} cycles of moves, the first {chain.warmup_samples:,} "
             f"in warm-up, on {vector_path()} kernels.",
             _disk(analysis, chain),
             f"{analysis.source} is ready to run: a starting tree was built.",
         ]
     )
+
+
+def _checks(analysis: Analysis, chain: Chain) -> float:
+    """Eight bytes for each column and clade of the samples that are held, and as much again to work in."""
+    settings = analysis.settings
+    held = min(capacity(settings), settings.samples or math.inf)
+    return 16 * held * settings.runs * (len(chain.columns) + len(character_taxa(analysis)))
 
 
 def _disk(analysis: Analysis, chain: Chain) -> str:

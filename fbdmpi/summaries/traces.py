@@ -16,6 +16,11 @@ BURN_IN_PARTS = 4  # the first of this many parts is dropped
 LEAST_CAPACITY = 20_000
 
 
+def capacity(settings: Settings) -> float:
+    """The samples a run beyond which they are thinned. With so many, that adds little noise to what the rule allows."""
+    return max(LEAST_CAPACITY, 8 * settings.until_ess, 2 / max(settings.until_asdsf, 1e-4) ** 2)
+
+
 class Traces:
     """Which samples are held depends on their number and the rule alone, not on how they arrived."""
 
@@ -24,8 +29,7 @@ class Traces:
         self.chosen_burn_in = burn_in
         self.header, self.settings = store.header, settings
         self.samples = store.checkpoint.samples
-        # With this many, thinning adds little noise next to what the rule allows.
-        self._capacity = max(LEAST_CAPACITY, 8 * settings.until_ess, 2 / max(settings.until_asdsf, 1e-4) ** 2)
+        self._capacity = capacity(settings)
         self._keys = random_keys(len(store.packer.taxa)) if settings.runs > 1 else None
         self._parts: list[tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.uint64]]] = []
         for outline in store.outlines(self.burn_in, self.stride):

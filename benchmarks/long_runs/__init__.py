@@ -1,0 +1,1 @@
+"""Measurements of runs on many ranks and over many launches."""
