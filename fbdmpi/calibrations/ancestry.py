@@ -29,7 +29,7 @@ class Ancestry:
         node, last = members[self.trees, places.argmin(axis=1)].astype(np.int64), places.max(axis=1)
         while (short := np.flatnonzero(self._end[self.trees, node] <= last)).size:
             node[short] = self.parent[short, node[short]]
-        return node
+        return np.asarray(node)
 
     def above(self, node: NDArray[np.int64]) -> NDArray[np.int64]:
         """[tree]: the parent, or -1 for the root."""

@@ -7,7 +7,7 @@ import numpy as np
 from fbdmpi.analysis.plain import Analysis, TimeTree
 from fbdmpi.calibrations import cache, samples
 from fbdmpi.calibrations.calibration import calibrations_of
-from fbdmpi.calibrations.samples import Draws, Reals
+from fbdmpi.calibrations.samples import MOST_SAMPLES, Draws, Reals
 from fbdmpi.model.chain import Chain
 from fbdmpi.runs.stop import Stop
 from fbdmpi.store.reader import Store
@@ -17,7 +17,6 @@ WANTED_ESS = 400
 WARM_UP, FIRST_SAMPLES = 60, 150  # a chain's, even after a short run
 FEWEST_SAMPLES, CHEAP = 12, 50_000  # unless samples times taxa would be more than is cheap
 SHARE_OF_RUN = 0.2  # in samples, which cost less without a likelihood
-MOST_SAMPLES = 10_000  # a chain's, and of each of the run's own
 
 
 def effective_prior(store: Store, effort: int = 1, stop: Stop | None = None) -> dict[str, Reals]:
@@ -33,7 +32,7 @@ def has_likelihood(store: Store) -> bool:
 def prior_draws(store: Store, effort: int, stop: Stop) -> Draws:
     samples.require_samples(store)
     if not has_likelihood(store):
-        return samples.of_run(store, calibrations_of(store.header.analysis), MOST_SAMPLES)
+        return samples.of_run(store, calibrations_of(store.header.analysis))
 
     def compute() -> cache.Arrays:
         draws = _sample(store, effort, stop)

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -20,7 +21,7 @@ def draw(review: Review, unit: str | None = None) -> Figure:
     columns = min(len(nodes), 3)
     lines = math.ceil(len(nodes) / columns)
     figure = Figure(figsize=(max(3.2 * columns, 5.5), 2.2 * lines + 0.5), layout="constrained")
-    legend = {}
+    legend: dict[str, Artist] = {}
     for place, node in enumerate(nodes, 1):
         axes = figure.add_subplot(lines, columns, place)
         _panel(axes, node, unit)

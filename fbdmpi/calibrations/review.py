@@ -13,7 +13,7 @@ from fbdmpi.calibrations.asked import asked
 from fbdmpi.calibrations.calibration import calibrations_of
 from fbdmpi.calibrations.conflict import Check, ConflictCheck, check_conflicts
 from fbdmpi.calibrations.delta import delta
-from fbdmpi.calibrations.effective import MOST_SAMPLES, has_likelihood, prior_draws
+from fbdmpi.calibrations.effective import has_likelihood, prior_draws
 from fbdmpi.calibrations.samples import Reals
 from fbdmpi.errors import InputError
 from fbdmpi.runs.stop import Stop
@@ -21,7 +21,6 @@ from fbdmpi.store.reader import Store
 
 LEVELS = (0.5, 0.025, 0.975)
 TREES_FOR_DELTA = 20  # of each run
-MOST_NODES = 4_000_000  # in the trees that are read of each run
 
 
 @dataclass(frozen=True)
@@ -81,8 +80,7 @@ def review(run: Store | Path | str, effort: int = 1, stop: Stop | None = None) -
     if not (calibrations := calibrations_of(analysis)):
         return None
     prior, found = prior_draws(store, effort, stop).ages, check_conflicts(store, effort, stop)
-    most = max(min(MOST_SAMPLES, MOST_NODES // (2 * len(analysis.taxa))), 200)
-    posterior = samples.of_run(store, calibrations, most).ages if has_likelihood(store) else prior[:, :, :0]
+    posterior = samples.of_run(store, calibrations).ages if has_likelihood(store) else prior[:, :, :0]
     checks = {check.name: check for check in found.checks} if found else {}
     nodes = tuple(
         _node(each.name, each.prior, before, after, checks.get(each.name))

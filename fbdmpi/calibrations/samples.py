@@ -18,6 +18,8 @@ from fbdmpi.summaries.traces import BURN_IN_PARTS
 Reals = NDArray[np.float64]
 PRIOR_STREAM, CONFLICT_STREAM = 2**31, 2**31 + 1  # first keys of random streams, far above any run's number
 NODES_AT_ONCE = 500_000
+MOST_SAMPLES = 10_000  # of each run or chain
+MOST_NODES, FEWEST_TREES = 4_000_000, 100  # that are read of each run
 
 
 class Stopped(Exception):
@@ -42,13 +44,19 @@ def effort_of_run(store: Store) -> int:
 
 def thinned(store: Store, most: int) -> Iterator[Block]:
     """At most so many of each run, evenly spaced after the burn-in."""
-    require_samples(store)
-    burn_in = store.checkpoint.samples // BURN_IN_PARTS
-    return store.blocks(burn_in, -(-(store.checkpoint.samples - burn_in) // max(most, 1)))
+    return store.blocks(*_spacing(store, most))
 
 
-def of_run(store: Store, calibrations: Sequence[Calibration], most: int) -> Draws:
-    return joined([_of_block(block, store.header.columns, calibrations) for block in thinned(store, most)], axis=-1)
+def of_run(store: Store, calibrations: Sequence[Calibration]) -> Draws:
+    """Trees are read only for ages that the log lacks."""
+    columns = store.header.columns
+    if all(each.column in columns for each in calibrations):
+        values = store.values(*_spacing(store, MOST_SAMPLES))
+        no_trees = np.zeros((*values.shape[:2], 1))
+        return _draws(values, no_trees.astype(np.int32), no_trees, columns, calibrations)
+    most = min(max(MOST_NODES // (2 * len(store.header.analysis.taxa)), FEWEST_TREES), MOST_SAMPLES)
+    parts = [_draws(block.values, block.parent, block.age, columns, calibrations) for block in thinned(store, most)]
+    return joined(parts, axis=-1)
 
 
 def of_chain(chain: Chain, calibrations: Sequence[Calibration], count: int, stop: Stop) -> Draws:
@@ -88,8 +96,10 @@ def _advance(chain: Chain, tune: bool, stop: Stop) -> None:
     chain.advance(tune)
 
 
-def _of_block(block: Block, columns: Sequence[str], calibrations: Sequence[Calibration]) -> Draws:
-    return _draws(block.values, block.parent, block.age, columns, calibrations)
+def _spacing(store: Store, most: int) -> tuple[int, int]:
+    require_samples(store)
+    burn_in = store.checkpoint.samples // BURN_IN_PARTS
+    return burn_in, -(-(store.checkpoint.samples - burn_in) // max(most, 1))
 
 
 def _draws(

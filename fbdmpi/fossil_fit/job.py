@@ -1,7 +1,7 @@
 """One call of `fbdmpi fossil-fit`, from the files to the output folder."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -29,7 +29,7 @@ class SweepRequest:
     analysis: Path
     by_partition: bool
     largest_subset: int | None
-    settings: dict[str, object]  # overrides of the analysis's own
+    settings: Mapping[str, object]  # overrides of the analysis's own
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,16 @@ def _enter(job: Job, analysis: Analysis | None) -> _Field:
         dating = (reader := job.reader(path))()
         entered.ages[dating.name], entered.readers[dating.name] = dating.ages(entered.nodes), reader
         entered.notes += dating.notes
+        if path.is_dir() and not _has_converged(path):
+            entered.notes.append(f"NOT CONVERGED: {path}. Let the run go on before you rely on its score.")
     return entered
+
+
+def _has_converged(folder: Path) -> bool:
+    from fbdmpi.store.reader import Store
+    from fbdmpi.summaries.summary import summarize
+
+    return summarize(Store(folder)).converged
 
 
 def _nodes(job: Job, analysis: Analysis | None) -> tuple[Node, ...]:

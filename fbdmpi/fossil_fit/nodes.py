@@ -53,7 +53,7 @@ def calibrated_nodes(analysis: Analysis, scale: float = 1.0) -> tuple[Node, ...]
     with_minimum = [each for each in calibrations_of(analysis) if each.clade and each.minimum > 0]
     for each in sorted(with_minimum, key=lambda each: each.minimum):
         taxa = tuple(analysis.taxa[taxon].name for taxon in each.taxa)
-        nodes[each.name] = Node(each.clade, (each.minimum + analysis.time_offset) * scale, taxa, each.on_stem)
+        nodes[each.name] = Node(str(each.clade), (each.minimum + analysis.time_offset) * scale, taxa, each.on_stem)
     if not nodes:
         raise InputError(f"{analysis.source}: no clade has a minimum age. Give the nodes and their fossils as --nodes.")
     return tuple(nodes.values())

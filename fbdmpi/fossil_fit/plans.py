@@ -52,7 +52,7 @@ def by_partition(analysis: Analysis) -> list[Plan]:
             f"partition-{number}.run",
             replace(
                 analysis,
-                partitions=(partition,),
+                partitions=(replace(partition, links=()),),
                 clocks=tuple(clock for clock in analysis.clocks if clock.name == partition.clock),
             ),
         )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal, get_args
 
 import numpy as np
@@ -89,7 +90,7 @@ def rank(
             table[row],
             np.exp(-areas[row]),
             parts[row],
-            tuple(nodes[index].title for index in np.flatnonzero(is_young[row] & is_scored)),
+            tuple(node.title for node in compress(nodes, is_young[row] & is_scored)),
         )
         for row, name in enumerate(ages)
     ]
@@ -103,7 +104,7 @@ def _dropped(
     datings = len(is_young)
     tolerated = {"auto": max(datings / 2, 1), "reject": datings, "drop": 0}[too_young]
     dropped = {}
-    for node, young, uncovered in zip(nodes, is_young.sum(axis=0), is_uncovered.any(axis=0), strict=True):
+    for node, young, uncovered in zip(nodes, is_young.sum(axis=0), is_uncovered.sum(axis=0), strict=True):
         if young > tolerated:
             dropped[node.title] = f"it is no older than its fossil in {young:,} of {datings:,} datings"
         elif uncovered:

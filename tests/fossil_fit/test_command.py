@@ -116,6 +116,8 @@ def test_a_sweep_is_the_same_resumed_or_on_two_ranks():
     assert float(parts[0]["age"]) == pytest.approx(
         np.mean(store.values(15)[..., store.header.columns.index("age(Deltidae)")])
     )
+    assert "NOT CONVERGED" in call("ghost_lineages.tsv", str(store.folder), "--out", "alone")
+    assert [(row["node"], row["age"]) for row in table("alone/parts.tsv")] == [("Deltidae", parts[0]["age"])]
     ranks = "2" if shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec") else "1"
     command = [sys.executable, "-m", "fbdmpi", "fossil-fit", *SWEEP, "--out", "unbroken", "--ranks", ranks]
     subprocess.run(command, check=True, capture_output=True)
