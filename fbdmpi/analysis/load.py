@@ -1,5 +1,6 @@
-"""Reads an analysis file, and every file that it names, into an `Analysis`."""
+"""Reads an analysis file or a MrBayes block, and every file that it names, into an `Analysis`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from fbdmpi.analysis.plain import Analysis
@@ -7,13 +8,40 @@ from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.resolve import resolve
 from fbdmpi.analysis.schema.file import AnalysisFile
 from fbdmpi.errors import InputError
-from fbdmpi.files.document import read_document
+from fbdmpi.files.data import is_matrix
+from fbdmpi.files.document import Document, parse_document
+from fbdmpi.files.text import read_text
+from fbdmpi.importing.draft import Draft
+from fbdmpi.importing.mrbayes.block import Block
+from fbdmpi.importing.mrbayes.script import read_script
+from fbdmpi.importing.recognise import is_control_file, is_for_mrbayes
 
 
 def load_analysis(path: Path, **overrides: object) -> Analysis:
     """Overrides are fields of `Settings`; None means not given. Bad input raises InputError."""
-    document = read_document(path)
+    text = read_text(path)
+    if is_for_mrbayes(text) and (script := read_script(path, text)).has_block:
+        draft = Draft(str(path), folder=path.parent)
+        Block(script).translate(draft)
+        analysis = resolve_document(draft, path.parent, overrides)
+        return replace(analysis, notes=(*draft.notes, *analysis.notes), imported_from="MrBayes")
+    if is_control_file(text):
+        raise InputError(f"{path}: this is a control file of MCMCtree. `fbdmpi init {path}` writes its analysis file.")
+    if is_for_mrbayes(text) or (path.suffix.lower() not in (".yaml", ".yml") and is_matrix(text)):
+        raise InputError(
+            f"{path}: this file has neither an analysis in YAML nor a MrBayes block. "
+            f"`fbdmpi init {path} TABLE` writes an analysis from data and a table of ages."
+        )
+    return build_analysis(text, str(path), path.parent, **overrides)
+
+
+def build_analysis(text: str, source: str, folder: Path, **overrides: object) -> Analysis:
+    """From YAML text. `source` names it in messages, and its paths are relative to `folder`."""
+    return resolve_document(parse_document(text, source), folder, overrides)
+
+
+def resolve_document(document: Document, folder: Path, overrides: dict[str, object]) -> Analysis:
     try:
-        return resolve(AnalysisFile.read(document.content), document, path.parent, overrides)
+        return resolve(AnalysisFile.read(document.content), document, folder, overrides)
     except Refusal as refusal:
         raise InputError(f"{document.place(refusal.keys)}: {refusal}") from None

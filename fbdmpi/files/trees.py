@@ -3,14 +3,25 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from fbdmpi.errors import InputError
-from fbdmpi.files.nexus import commands, is_nexus, statements
+from fbdmpi.files.nexus import Command, commands, is_nexus, statements
 from fbdmpi.files.text import QUOTED, read_text, taxon_name
 
 _TOKEN = re.compile(rf"{QUOTED}|[(),:]|[^\s(),:](?:[^(),:\n]*[^\s(),:])?")
+_TREE_NAME = re.compile(rf"((?:{QUOTED}|[^='\"])*+)=")
+PAML_HEADER = re.compile(r"\s*\d+[ \t]+(\d{1,9})\s+(?=\()")  # the numbers of taxa and of trees
+
+
+@dataclass(frozen=True)
+class NamedTree:
+    name: str
+    newick: str
+    translation: dict[str, str]
+    place: str
 
 
 @dataclass
@@ -45,22 +56,52 @@ def read_tree(path: Path) -> NewickTree:
 
 
 def _last_tree(text: str, source: str) -> NewickTree:
-    translation: dict[str, str] = {}
     if is_nexus(text):
-        newicks = []
-        for command in commands(text, source):
-            if command.block == "trees" and command.name == "translate":
-                translation = dict(re.findall(rf"([^\s,]+)\s+({QUOTED}|[^\s,]+)", command.text))
-            elif command.block == "trees" and command.name in ("tree", "utree"):
-                newicks.append(re.sub(rf"^(?:{QUOTED}|[^='\"])*=", "", command.text))
+        trees = list(named_trees(commands(text, source)))
+    elif header := PAML_HEADER.match(text):  # what follows its trees is notes
+        newicks = text[header.end() :].split(";")[: int(header[1])]
+        trees = [NamedTree("", next(statements(newick, source)), {}, source) for newick in newicks]
     else:
-        newicks = [statement for statement in statements(text, source) if statement.strip()]
-    if not newicks or not newicks[-1].lstrip().startswith("("):
+        trees = [NamedTree("", newick, {}, source) for newick in statements(text, source) if newick.strip()]
+    tree = parse_tree(trees[-1].newick, source, trees[-1].translation) if trees else parse_tree("", source, {})
+    tree.trees_in_file = len(trees)
+    return tree
+
+
+def named_trees(everything: Iterable[Command]) -> Iterator[NamedTree]:
+    """Those of the TREES blocks."""
+    translation: dict[str, str] = {}
+    for command in everything:
+        if command.block == "trees" and command.name == "translate":
+            translation = dict(re.findall(rf"([^\s,]+)\s+({QUOTED}|[^\s,]+)", command.text))
+        elif command.block == "trees" and command.name in ("tree", "utree"):
+            name = _TREE_NAME.match(command.text)
+            newick = command.text[name.end() :] if name else command.text
+            yield NamedTree(name[1].strip("* \t\n") if name else "", newick, translation, command.place)
+
+
+def parse_tree(newick: str, source: str, translation: dict[str, str]) -> NewickTree:
+    """Of Newick without comments."""
+    if not newick.lstrip().startswith("("):
         raise InputError(f"{source}: no tree was found. Give one in Newick, as ((A,B),C); or in a NEXUS TREES block.")
-    tree = NewickTree(source, len(newicks))
-    _parse(newicks[-1], tree)
+    tree = NewickTree(source, 1)
+    _parse(newick, tree)
     _name_tips(tree, translation)
     return tree
+
+
+def newick_text(parent: list[int], labels: list[str]) -> str:
+    """Without lengths. The nodes are in the order of a `NewickTree`, as they open in the text."""
+    parts, path = [], [-1]
+    inner = set(parent)
+    words = [label if re.fullmatch(r"[\w.+-]*", label) else "'" + label.replace("'", "''") + "'" for label in labels]
+    for node, above in enumerate([*parent, -1]):
+        while path[-1] != above:
+            parts.append(")" + words[path.pop()])
+        if node < len(parent):
+            parts.append((", " if above != node - 1 else "") + ("(" if node in inner else words[node]))
+            path += [node] if node in inner else []
+    return "".join(parts) + ";"
 
 
 def _parse(newick: str, tree: NewickTree) -> None:

@@ -16,7 +16,13 @@ from fbdmpi.files.document import read_document
         ),
         ("a: {b: dirichlet(1, 1, 1), c: beta(1, 1), d: }", {"b": "dirichlet(1, 1, 1)", "c": "beta(1, 1)", "d": None}),
         ("b: &b {c: 1, d: 2}\na: {d: 3, <<: *b}", {"c": "1", "d": "3"}),
+        ("b: &b {c: 1}\ne: &e {c: 2, d: 3}\na: {<<: [*b, *e]}", {"c": "1", "d": "3"}),
         ("a:\xa0b", "b"),
+        ("a: !!python/name:os.getcwd b", "b"),
+        (
+            "a: {b: cladeage(fossil=[50, 60], turnover=0.5), c: 1}",
+            {"b": "cladeage(fossil=[50, 60], turnover=0.5)", "c": "1"},
+        ),
     ],
 )
 def test_values(save, content, expected):
@@ -24,6 +30,7 @@ def test_values(save, content, expected):
 
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
+MERGES = "a0: &a0 {}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [{f'*a{n}, ' * 9}]}}\n" for n in range(12))
 
 
 @pytest.mark.parametrize(
@@ -37,7 +44,11 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n
         ("a: &a [*a]", "refers to itself"),
         ("[a]: 1", "a key must be a name"),
         pytest.param(LAUGHS, "more than the limit", id="aliases"),
-        ("#NEXUS\nbegin mrbayes; end;", "MrBayes block as the analysis is not supported"),
+        pytest.param(MERGES, "more than the limit", id="merges"),
+        pytest.param(f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 300}]", "more than the limit", id="long aliases"),
+        ("a: " + "[" * 30 + "]" * 30, "nested more than the limit"),
+        pytest.param("a: " + "[" * 3000, "nested more than the limit", id="deep"),
+        ("a: {<<: 1}", "<< takes the alias of a mapping"),
     ],
 )
 def test_refusals(save, content, message):

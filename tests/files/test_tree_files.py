@@ -25,6 +25,8 @@ end;
         "[&R] (\r\n  ('A a' : 1.5, B : 0.0) : 2,\r\n  'C,(c)':3.5\r\n)\r\n",
         "((A a:1.5,B:0):2,'C,(c)':3.5);",
         EXPORTED,
+        "3 1\n\n((A_a:1.5,B:0):2,'C,(c)':3.5);\n\n// end of file. It's followed by [notes; (X,Y);",
+        "((A_a[&&NHX:S=x]:1.5,B[&!name=\"b, (c)\",h={1,2}]:0[a [nested] one]):2,'C,(c)':3.5);",
         EXPORTED.removesuffix("end;\n"),
     ],
 )

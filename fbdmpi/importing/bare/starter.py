@@ -1,0 +1,75 @@
+"""Puts the parts together."""
+
+from pathlib import Path
+
+from fbdmpi.errors import InputError
+from fbdmpi.files.data import read_matrix
+from fbdmpi.files.matrix import Matrix
+from fbdmpi.files.text import read_text, some
+from fbdmpi.files.trees import read_tree
+from fbdmpi.importing.bare.partitions import put_partitions
+from fbdmpi.importing.bare.priors import put_clocks, put_tree_prior
+from fbdmpi.importing.bare.taxa import Census, put_table
+from fbdmpi.importing.draft import Draft
+from fbdmpi.importing.mcmctree.calibrated_tree import has_calibrations, read_calibrated_tree, starts_with_tree
+from fbdmpi.importing.mcmctree.densities import Density
+from fbdmpi.importing.mrbayes.block import Block
+from fbdmpi.importing.sorting import Files
+
+
+def start_analysis(files: Files, unlisted_taxa: str | None, draft: Draft) -> None:
+    matrices = _put_characters(files, draft)
+    taxa = list(dict.fromkeys(name for matrix in matrices for name in matrix.taxa))
+    tips, calibrations = _put_tree(files.single["tree"], taxa, draft) if "tree" in files.single else ([], {})
+    census = Census(len({*taxa, *tips}), [])
+    if "table" in files.single:
+        census = put_table(files.single["table"], matrices, tips, unlisted_taxa, draft)
+    span = put_tree_prior(census, calibrations, draft)
+    if "topology" in draft.content["tree"]:  # it can be long, so it goes last
+        draft.content["tree"]["topology"] = draft.content["tree"].pop("topology")
+    if matrices:
+        put_clocks(span, draft)
+    draft.put_stopping_rule()
+
+
+def _put_characters(files: Files, draft: Draft) -> list[Matrix]:
+    scheme = files.single.get("partition file")
+    if len(files.matrices) == len(files.scripts) == 1 and not scheme:
+        try:
+            block = Block(files.scripts[0])
+            block.translate_characters(draft)
+        except InputError as error:
+            draft.content.clear()
+            draft.notes[:] = [f"The MrBayes block is not used, because of this. {error}"]
+        else:
+            draft.notes.append("The MrBayes block dates nothing, so only its partitions and deleted taxa are used.")
+            return [block.session.matrix]
+    matrices = [read_matrix(path) for path in files.matrices]
+    if scheme:
+        for matrix in matrices:
+            draft.add_data(matrix)
+        draft.put(("partitions", "scheme"), draft.relative(scheme), str(scheme))
+    else:
+        put_partitions(matrices, draft)
+    return matrices
+
+
+def _put_tree(path: Path, taxa: list[str], draft: Draft) -> tuple[list[str], dict[int, Density]]:
+    """Returns its tips and its calibrations."""
+    text = read_text(path)
+    calibrated = None
+    if starts_with_tree(text) and has_calibrations(text):
+        calibrated = read_calibrated_tree(text, str(path), taxa)
+    tree = calibrated.tree if calibrated else read_tree(path)
+    tips = [tree.label[tip] for tip in tree.tips()]
+    if taxa and len(set(tips) & set(taxa)) < min(len(tips), len(taxa)) / 2:
+        problem = f"{path}: most of its tips ({some(tips, 3)}) are in no matrix"
+        if calibrated:
+            raise InputError(f"{problem}. Spell the names alike.")
+        draft.notes.append(f"{problem}, so it is not used. To fix the topology, give a tree of the matrices' taxa.")
+        return [], {}
+    if calibrated:
+        calibrated.put(draft)
+        return tips, calibrated.densities
+    draft.put(("tree", "topology"), draft.relative(path), str(path), "fixed; with `start:` it is only the first tree")
+    return tips, {}

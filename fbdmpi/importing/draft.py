@@ -1,0 +1,85 @@
+"""The content of an analysis file that is made from other files, with the place that each value came from."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fbdmpi.analysis.plain import Settings
+from fbdmpi.analysis.refusal import NOT_IN_NAMES
+from fbdmpi.files.document import Document, Keys
+from fbdmpi.files.matrix import Matrix
+
+
+class Row(dict[str, Any]):
+    """A mapping that is written on one line."""
+
+
+@dataclass
+class Draft(Document):
+    """Values are text, as `read_document` gives them, so the draft and the file written from it are one analysis."""
+
+    content: dict[str, Any] = field(default_factory=dict)
+    folder: Path = Path()  # paths in the content are relative to it
+    places: dict[Keys, str] = field(default_factory=dict)
+    comments: dict[Keys, str] = field(default_factory=dict)
+    read: set[Path] = field(default_factory=set)  # the files that a translated analysis names, resolved
+    notes: list[str] = field(default_factory=list)  # where the translation chose, or differs from the original
+
+    def put(self, keys: tuple[str, ...], value: object, place: str = "", comment: str = "") -> None:
+        section = self.content
+        for key in keys[:-1]:
+            section = section.setdefault(key, {})
+        section[keys[-1]] = value
+        if place:
+            self.places[keys] = place
+            for depth in range(1, len(keys)):
+                self.places.setdefault(keys[:depth], place)
+        if comment:
+            self.comments[keys] = comment
+
+    def choose(self, keys: tuple[str, ...], value: object, reason: str) -> None:
+        """Puts a value that the user's files do not settle, and tells the user."""
+        self.put(keys, value, comment=f"CHECK: {reason}")
+        self.notes.append(f"{'.'.join(keys)}: {reason}")
+
+    def put_stopping_rule(self) -> None:
+        self.put(("mcmc", "until"), Row(ess=number(Settings.until_ess), asdsf=number(Settings.until_asdsf)))
+
+    def place(self, keys: Keys) -> str:
+        found = next((self.places[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in self.places), self.source)
+        names = ".".join(key for key in keys if isinstance(key, str))
+        return f"{found} (read as {names})" if names else found
+
+    def relative(self, path: Path) -> str:
+        return os.path.relpath(path.parent.resolve() / path.name, self.folder.resolve())
+
+    def add_data(self, matrix: Matrix) -> None:
+        path = Path(matrix.source)
+        self.content.setdefault("data", []).append(self.relative(path))
+        self.matrices[path.resolve()] = matrix
+
+
+class ColumnNames:
+    """Makes users' names fit for columns of the log, and distinct."""
+
+    def __init__(self, *reserved: str) -> None:
+        self._taken = set(reserved)
+
+    def make(self, wanted: str) -> str:
+        name = stem = NOT_IN_NAMES.sub("_", wanted).lstrip(".+-") or "unnamed"
+        copies = 1
+        while name.lower() in self._taken:
+            copies += 1
+            name = f"{stem}_{copies}"
+        self._taken.add(name.lower())
+        return name
+
+
+def number(value: float) -> str:
+    return f"{value:.12g}"
+
+
+def call(name: str, *values: float, **named: float) -> str:
+    """A prior as the analysis file spells it."""
+    return f"{name}({', '.join([*map(number, values), *(f'{key}={number(value)}' for key, value in named.items())])})"

@@ -1,0 +1,62 @@
+"""Writes an analysis file from a user's files."""
+
+from pathlib import Path
+
+from fbdmpi.analysis.load import load_analysis, resolve_document
+from fbdmpi.analysis.plain import Analysis
+from fbdmpi.errors import InputError
+from fbdmpi.files.text import read_text, some
+from fbdmpi.importing.bare.starter import start_analysis
+from fbdmpi.importing.draft import Draft
+from fbdmpi.importing.mcmctree.translate import translate_control
+from fbdmpi.importing.mrbayes.block import Block
+from fbdmpi.importing.sorting import Files, sort_files
+from fbdmpi.importing.writing import yaml_text
+
+
+def init(paths: list[Path], out: Path, unlisted_taxa: str | None = None) -> str:
+    """Returns what to tell the user."""
+    if out.exists() or out.is_symlink():
+        raise InputError(f"{out} exists already, and is left as it is. Choose another name with --out.")
+    if not out.parent.is_dir():
+        raise InputError(f"{out}: there is no folder {out.parent}. Make it first.")
+    files = sort_files(paths)
+    draft = Draft(str(paths[0]), folder=out.parent)
+    if _translate(files, draft):
+        if unlisted_taxa:
+            raise InputError(f"{draft.source} says which taxa are alive. Leave out --unlisted-taxa.")
+        resolve_document(draft, out.parent, {})  # so that errors name the lines of the user's own file
+    else:
+        start_analysis(files, unlisted_taxa, draft)
+    with out.open("x", encoding="utf-8") as file:
+        file.write(yaml_text(draft, f"Written by `fbdmpi init` from {some((path.name for path in paths), 10)}."))
+    try:
+        analysis = load_analysis(out)
+    except InputError as error:  # the cure, such as `rename`, may be a key of the new file
+        raise InputError(f"{out} was written, but cannot run until this is mended. {error}") from None
+    notes = [f"Note: {note}" for note in (*draft.notes, *analysis.notes) if "its MrBayes block is not" not in note]
+    return "\n".join([*notes, f"Wrote {out}: {_counts(analysis)}.", f"Read it, then run: fbdmpi run {out}"])
+
+
+def _translate(files: Files, draft: Draft) -> bool:
+    """False unless one of the files is a whole analysis of another program."""
+    if control := files.single.get("control file"):
+        draft.source = str(control)
+        translate_control(control, read_text(control), draft)
+    else:
+        dating = [script for script in files.scripts if any("brl" in c.text.lower() for c in script.commands)]
+        blocks = ((script.source, Block(script)) for script in dating)
+        draft.source, block = next((pair for pair in blocks if pair[1].is_dating), (draft.source, None))
+        if block is None:
+            return False
+        block.translate(draft)
+    given = [*files.matrices, *files.single.values(), *(Path(script.source) for script in files.scripts)]
+    if others := [str(path) for path in given if path.resolve() not in draft.read | {Path(draft.source).resolve()}]:
+        raise InputError(f"{draft.source} is a whole analysis, which has no place for {some(others)}. Give it alone.")
+    return True
+
+
+def _counts(analysis: Analysis) -> str:
+    fossils = sum(not taxon.is_extant for taxon in analysis.taxa)
+    characters = sum(len(partition.states) for partition in analysis.partitions)
+    return f"{len(analysis.taxa):,} taxa, of which {fossils:,} are fossils, and {characters:,} characters"

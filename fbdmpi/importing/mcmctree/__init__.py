@@ -1,0 +1,1 @@
+"""MCMCtree's control file and calibrated tree, as an analysis."""

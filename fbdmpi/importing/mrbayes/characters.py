@@ -1,0 +1,129 @@
+"""The partitions of a MrBayes session, with their models and linked parameters."""
+
+import numpy as np
+
+from fbdmpi.errors import InputError
+from fbdmpi.files.matrix import Kind
+from fbdmpi.files.sites import format_sites
+from fbdmpi.files.text import NOT_SUPPORTED
+from fbdmpi.importing.draft import ColumnNames, Draft, Row, number
+from fbdmpi.importing.mrbayes.differences import differences
+from fbdmpi.importing.mrbayes.models import Member, read_model
+from fbdmpi.importing.mrbayes.session import Session
+from fbdmpi.importing.mrbayes.settings import RATE_PRIORS
+from fbdmpi.importing.site_text import site_text
+
+_LINK_NAMES = {
+    "shape": "shape",
+    "invariant": "pinvar",
+    "kappa": "tratio",
+    "exchangeabilities": "revmat",
+    "frequencies": "statefreq",
+}
+_STATES = {Kind.DNA: 4, Kind.PROTEIN: 20, Kind.BINARY: 2}
+
+
+def put_characters(session: Session, draft: Draft) -> bool:
+    """False if no partition has data."""
+    members = _members(session, draft)
+    if not members:
+        return False
+    draft.add_data(session.matrix)
+    included = np.logical_or.reduce([member.sites for member in members])
+    if not included.all() or session.matrix.excluded:
+        draft.put(("exclude_sites",), site_text(~included), session.places.get("exclude", ""))
+    for member in members:
+        _put_partition(member, session, draft)
+    for key in _LINK_NAMES:
+        _put_parameter(key, members, session, draft)
+    if len(members) > 1:
+        _put_rates(members, draft)
+    draft.notes += differences(members, session)
+    return True
+
+
+def _members(session: Session, draft: Draft) -> list[Member]:
+    members, names = [], ColumnNames("each", "scheme")
+    is_scored = session.matrix.cells[~session.deleted] != 0
+    for part, settings in zip(session.parts, session.settings, strict=True):
+        sites = session.sites(part.sites, part.place) & ~session.excluded
+        if part.kind == Kind.CONTINUOUS and sites.any():
+            listed = format_sites(np.flatnonzero(sites), 8)
+            raise InputError(f"{part.place}: continuous characters are {NOT_SUPPORTED}. Exclude sites {listed}.")
+        if np.count_nonzero(is_scored[:, sites].any(axis=1)) > 1:
+            members.append(Member(names.make(part.name), part, sites, settings, read_model(part.kind, settings)))
+        elif sites.any():
+            draft.notes.append(f"Partition {part.name} has data for fewer than two taxa, so it is left out.")
+    return members
+
+
+def _put_partition(member: Member, session: Session, draft: Draft) -> None:
+    keys, model = ("partitions", member.name), member.model
+    draft.put((*keys, "sites"), site_text(session.sites(member.part.sites, member.part.place)), member.part.place)
+    draft.put((*keys, "model"), model.name, member.settings["rates"].place)
+    if model.coding:
+        comment = "as MrBayes computes it" if model.coding != "all" else ""
+        draft.put((*keys, "coding"), model.coding, member.settings["coding"].place, comment)
+    if member.part.kind != Kind.STANDARD:
+        return
+    if (session.irreversible & member.sites).any():
+        place = session.places["irreversible"]
+        raise InputError(f"{place}: irreversible characters are {NOT_SUPPORTED}. Exclude them, or make them ordered.")
+    draft.put((*keys, "ordered"), site_text(session.ordered & member.sites), session.places.get("ctype", ""))
+
+
+def _put_parameter(key: str, members: list[Member], session: Session, draft: Draft) -> None:
+    """MrBayes shares a parameter among linked partitions that have the same data type and the same prior for it."""
+    groups: dict[tuple[object, ...], list[Member]] = {}
+    for member in members:
+        if key in member.model.priors:
+            categories = member.model.categories if key == "shape" else 0
+            likeness = (member.part.kind, member.settings.group(_LINK_NAMES[key]), str(member.model.priors[key][0]))
+            groups.setdefault((*likeness, categories), []).append(member)
+    for group in groups.values():
+        prior, option = group[0].model.priors[key]
+        if prior == "empirical":
+            prior = _empirical(group, session)
+        is_free = isinstance(prior, str) and "(" in prior
+        for member in group:
+            keys = ("partitions", member.name)
+            if member is group[0] or not is_free:
+                draft.put((*keys, key), prior, option.place, option.origin)
+            else:
+                links = draft.content["partitions"][member.name].get("link", Row())
+                draft.put(
+                    (*keys, "link"), Row(links, **{key: group[0].name}), option.place, "not unlinked in the block"
+                )
+
+
+def _empirical(group: list[Member], session: Session) -> list[str]:
+    """Linked partitions are counted together. An ambiguous or missing cell counts evenly for the states that fit."""
+    states = _STATES[group[0].part.kind]
+    sites = np.logical_or.reduce([member.sites for member in group])
+    codes, counts = np.unique(session.matrix.cells[np.ix_(~session.deleted, sites)], return_counts=True)
+    fits = (np.where(codes, codes, (1 << states) - 1)[:, None] >> np.arange(states)) & 1
+    totals = (counts / fits.sum(axis=1)) @ fits
+    return [number(total) for total in totals / totals.sum()]
+
+
+def _put_rates(members: list[Member], draft: Draft) -> None:
+    """Rates average 1 within each linked group, so one that is alone in its group is fixed."""
+    groups: dict[int, list[Member]] = {}
+    for member in members:
+        if member.settings["ratepr"].call(RATE_PRIORS)[0] != "fixed":
+            groups.setdefault(member.settings.group("ratemultiplier"), []).append(member)
+    free, *others = [group for group in groups.values() if len(group) > 1] or [[]]
+    if others:
+        option = (
+            others[0][0].settings.link_options.get("ratemultiplier") or free[0].settings.link_options["ratemultiplier"]
+        )
+        raise option.unsupported("dividing the partitions' rates into groups", "Use `link ratemultiplier=(all);`.")
+    option = (free or members)[0].settings["ratepr"]
+    draft.put(("partition_rates",), "relative" if free else "equal", option.place, option.origin)
+    for member in members if free else ():
+        option = member.settings["ratepr"]
+        weight = option.call(RATE_PRIORS)[1]
+        if member not in free:
+            draft.put(("partitions", member.name, "rate"), "1", option.place, option.origin)
+        elif weight not in ("", "1"):
+            draft.put(("partitions", member.name, "rate_concentration"), weight, option.place)

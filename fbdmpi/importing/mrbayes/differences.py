@@ -1,0 +1,50 @@
+"""What a user should know of how the block's characters are modelled, where MrBayes or the file would mislead."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fbdmpi.files.text import some
+from fbdmpi.importing.mrbayes.models import Member
+from fbdmpi.importing.mrbayes.session import Session
+
+
+def differences(members: list[Member], session: Session) -> Iterator[str]:
+    matrix = session.matrix
+    yield from _of_codings([member for member in members if member.model.coding.endswith("_mrbayes")], session)
+    if matrix.excluded or any(kind.startswith("ord") for typeset in matrix.typesets for kind, _ in typeset):
+        yield f"{matrix.source}: as in MrBayes, its TYPESET and EXSET are not used. The block's ctype and exclude are."
+    priors: dict[tuple[int, int], set[str]] = {}
+    for member in members:
+        settings = member.settings
+        if "+LN" in member.model.name and settings["nlnormcat"].value not in ("4", settings["ngammacat"].value):
+            yield f"{settings['nlnormcat'].place}: as in MrBayes, ngammacat sets lnorm's categories, not nlnormcat."
+        prior = member.model.priors.get("frequencies", ("",))[0]
+        priors.setdefault((member.part.kind, settings.group("statefreq")), set()).add(str(prior))
+    if any(len(group) > 1 for group in priors.values()):
+        yield (
+            "Partitions with different statefreqpr are not unlinked. Each keeps its own prior here, while "
+            "MrBayes 3.2.7a gives all of them the first one's."
+        )
+
+
+def _of_codings(corrected: list[Member], session: Session) -> Iterator[str]:
+    if not corrected:
+        return
+    yield (
+        f"The coding is {' and '.join(dict.fromkeys(member.model.coding for member in corrected))}: MrBayes's "
+        "shortcut, which treats every character as binary and scored for all taxa. Without _mrbayes, in a file from "
+        "`fbdmpi init`, the correction is exact."
+    )
+    is_empty = ~session.deleted & ~session.matrix.cells.any(axis=1, where=~session.excluded)
+    if is_empty.any():
+        yield (
+            "MrBayes counts taxa without characters in the coding's correction, and fbdmpi does not, so the "
+            f"likelihoods differ a little: {some(session.matrix.taxa[taxon] for taxon in np.flatnonzero(is_empty))}."
+        )
+    last = session.last_coding
+    if last and (others := [member.name for member in corrected if member.settings["coding"] is not last]):
+        yield (
+            f"{last.place}: in MrBayes 3.2.7a this {last} also turns off the correction of {some(others)}. "
+            "Here each partition keeps its coding, so the likelihoods differ."
+        )

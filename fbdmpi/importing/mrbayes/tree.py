@@ -1,0 +1,80 @@
+"""The tree prior of a MrBayes session."""
+
+import re
+
+from fbdmpi.importing.draft import Draft, Row, number
+from fbdmpi.importing.mrbayes.priors import age_prior, parameter_prior
+from fbdmpi.importing.mrbayes.settings import Settings, require_linked, shared
+from fbdmpi.importing.mrbayes.words import Option
+
+_PRIORS = {"uniform": "uniform", "birthdeath": "birth_death", "fossilization": "fbd"}
+_RATES = {"speciationpr": "diversification", "extinctionpr": "turnover", "fossilizationpr": "fossil_proportion"}
+_SHIFTED = ("fossil_proportion", "diversification", "turnover")  # in the order of samplestrat's lists
+
+
+def has_clock_tree(everyone: list[Settings]) -> bool:
+    options = (settings["brlenspr"] for settings in everyone)
+    return any(o.word(("unconstrained", "clock", "fixed"), re.split(r"[:(]", o.value)[0]) == "clock" for o in options)
+
+
+def put_tree_prior(everyone: list[Settings], root_calibration: Option | None, draft: Draft) -> None:
+    option = shared("brlenspr", everyone)
+    name = option.word((*_PRIORS, "coalescence", "speciestree"), option.value.partition(":")[2])
+    if name not in _PRIORS:
+        raise option.unsupported("the coalescent", "Use clock:fossilization, clock:birthdeath or clock:uniform.")
+    require_linked(("topology", "brlens"), everyone, "a tree for each partition", "Remove this.")
+    draft.put(("tree", "prior"), _PRIORS[name], option.place, option.origin)
+    root = root_calibration or shared("treeagepr", everyone)
+    draft.put(("tree", "root_age"), age_prior(root), root.place, root.origin)
+    if root.is_default:
+        draft.notes.append("The block gives the root no age, so MrBayes's default holds: an exponential with mean 1.")
+    if name == "uniform":
+        return
+    processes = ("speciationrate", "extinctionrate", "fossilizationrate")
+    require_linked(processes, everyone, "a birth-death process for each partition", "Remove this.")
+    for key in list(_RATES)[: 3 if name == "fossilization" else 2]:
+        rate = shared(key, everyone)
+        draft.put(("tree", _RATES[key]), parameter_prior(rate), rate.place, rate.origin)
+    fraction = shared("sampleprob", everyone)
+    draft.put(("tree", "extant_fraction"), fraction.value, fraction.place, fraction.origin)
+    _put_sampling(shared("samplestrat", everyone), name == "fossilization", draft)
+
+
+def _put_sampling(option: Option, has_fossils: bool, draft: Draft) -> None:
+    word, _, slices = option.value.partition(" ")
+    strategy = option.word(("random", "diversity", "cluster", "fossiltip"), word)
+    if strategy == "cluster":
+        raise option.unsupported("cluster sampling", "Use random or diversity.")
+    draft.put(("tree", "sampling"), "diversified" if strategy == "diversity" else "random", option.place, option.origin)
+    if has_fossils:
+        draft.put(("tree", "sampled_ancestors"), "false" if strategy == "fossiltip" else "true", option.place)
+    if slices and (strategy == "fossiltip" or not has_fossils):
+        raise option.error("only clock:fossilization with random or diversity sampling has shifts. Remove them.")
+    if slices:
+        _put_shifts(option, slices, draft)
+
+
+def _put_shifts(option: Option, text: str, draft: Draft) -> None:
+    """`2: 252 0, 66 0` until 3.2.6: ages that all rates share, each with a sampling probability.
+
+    `2: 252 66, 1: 66, 1: 66` since: the ages of the fossil proportion, of diversification and of turnover.
+    """
+    count, _, rest = text.partition(":")
+    values = option.numbers(rest) if text.count(":") == 1 and count.strip().isdigit() else []
+    if values and all(len(pair.split()) == 2 for pair in rest.split(",")) and str(len(values) // 2) == count.strip():
+        draft.put(("tree", "shifts"), [number(age) for age in values[::2]], option.place, "for all three rates")
+        if horizons := {number(age): number(p) for age, p in zip(values[::2], values[1::2], strict=True) if p}:
+            draft.put(("tree", "horizons"), Row(horizons), option.place)
+        return
+    shifts = Row()
+    for position, group in enumerate(text.split(",")):
+        count, _, ages = group.partition(":")
+        values = option.numbers(ages)
+        if position >= len(_SHIFTED) or count.strip() != str(len(values)):
+            raise option.error(
+                "write the shifts as in `2: 252 66, 1: 66, 1: 66`, for fossilization, speciation and extinction; "
+                "or as in MrBayes 3.2.6, `2: 252 0, 66 0`, for all three."
+            )
+        shifts |= {_SHIFTED[position]: [number(age) for age in values]} if values else {}
+    if shifts:
+        draft.put(("tree", "shifts"), shifts, option.place, "a rate that is not named has no shift")

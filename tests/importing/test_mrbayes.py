@@ -1,0 +1,267 @@
+"""The expected meanings are those that MrBayes 3.2.7a shows with `showmodel`."""
+
+import re
+
+import pytest
+from importing.samples import DATING, MATRIX, SIX_PARTS, substance
+from scipy import stats
+
+from fbdmpi.analysis.load import load_analysis
+from fbdmpi.analysis.prior_text import format_prior
+from fbdmpi.errors import InputError
+from fbdmpi.importing.init import init
+
+WHOLE = f"""{SIX_PARTS} {DATING}
+taxset old = Ee Ff; exclude 7 8; include 8; ctype ordered: 4 5; delete old; restore Ee;
+lset rates=gamma; lset applyto=(3,4) nst=6; unlink shape=(1); prset ratepr=variable aamodelpr=fixed(wag);
+constraint pair = Aa Bb; constraint loose partial = 1-3 : Dd; calibrate Ee=uniform(2,12) pair=offsetexp(1,5);
+prset topologypr=constraints(pair,loose) samplestrat=random 1: 10 clockvarpr=igr sampleprob=0.5; set seed=4;"""
+
+
+def noted(analysis, text):
+    return sum(text in note for note in analysis.notes) == 1
+
+
+def test_defaults(block):
+    analysis = block("prset brlenspr=clock:fossilization;")
+    assert [(p.name, p.model, p.coding, p.categories) for p in analysis.partitions] == [
+        ("morphology", "Mk", "variable_mrbayes", 1),
+        ("dna", "F81", "all", 1),
+        ("binary", "Binary", "noabsencesites_mrbayes", 1),
+        ("protein", "Poisson", "all", 1),
+    ]
+    priors = [analysis.root_age, *(rate.priors[0] for rate in analysis.fbd.rates), analysis.clocks[0].rate]
+    assert [format_prior(prior, 1) for prior in priors] == [
+        *("exponential(rate=1)", "exponential(rate=10)", "beta(1, 1)", "beta(1, 1)", "1")
+    ]
+    assert (analysis.relative_rates, analysis.clocks[0].model, analysis.fbd.extant_fraction) == (False, "strict", 1)
+    assert noted(analysis, "stopping rule") and noted(analysis, "variable_mrbayes") and noted(analysis, "fixed at 1")
+
+
+def test_a_whole_block(block):
+    analysis = block(WHOLE)
+    assert [(taxon.name, taxon.is_extant) for taxon in analysis.taxa][3:] == [("Dd", True), ("Ee", False)]
+    assert [(p.name, len(p.states)) for p in analysis.partitions][:4] == [("a", 3), ("b", 3), ("c", 4), ("d", 5)]
+    assert analysis.partitions[1].ordered.tolist() == [True, True, False]
+    assert [(c.inside.tolist(), c.outside.tolist()) for c in analysis.constraints] == [
+        ([0, 1], [2, 3, 4]),
+        ([0, 1, 2], [3]),
+    ]
+    assert format_prior(analysis.clades[0].age) == "exponential(rate=0.25, offset=1)"
+    assert (analysis.settings.seed, analysis.imported_from) == (4, "MrBayes")
+
+
+def test_init_writes_the_same_analysis(block, tmp_path):
+    direct = block(WHOLE)
+    (tmp_path / "elsewhere").mkdir()
+    init([tmp_path / "analysis.nex"], out := tmp_path / "elsewhere" / "new.yaml")
+    assert substance(load_analysis(out)) == substance(direct)
+    assert "white_noise  # clockvarpr=igr" in out.read_text()
+
+
+@pytest.mark.parametrize(
+    ("commands", "links"),
+    [
+        ("lset rates=gamma;", {"b": "a", "d": "c"}),
+        ("lset rates=gamma; lset applyto=(3) rates=invgamma;", {"b": "a", "d": "c"}),
+        ("lset rates=gamma; lset applyto=(3) ngammacat=8;", {"b": "a"}),
+        ("lset rates=gamma; prset applyto=(2) shapepr=exp(2);", {"d": "c"}),
+        ("lset rates=gamma; unlink shape=(all);", {}),
+        ("lset rates=gamma; unlink shape=(all); link shape=(3,4);", {"d": "c"}),
+        ("lset rates=gamma; link shape=(1,3);", {}),
+    ],
+)
+def test_linking(block, commands, links):
+    partitions = block(SIX_PARTS + DATING + commands).partitions
+    assert {p.name: dict(p.links)["shape"] for p in partitions if "shape" in dict(p.links)} == links
+    assert dict(partitions[3].links)["frequencies"] == "c"
+
+
+def test_partition_rates(block):
+    partitions = block(f"{SIX_PARTS}{DATING} prset applyto=(1,3,4) ratepr=dirichlet(10,40,15);").partitions
+    assert [p.rate for p in partitions] == [None, 1, None, None, 1, 1]
+    assert [partitions[n].rate_concentration for n in (0, 2, 3)] == [10, 40, 15]
+    assert not block(f"{SIX_PARTS}{DATING} prset applyto=(1) ratepr=variable;").relative_rates
+
+
+def test_set_partition_undoes_the_model(block):
+    analysis = block(f"lset rates=gamma; {SIX_PARTS} {DATING}")
+    assert {p.categories for p in analysis.partitions} == {1} and noted(analysis, "undoes")
+
+
+def test_invariant_sites_skip_morphology(block):
+    analysis = block(f"{DATING} lset rates=invgamma;")
+    assert [(p.categories, bool(p.invariant)) for p in analysis.partitions] == [(1, False), (4, True)] * 2
+
+
+@pytest.mark.parametrize(
+    ("prior", "low", "mean", "deviation"),
+    [
+        ("lognormal(13,2)", 0, 13, 2),
+        ("offsetlognormal(10,13,2)", 10, 13, 2),
+        ("gamma(13,2)", 0, 13, 2),
+        ("offsetgamma(10,13,2)", 10, 13, 2),
+        ("offsetexp(10,13)", 10, 13, 3),
+    ],
+)
+def test_ages_have_their_mean_and_deviation(block, prior, low, mean, deviation):
+    age = block(f"{DATING} prset treeagepr={prior};").root_age
+    a, b = age.arguments
+    law = stats.gamma(a, age.offset, 1 / b) if age.family == "gamma" else stats.lognorm(b, age.offset, 2.718281828**a)
+    assert (law.support()[0], law.mean(), law.std()) == pytest.approx((low, mean, deviation))
+
+
+def test_other_priors(block):
+    analysis = block(
+        f"{DATING} lset nst=2; prset clockratepr=gamma(2,10) treeagepr=trunc(10,11,2);"
+        "prset applyto=(2) tratiopr=beta(4,2) statefreqpr=dirichlet(5);"
+    )
+    assert format_prior(analysis.clocks[0].rate) == "gamma(shape=2, rate=10)"
+    assert format_prior(analysis.root_age) == "normal(mean=11, sd=2, lower=10)"
+    assert format_prior(analysis.partitions[1].kappa) == "beta_prime(4, 2)"
+    assert analysis.partitions[1].frequencies.values == (1.25,) * 4
+
+
+@pytest.mark.parametrize(
+    ("strategy", "shifts", "horizons"),
+    [
+        ("random 2: 25 6", [(), (), (25, 6)], ()),
+        ("diversity 1: 25, 2: 10 5, 1: 3", [(10, 5), (3,), (25,)], ()),
+        ("random 0, 1: 20", [(20,), (), ()], ()),
+        ("random 2: 25 0, 6 0.25", [(25, 6)] * 3, ((6, 0.25),)),
+        ("diversity 1: 25 0", [(25,)] * 3, ()),
+    ],
+)
+def test_both_spellings_of_shifts(block, strategy, shifts, horizons):
+    fbd = block(f"{DATING} prset samplestrat={strategy} sampleprob=0.1;").fbd
+    assert ([rate.shifts for rate in fbd.rates], fbd.horizons) == (shifts, horizons)
+    assert (fbd.diversified, fbd.extant_fraction) == (strategy.startswith("div"), 0.1)
+
+
+def test_fossiltip(block):
+    assert not block(f"{DATING} prset samplestrat=fossiltip;").fbd.sampled_ancestors
+
+
+@pytest.mark.parametrize(
+    ("commands", "model", "note"),
+    [
+        ("prset clockvarpr=igr;", "white_noise", "as in MrBayes 3.2.7"),
+        ("prset clockvarpr=igr; [for MrBayes v3.2.8]", "gamma", "as in MrBayes 3.2.8"),
+        ("prset clockvarpr=igr; [prset wnvarpr=exp(10);]", "gamma", "`wnvarpr` in analysis.nex, line 12"),
+        ("prset clockvarpr=bm bmvarpr=exp(3);", "autocorrelated", "tk02"),
+        ("prset clockvarpr=wn;", "white_noise", "stopping rule"),
+        ("prset clockvarpr=iln;", "lognormal", "stopping rule"),
+    ],
+)
+def test_clocks(block, commands, model, note):
+    analysis = block(DATING + commands)
+    assert analysis.clocks[0].model == model and noted(analysis, note)
+
+
+def test_constraints_count_only_if_enforced(block):
+    defined = f"{DATING} constraint root=1-.; constraint x -1 = 1 - 3; calibrate root=fixed(70) x=fixed(3);"
+    idle, enforced = block(defined), block(f"{defined} prset topologypr=constraint(1-2);")
+    assert (idle.constraints, idle.clades[0].age, format_prior(idle.root_age)) == ((), None, "uniform(20, 60)")
+    assert noted(idle, "calibration of x is not used") and noted(idle, "calibration of root is not used")
+    assert (len(enforced.constraints), enforced.clades[0].age.arguments, enforced.root_age.arguments) == (
+        1,
+        (3,),
+        (70,),
+    )
+
+
+def test_deleting_can_make_a_clade_the_root(block):
+    commands = "constraint x=1-5; calibrate x=fixed(70) Ff=fixed(3); delete Ff; prset topologypr=constraints(x);"
+    assert block(DATING + commands).root_age.arguments == (70,)
+
+
+def test_who_is_a_fossil(block):
+    analysis = block(f"{DATING} calibrate aa=fixed(0) Bb=uniform(0,3) Cc=fixed(2) Dd=fixed(2); calibrate Dd=uncon;")
+    assert [taxon.is_extant for taxon in analysis.taxa] == [True, False, False, True, True, True]
+
+
+def test_a_fixed_topology(save):
+    trees = "begin trees; translate 1 Aa; tree other=(1,2); tree t=[&R] ((1:1,2)0.9,((Cc,Dd),(5,6))); end;"
+    analysis = load_analysis(save("a.nex", f"{MATRIX}{trees} begin mrbayes; {DATING} prset topologypr=fixed(t); end;"))
+    assert sorted(c.inside.tolist() for c in analysis.constraints) == [[0, 1], [2, 3], [2, 3, 4, 5], [4, 5]]
+
+
+def test_the_first_run_that_dates_with_data_counts(block):
+    analysis = block(f"mcmc; {DATING} mcmc data=no; lset rates=gamma; mcmc data=yes; delete 1; mcmc; quit; nonsense;")
+    assert (len(analysis.taxa), analysis.partitions[0].categories, analysis.settings.prior_only) == (6, 4, False)
+    assert noted(analysis, "4 mcmc commands")
+    assert block(f"{DATING} mcmc data=no; sumt; delete 1;").settings.prior_only
+
+
+@pytest.mark.parametrize("ending", [";\n", "\n"])
+def test_a_file_of_commands(save, block, ending):
+    save("data/m.nex", MATRIX)
+    path = save("run.mb", ending.join(["[a [nested] comment] exe data/m.nex", "LSET RAT=G", DATING[:-1], "mcmc", ""]))
+    assert substance(load_analysis(path)) == substance(block(f"lset rates=gamma; {DATING}"))
+
+
+def test_execute_cannot_loop_or_multiply(save):
+    save("b.nex", "execute a.nex;")
+    with pytest.raises(InputError, match=r"b\.nex, line 1: .*a\.nex is already being executed"):
+        load_analysis(save("a.nex", "execute b.nex;"))
+    for level in range(30):
+        save(f"{level}.nex", f"execute {level + 1}.nex;" * 2)
+    with pytest.raises(InputError, match="limit of 100 files"):
+        load_analysis(save("30.nex", "showmodel;").with_name("0.nex"))
+
+
+@pytest.mark.parametrize(
+    ("commands", "message"),
+    [
+        ("lset nst=mixed;", "nst=mixed: averaging"),
+        ("lset nucmodel=codon;", "nucmodel=codon"),
+        ("lset covarion=yes;", "covarion=yes"),
+        ("lset parsmodel=yes;", "parsmodel=yes"),
+        ("lset rates=adgamma;", "rates=adgamma"),
+        ("lset coding=nosingletons;", "coding=nosingletons"),
+        ("prset aamodelpr=mixed;", "protein model mixed"),
+        ("prset symdirihyperpr=exp(1);", "unequal state frequencies"),
+        ("ctype irreversible: 2;", "irreversible"),
+        ("prset clockvarpr=cpp;", "the cpp clock"),
+        ("prset clockvarpr=igr; unlink igrvar=(all);", "unlink igrvar=(all)"),
+        ("prset applyto=(1) clockvarpr=tk02;", "clockvarpr=tk02: giving some partitions"),
+        ("unlink brlens=(all);", "unlink brlens"),
+        ("prset ratepr=variable; link ratemult=(1,2);", "link ratemultiplier=(1,2)"),
+        ("prset brlenspr=clock:coalescence;", "the coalescent"),
+        ("prset samplestrat=cluster;", "cluster sampling"),
+        ("prset samplestrat=random 3: 10 5;", "write the shifts"),
+        ("ss ngen=10;", "stepping-stone"),
+        ("startvals tau=t; propset NNIClock(Tau,V)$prob=0;", "fixing a value with startvals"),
+        ("prset nodeagepr=unconstrained; calibrate Aa=fixed(3);", "takes fossils to be alive"),
+        ("calibrate Ab=fixed(3);", "Ab is neither a taxon nor a hard constraint"),
+        ("calibrate Aa=offsetexp(10,0.1);", "Before MrBayes 3.2.2"),
+        ("calibrate Aa=uniform(3);", "uniform(minimum, maximum)"),
+        ("calibrate Aa=uniform(5,3);", "(read as taxa.Aa.age): the minimum 5"),
+        ("prset sampleprob=2;", "(read as tree.extant_fraction)"),
+        ("delete Aaa;", "no taxon or taxset Aaa. Did you mean aa?"),
+        ("exclude 25;", "25 lies outside"),
+        ("partition q=2: 1-6, 7-16;", "sites 17-24 are in no part"),
+        ("charset q=1; charset Q=2;", "already defined"),
+        ("lset applyto=(9) nst=2;", "no part 9"),
+        ("lset n=2;", "n could be"),
+        ("lset nst=6 prset shapepr=exp(1);", "MrBayes has no `shapepr`"),
+        ("prest nst=6;", "Did you mean prset?"),
+        ("prset topologypr=constraints(x);", "no constraint x"),
+        ("execute absent.nex;", "cannot read the file"),
+    ],
+)
+def test_refusals_name_the_line(block, commands, message):
+    with pytest.raises(InputError, match=r"analysis\.nex, line 13\b.*" + re.escape(message)):
+        block(f"{DATING}\n{commands}")
+
+
+def test_what_is_undone_or_idle_is_not_refused(block):
+    commands = "lset nst=mixed; lset nst=6 code=vertmt; prset popsizepr=fixed(1); propset ExtSprClock(Tau,V)$prob=0;"
+    assert block(DATING + commands).partitions[1].model == "GTR"
+
+
+def test_files_that_date_nothing_point_to_init(block, save):
+    with pytest.raises(InputError, match="dates nothing.*fbdmpi init"):
+        block("lset nst=6; mcmc;")
+    with pytest.raises(InputError, match="neither an analysis in YAML nor a MrBayes block.*fbdmpi init"):
+        load_analysis(save("m.nex", MATRIX))
