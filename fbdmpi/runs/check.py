@@ -27,7 +27,8 @@ def check(source: Path | Analysis) -> str:
             "",
             *(f"Note: {note}" for note in analysis.notes),
             f"Memory: {megabytes:,} MB a chain, {chains * megabytes:,} MB for {chains}, and about 200 MB a rank "
-            f"for Python and its libraries. The checks of convergence take up to {rough_size(_checks(analysis, chain))}.",
+            "for Python and its libraries. "
+            f"The checks of convergence take up to {rough_size(_checks(analysis, chain))}.",
             f"Sampling: a sample every {chain.cycles_per_sample:,} cycles of moves, the first {chain.warmup_samples:,} "
             f"in warm-up, on {vector_path()} kernels.",
             _disk(analysis, chain),

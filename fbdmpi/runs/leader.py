@@ -94,7 +94,7 @@ class Leader:
         while len(self._rounds) < self._rounds_ahead and (order := self._next_round()):
             self._rounds.append(order)
             orders.append(order)
-        if not self._stop_reason and time.monotonic() >= self._next_diagnosis:
+        if self.traces.samples > self.writer.header.warmup_samples and time.monotonic() >= self._next_diagnosis:
             self._diagnose()
         return orders
 
@@ -127,11 +127,14 @@ class Leader:
         self.state = replace(self.state, ladder=ladder, retuning=None)
         self.finished = self._is_finished()
 
+    def conclude(self) -> None:
+        """Adds the final diagnosis, so that `status` need not read the samples. They were saved first, to be safe."""
+        self._diagnose()
+        self.writer.commit(replace(self.writer.checkpoint.state, diagnosis=self.state.diagnosis))
+
     def _commit(self) -> None:
         assert self._saving
-        if self.finished:
-            self._diagnose()
-        elif self._saving.is_last:
+        if self._saving.is_last and not self.finished:
             self.state = replace(self.state, stopped_by=self._stop_reason)
         chains = tuple(state for rank in self._reports for state in self._states[rank])
         self.writer.commit(replace(self.state, chains=chains, saved_at=time.time()))
@@ -139,8 +142,6 @@ class Leader:
         self._saving, self._states = None, {}
 
     def _diagnose(self) -> None:
-        if self.traces.samples <= self.writer.header.warmup_samples and not self.finished:
-            return
         from fbdmpi.summaries.convergence import diagnose  # its libraries take a second to load
 
         before = time.monotonic()

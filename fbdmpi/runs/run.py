@@ -147,6 +147,8 @@ def _sample(slots: Slots, leader: Leader | None, team: Team, stop: Stop, console
         if progress := leader and Progress(leader, stop, console):
             stack.enter_context(progress.shown())
         play(slots, team, stop, leader, progress)
+    if leader:
+        leader.conclude()
 
 
 def _close(leader: Leader, console: Console, stop: Stop, review: bool) -> Outcome:

@@ -59,7 +59,7 @@ def _below_the_floor(traces: Traces) -> Iterator[str]:
 
 
 def _diagnosis(store: Store, traces: Traces) -> Diagnosis:
-    """A run that has finished has saved it."""
+    """A launch that ended in good order has saved it."""
     state = store.checkpoint.state
     same_question = traces.settings == state.settings and traces.chosen_burn_in is None
     if same_question and state.diagnosis and state.diagnosis.samples == traces.samples:

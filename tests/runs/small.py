@@ -1,10 +1,12 @@
 """A small analysis with data, for tests that sample with the real chain."""
 
 import io
+from unittest import mock
 
 import numpy as np
 from rich.console import Console
 
+from fbdmpi.runs.leader import Leader
 from fbdmpi.runs.run import run
 from fbdmpi.store.reader import Store
 from fbdmpi.store.records import join
@@ -58,3 +60,12 @@ def assert_same_samples(folder, other):
     first, second = (Store(each).checkpoint.state.ladder for each in (folder, other))
     np.testing.assert_equal(vars(first), vars(second))
     assert Store(folder).checkpoint.state.proposals == Store(other).checkpoint.state.proposals
+
+
+def with_a_damaged_checkpoint(path, out, **options):
+    """A run of 40 samples whose latest checkpoint is damaged, so that it falls back to 20."""
+    with mock.patch.object(Leader, "conclude"):  # which would save the same samples once more
+        for samples in (20, 40):
+            quiet_run(path, out, seed=1, samples=samples, **options)
+    (out / Store(out).checkpoint_file).write_bytes(b"damage")
+    assert Store(out).checkpoint.samples == 20

@@ -20,7 +20,7 @@ from runs.jobs import (
     started,
     wait_for_progress,
 )
-from runs.small import quiet_run
+from runs.small import quiet_run, with_a_damaged_checkpoint
 from store.made_up import contents
 
 from fbdmpi.errors import InputError
@@ -159,10 +159,7 @@ slots.Slots.sample = freezing
 
 @needs_mpi
 def test_two_ranks_resume_from_the_checkpoint_before_a_damaged_one():
-    out = Path("small.run")
-    for samples in (20, 40):
-        quiet_run(Path("small.yaml"), out, seed=1, chains=3, samples=samples)
-    (out / Store(out).checkpoint_file).write_bytes(b"damage")
+    with_a_damaged_checkpoint(Path("small.yaml"), Path("small.run"), chains=3)
     assert_resumes(ranks=2)
 
 

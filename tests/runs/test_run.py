@@ -6,7 +6,15 @@ import shutil
 import numpy as np
 import pytest
 from rich.console import Console
-from runs.small import ANALYSIS, DNA, assert_same_samples, quiet_run, samples_of, write_analysis
+from runs.small import (
+    ANALYSIS,
+    DNA,
+    assert_same_samples,
+    quiet_run,
+    samples_of,
+    with_a_damaged_checkpoint,
+    write_analysis,
+)
 from store.made_up import contents
 
 from fbdmpi.analysis.load import load_analysis
@@ -62,9 +70,7 @@ def test_the_rule_ends_a_run_and_a_stricter_one_extends_it(path, tmp_path):
 
 def test_a_damaged_checkpoint_costs_no_sample(path, tmp_path):
     out = tmp_path / "run"
-    for samples in (10, 20):
-        quiet_run(path, out, seed=1, samples=samples)
-    (out / Store(out).checkpoint_file).write_bytes(b"")
+    with_a_damaged_checkpoint(path, out)
     for folder in (out, tmp_path / "whole"):
         quiet_run(path, folder, seed=1, samples=30)
     assert_same_samples(out, tmp_path / "whole")

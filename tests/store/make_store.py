@@ -49,8 +49,9 @@ def make_store(out):
         Path("dna.fasta").write_text(DNA)
         Path("analysis.yaml").write_text(ANALYSIS)
         writer.Writer.is_full = False
+        quiet = Console(file=io.StringIO())
         for samples in (4, 8, 12):
-            run(Path("analysis.yaml"), out, seed=1, chains=2, samples=samples, console=Console(file=io.StringIO()))
+            run(Path("analysis.yaml"), out, seed=1, chains=2, samples=samples, console=quiet, review=False)
         export(Store(out), Path())
         for suffix in ("log", "trees"):
             shutil.copy(f"run2.{suffix}", out / f"expected.{suffix}")
