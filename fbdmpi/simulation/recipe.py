@@ -152,6 +152,8 @@ class Recipe(Section):
             raise Refusal((*keys, "model"), f"only {', '.join(MODELS)} can be simulated, and without +F. Choose one.")
         for key in sorted(partition.model_fields_set - {*partition.own_keys()}):
             raise Refusal((*keys, key), f"this partition's model has no {key}. Remove it, or change the model.")
+        if partition.rate and self.partition_rates == "equal":
+            raise Refusal((*keys, "rate"), "`partition_rates: equal` leaves no room for this. Remove one of them.")
         if partition.model.has_invariant and not partition.is_dna and partition.coding != "all":
             raise Refusal((*keys, "model"), "+I needs constant characters. Use `coding: all`, or drop +I.")
         place = ("clocks", partition.clock) if partition.clock else ("clock",)
