@@ -24,12 +24,12 @@ PROTOCOLS = {"Open MPI": "pmix", "MPICH": "pmi2", "Intel MPI": "pmi2", "MVAPICH"
 def run_job(arguments: Sequence[str], out: Path, max_time: float | None, mpi: str | None, launcher: str | None) -> int:
     """`arguments` are those of `fbdmpi run`, and name `out` and `max_time` too. Returns the exit status."""
     job, before = _job_id(), _samples(out)
-    left = slurm.parse_time(_ask(job, "%L")) or math.inf
-    deadline = time.monotonic() + left
-    max_time = min(max_time or math.inf, left - slurm.margin(left))
+    allowed, left = (slurm.parse_time(_ask(job, field)) or math.inf for field in ("%l", "%L"))
+    deadline, margin = time.monotonic() + left, min(slurm.margin(allowed), left / 2)
+    max_time = min(max_time or math.inf, left - margin)
     limit = ["--max-time", f"{max_time:.3f}s"] if max_time < math.inf else []
     status, was_ended = _wait_for([*_launcher(mpi, launcher), *FBDMPI, "run", *arguments, *limit])
-    is_late = was_ended and time.monotonic() > deadline - slurm.margin(left) / 2  # SLURM's own limit cut it short
+    is_late = was_ended and time.monotonic() > deadline - margin / 2  # SLURM's own limit cut it short
     if status == FINISHED:
         return _report(job, "the run has finished.", status)
     if not is_late and (was_ended or _ask(job, "%T") not in ("RUNNING", "")):

@@ -7,9 +7,7 @@ from typing import Any
 
 import typer
 
-from fbdmpi.analysis.durations import seconds
 from fbdmpi.commands import run
-from fbdmpi.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -24,13 +22,7 @@ def read_request(arguments: Sequence[str]) -> Request:
     parser = typer.Typer(add_completion=False)
     parser.command()(run.command)
     options = typer.main.get_command(parser).make_context("fbdmpi run", list(arguments)).params
-    times = {name: duration(name, options[name]) for name in ("max_time", "checkpoint_every") if options[name]}
+    times = run.option_seconds(max_time=options["max_time"], checkpoint_every=options["checkpoint_every"])
     analysis = Path(options["analysis"])
-    return Request(analysis, Path(options["out"] or f"{analysis.stem}.run"), times.get("max_time"), options)
-
-
-def duration(option: str, text: str) -> float:
-    try:
-        return seconds(text)
-    except InputError as error:
-        raise InputError(f"--{option.replace('_', '-')}: {error}") from None
+    out = run.output_folder(analysis, options["out"] and Path(options["out"]))
+    return Request(analysis, out, times.get("max_time"), options)

@@ -6,6 +6,7 @@ from typer import Option
 
 from fbdmpi.commands import AnalysisFile
 from fbdmpi.commands.job import CONTEXT_SETTINGS, Launcher, Mpi, RunOptions
+from fbdmpi.commands.run import option_seconds
 from fbdmpi.errors import InputError
 
 __all__ = ["CONTEXT_SETTINGS", "command"]
@@ -36,11 +37,11 @@ def command(
     """
     from fbdmpi.analysis.load import load_analysis
     from fbdmpi.cluster import slurm
-    from fbdmpi.cluster.request import duration, read_request
+    from fbdmpi.cluster.request import read_request
     from fbdmpi.cluster.script import batch_script, save
 
     arguments = [str(analysis), *(run_options or [])]
-    request, limit = read_request(arguments), slurm.parse_time(time) or duration("time", time)
+    request, limit = read_request(arguments), slurm.parse_time(time) or option_seconds(time=time)["time"]
     settings = load_analysis(request.analysis, runs=request.options["runs"], chains=request.options["chains"]).settings
     ranks = ranks or settings.runs * settings.chains
     if nodes and nodes > ranks:

@@ -91,14 +91,14 @@ interrupt() {
 start_slurm
 
 # Enough samples for several short turns, however fast this machine is.
-fbdmpi run "$analysis" --seed 1 --samples 1000000000 --max-time 25s --out unbroken.run > unbroken.out || [ $? = 75 ]
+fbdmpi run "$analysis" --seed 1 --samples 1000000000 --max-time 70s --out unbroken.run > unbroken.out || [ $? = 75 ]
 fbdmpi export unbroken.run --no-trees --out counted > /dev/null
 samples=$(grep -c '^[0-9]' counted/run1.log)
 
 # SLURM's shortest limit is a minute, most of which this job sleeps away. Its warning would fall in that time.
 name="it's a \"run\" \$HOME #1"
-short=$(submit "$analysis" --time 1m --setup "sleep 50" --sbatch=--signal=CONT@1 \
-    -- --seed 1 --samples "$samples" --out "$name.run")
+short=$(submit "$analysis" --time 1m --setup "sleep 36" --sbatch=--signal=CONT@1 \
+    --seed 1 --samples "$samples" --out "$name.run")
 wait_until is_idle
 expect "$short" COMPLETED 2 "" "A limit of one minute"
 [ -s "$name-$short.out" ] || fail "the log is not named after the run"

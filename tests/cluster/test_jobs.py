@@ -36,7 +36,9 @@ def slurm(tmp_path, monkeypatch):
     monkeypatch.setenv("SLURM_NTASKS", "1")
     install("scontrol")
     install("sbatch", "echo '7;cluster'")
-    install("squeue", 'case "$*" in *%L*) echo "${LEFT:-1:00:00}";; *) echo "${STATE:-RUNNING}";; esac')
+    install(
+        "squeue", 'case "$*" in *%l*) echo 1:00:00;; *%L*) echo "${LEFT:-1:00:00}";; *) echo "${STATE:-RUNNING}";; esac'
+    )
     install("srun", 'while [ "${1#--}" != "$1" ]; do shift; done; exec "$@"')
     return install
 
@@ -85,8 +87,17 @@ def test_only_a_job_that_saved_new_samples_is_requeued(slurm, monkeypatch, srun,
     assert calls("scontrol") == (["requeue", requeued] if requeued else [])
 
 
-@pytest.mark.parametrize(("max_time", "passed"), [(None, "3000.000s"), (20.0, "20.000s"), (1e6, "3000.000s")])
-def test_the_run_stops_before_the_limit(slurm, max_time, passed):
+@pytest.mark.parametrize(
+    ("left", "max_time", "passed"),
+    [
+        ("1:00:00", 20.0, "20.000s"),
+        ("1:00:00", 1e6, "3000.000s"),
+        ("30:00", None, "1200.000s"),
+        ("2:00", None, "60.000s"),
+    ],
+)
+def test_the_run_stops_before_the_limit(slurm, monkeypatch, left, max_time, passed):
+    monkeypatch.setenv("LEFT", left)
     slurm("srun")
     job.run_job(["a.yaml"], Path("a.run"), max_time, "pmix", None)
     assert calls("srun")[-3:] == ["a.yaml", "--max-time", passed]
@@ -98,7 +109,7 @@ def test_a_submitted_script_saves_and_requeues_whatever_the_names(slurm, tmp_pat
     folder.mkdir()
     shutil.copy(ANALYSIS, folder / f"{AWKWARD}.yaml")
     monkeypatch.chdir(folder)
-    arguments = ["submit", f"{AWKWARD}.yaml", "--time", "90m", "--", "--runs", "3", "--samples", "1000000000"]
+    arguments = ["submit", f"{AWKWARD}.yaml", "--time", "90m", "--runs", "3", "--samples", "1000000000"]
     script = fbdmpi(*arguments[:2], "--dry-run", *arguments[2:]).stdout
     assert {"#SBATCH --ntasks=3", "#SBATCH --time=1:30:00", "#SBATCH --requeue"} <= {*script.splitlines()}
     assert len(list(folder.iterdir())) == 1
@@ -134,7 +145,7 @@ def test_the_templates_hand_over_to_the_job(slurm, monkeypatch, template, argume
     ("arguments", "message"),
     [
         (["missing.yaml"], "cannot read"),
-        ([ANALYSIS, "--", "--sed", "1"], "--seed"),
+        ([ANALYSIS, "--sed", "1"], "--seed"),
         ([ANALYSIS, "--time", "9"], "--time"),
     ],
 )
