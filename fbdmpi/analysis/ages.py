@@ -15,6 +15,7 @@ from fbdmpi.files.table import Table, read_table
 from fbdmpi.files.text import some, taxon_name
 
 _APPEARANCES = ("lad_min", "lad_max", "fad_min", "fad_max")
+_ROW_COLUMNS = frozenset(TaxonRow.model_fields)
 _TAXONOMY_KEYS = ("taxon", "name", "species", "genus", "family")
 
 
@@ -59,7 +60,7 @@ def _table_listings(table: Table, ranges: str | None, notes: list[str]) -> list[
             f"FAD and LAD in {table.source} may bound one uncertain age, or be a species' duration. Say which with "
             f"`taxa: {{file: ..., ranges: uncertainty | first | last}}`: {TableSection.help('ranges')}",
         )
-    if unused := [name for name in table.columns if name not in (*TaxonRow.model_fields, *appearances, "taxon")]:
+    if unused := [name for name in table.columns if name not in (*_ROW_COLUMNS, *appearances, "taxon")]:
         notes.append(f"{table.source}: these columns are not used: {some(unused, 40)}.")
     listings = []
     for line, cells in table.rows:
@@ -72,7 +73,7 @@ def _table_listings(table: Table, ranges: str | None, notes: list[str]) -> list[
 
 def _row(cells: dict[str, str], place: str) -> TaxonRow:
     try:
-        return TaxonRow.read({column: cells[column] for column in TaxonRow.model_fields.keys() & cells})
+        return TaxonRow.read({column: cells[column] for column in cells if column in _ROW_COLUMNS})
     except Refusal as refusal:
         raise InputError(f"{place}, column {refusal.keys[0]}: {refusal}") from None
 

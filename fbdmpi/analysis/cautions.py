@@ -22,7 +22,8 @@ def cautions(analysis: Analysis) -> list[str]:
 
 def _one_fossil_a_clade(analysis: Analysis) -> list[str]:
     group = np.full(len(analysis.taxa), -1)  # the placement, or else the smallest clade, that holds each taxon
-    clades = sorted((each.inside for each in analysis.constraints if each.label.startswith("clade ")), key=len)
+    named = (each for each in analysis.constraints if each.label.startswith("clade ") and not each.is_negative)
+    clades = sorted((each.inside for each in named), key=len)
     for number, taxa in enumerate([*reversed(clades), *(each.taxa for each in analysis.placements)]):
         group[taxa] = number
     for partition in analysis.partitions:

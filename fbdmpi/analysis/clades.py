@@ -27,13 +27,18 @@ def resolve_clades(
         _check_calibrations(name, section, len(inside), len(roster.taxa))
         clades.append(Clade(name, tuple(inside.tolist()), section.age, section.stem_age))
         if section.outside is not None:
-            outside = _named_outside(name, section, inside, roster, notes)
+            monophyly, outside = str(section.monophyly), _named_outside(name, section, inside, roster, notes)
         else:
             monophyly = _monophyly(name, section, len(inside), has_fossils=not is_extant.all())
-            kept_out = {"strict": np.ones_like(is_extant), "extant": is_extant, "none": np.zeros_like(is_extant)}
-            outside = np.setdiff1d(np.flatnonzero(kept_out[monophyly] & ~is_placed), inside).astype(np.int32)
+            concerned = is_extant if monophyly == "extant" else np.full_like(is_extant, monophyly != "none")
+            outside = np.setdiff1d(np.flatnonzero(concerned & ~is_placed), inside).astype(np.int32)
         if len(inside) > 1 and len(outside):
-            constraints.append(Constraint(f"clade {name}", inside, outside))
+            constraints.append(Constraint(f"clade {name}", inside, outside, is_negative=monophyly == "never"))
+        elif monophyly == "never":
+            raise Refusal(
+                ("clades", name, "monophyly"),
+                "one taxon always forms a clade, and so do all. List at least two, and leave at least one out.",
+            )
     return tuple(clades), tuple(constraints + (topology.constraints() if topology else []))
 
 

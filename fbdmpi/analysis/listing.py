@@ -1,10 +1,8 @@
 """A taxon's row, and the age and status that it gives."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from fbdmpi.analysis.domains import TIP_AGE
-from fbdmpi.analysis.laws import support
 from fbdmpi.analysis.plain import Prior, Taxon
 from fbdmpi.analysis.prior_text import format_prior
 from fbdmpi.analysis.schema.taxa import TaxonRow
@@ -41,7 +39,7 @@ class Listing:
         """Why the row may be that of a living species as well as of a fossil; empty if it cannot."""
         if self.row.status or (age := self.age()) == PRESENT:
             return ""
-        if age.family == "uniform" and support(age)[0] <= 0:
+        if age.family == "uniform" and max(age.arguments[0] + age.offset, age.lower) <= 0:
             return "its range starts at 0"
         return "it has sequences" if has_sequences else ""
 
@@ -75,6 +73,6 @@ class Listing:
         return age_between(low, high)
 
 
-@lru_cache(maxsize=4096)
 def age_between(low: float, high: float) -> Prior:
-    return TIP_AGE.cut(Prior("fixed", (low,)) if low == high else Prior("uniform", (low, high)))
+    """For ages of 0 or more."""
+    return Prior("fixed", (low,), lower=0.0) if low == high else Prior("uniform", (low, high), lower=0.0)

@@ -32,10 +32,23 @@ class Spellings:
 
 def near_misses(names: list[str], others: list[str]) -> list[tuple[str, str]]:
     """Pairs that one slip of the keyboard could explain. Short names and numbered series are too often alike."""
-    by_variant = {variant: other for other in others for variant in _shortened(other)} if names else {}
-    ends = {end for other in others for end in _ends(other)}
-    alike = (name for name in names if not ends.isdisjoint(_ends(name)))
-    return list({name: by_variant[key] for name in alike for key in _shortened(name) if key in by_variant}.items())
+    names, others = _sharing_an_end(names, others), _sharing_an_end(others, names)
+    by_variant = {variant: other for other in others for variant in _shortened(other)}
+    return list({name: by_variant[key] for name in names for key in _shortened(name) if key in by_variant}.items())
+
+
+def with_suffixes(names: list[str], others: list[str]) -> list[tuple[str, str]]:
+    """Pairs of a species' name and a longer one that starts with it, such as one with a specimen's number."""
+    known = set(names)
+    starts = (
+        ("_".join(words[:count]), other) for other in others for words in [other.split("_", 4)] for count in (2, 3)
+    )
+    return list({name: other for name, other in starts if name in known}.items())
+
+
+def _sharing_an_end(names: list[str], others: list[str]) -> list[str]:
+    ends = {end for other in others for end in _ends(other)} if names else set()
+    return [name for name in names if not ends.isdisjoint(_ends(name))] if ends else []
 
 
 def _ends(name: str) -> tuple[str, str]:

@@ -100,7 +100,7 @@ def _with_status(
         if stated == "fossil":
             raise InputError(f"{rows[0].place}: {name} is alive in the table, but a fossil in taxa.fossil. Change one.")
         return [row if row.is_living or row.row.status else row.changed(status="fossil") for row in rows]
-    status = stated or (rest if any(row.doubt(has_sequences) for row in rows) else None)
+    status = stated or (rest if rest and any(row.doubt(has_sequences) for row in rows) else None)
     if status == "extant":
         youngest = min(rows, key=lambda row: support(row.age()))
         if table.occurrences is None or youngest.doubt(has_sequences=False):

@@ -54,6 +54,7 @@ def _lies_below(placement: Placement, taxa: frozenset[int], analysis: Analysis) 
     return any(
         np.isin(placement.clade, each.inside).all() and np.isin(others, each.outside).any()
         for each in analysis.constraints
+        if not each.is_negative
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from fbdmpi.analysis.listing import PRESENT, Listing
-from fbdmpi.analysis.names import Spellings, near_misses
+from fbdmpi.analysis.names import Spellings, near_misses, with_suffixes
 from fbdmpi.analysis.occurrences import Elsewhere, one_row_each
 from fbdmpi.analysis.plain import Taxon
 from fbdmpi.analysis.refusal import Refusal
@@ -17,6 +17,7 @@ from fbdmpi.files.text import some, suggestion
 from fbdmpi.files.trees import NewickTree
 
 MOST_TAXA = 250_000
+FEW_TAXA = 5
 DROPPED = -1
 
 
@@ -82,12 +83,23 @@ def join_taxa(
         listed[name].taxon(name, name in others.sequenced) if name in listed else Taxon(name, PRESENT, True)
         for name in names
     )
-    if moved := [t.name for t in taxa if t.is_extant and t.name in listed and listed[t.name].age() != PRESENT]:
-        notes.append(f"These taxa have status extant, so their ages in the table are not used: {some(moved)}.")
+    _note_the_living(taxa, listed, others, notes)
     index = left_out | {name: position for position, name in enumerate(names)}
     rows = {index[name]: listing for name, listing in listed.items() if index[name] != DROPPED}
     spelt = (*(name for _, own in sources for name in own), *(listing.name for listing in listings))
     return Roster(taxa, index | {name: index[final(name)] for name in spelt}, rows, final)
+
+
+def _note_the_living(taxa: tuple[Taxon, ...], listed: dict[str, Listing], others: Elsewhere, notes: list[str]) -> None:
+    living = [taxon.name for taxon in taxa if taxon.is_extant]
+    if moved := [name for name in living if name in listed and listed[name].age() != PRESENT]:
+        notes.append(f"These taxa have status extant, so their ages in the table are not used: {some(moved)}.")
+    only = listed.get(living[0]) if len(living) == 1 and len(taxa) > FEW_TAXA else None
+    if only and only.row.status is None and living[0] not in others.sequenced:
+        notes.append(
+            f"{only.place}: {only.name} alone is at age 0, and so counts as alive. If the ages count back from the "
+            "youngest fossil, add its real age to all of them."
+        )
 
 
 def _sequenced(matrix: Matrix) -> list[str]:
@@ -149,7 +161,7 @@ def _settle_unlisted(
         return names
     unlisted = [name for name in names if name not in listed]
     only_listed = [name for name in names if name not in others.taxa]
-    slips = near_misses(only_listed, unlisted)
+    slips = list(dict(with_suffixes(only_listed, unlisted) + near_misses(only_listed, unlisted)).items())
     misspelt = [f" Is {name} ({listed[name].place}) a misspelling of {other}?" for name, other in slips[:5]]
     if unlisted and file.unlisted_taxa is None:
         raise Refusal(
@@ -163,8 +175,9 @@ def _settle_unlisted(
                 f"{listed[name].place}: is {name} a misspelling of {other}, which the table lacks and which would so "
                 f"count as alive? Join them with `rename: {{{name}: {other}}}`, or give {other} a row of its own."
             )
-    slipped = {name for name, _ in slips}
-    alone = [name for name in only_listed if name in slipped or not listed[name].row.clade]
+    # Rows with a clade, and those of a download, are meant to have no characters.
+    alone = [name for name in only_listed if not (listed[name].row.clade or listed[name].is_occurrence)]
+    alone = list(dict.fromkeys([*(name for name, _ in slips), *alone]))
     if alone and (file.data or slips):
         notes.append(f"These taxa of the table are in no other file: {some(alone)}.{''.join(misspelt)}")
     if unlisted and file.unlisted_taxa == "drop":

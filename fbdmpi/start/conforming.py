@@ -105,6 +105,7 @@ def explain(conflict: Conflict, guide: Topology, demands: Demands, rng: np.rando
             demands,
             constraints=tuple(each for each in demands.constraints if each.label in kept),
             calibrations=tuple(each for each in demands.calibrations if each.label in kept),
+            negatives=tuple(each for each in demands.negatives if each.label in kept),
             placements=tuple(each for each in demands.placements if each.label in kept),
         )
         try:

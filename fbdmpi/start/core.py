@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fbdmpi.analysis.plain import Analysis, Constraint, Locality
+from fbdmpi.analysis.plain import Analysis, Locality
 from fbdmpi.start.placing import backbone_of
 from fbdmpi.start.topology import Flags, Indices, Reals
 
@@ -92,7 +92,7 @@ def _reduced(analysis: Analysis, number: Indices) -> Analysis:
         ),
         clades=tuple(replace(each, taxa=tuple(kept(each.taxa).tolist())) for each in analysis.clades),
         constraints=tuple(
-            Constraint(each.label, kept(each.inside), kept(each.outside)) for each in analysis.constraints
+            replace(each, inside=kept(each.inside), outside=kept(each.outside)) for each in analysis.constraints
         ),
         start=replace(start, taxon=np.where(start.taxon < 0, start.taxon, number[start.taxon])) if start else None,
         placements=tuple(replace(each, clade=kept(each.clade), taxa=kept(each.taxa)) for each in analysis.placements),

@@ -11,7 +11,7 @@ import numpy as np
 from fbdmpi.analysis.gaps import fossil_gaps
 from fbdmpi.analysis.plain import Analysis, Constraint, Placement, Prior
 from fbdmpi.model.priors import support
-from fbdmpi.start.placing import as_constraints, lies_in
+from fbdmpi.start.placing import Outsiders, as_constraints, lies_in
 from fbdmpi.start.topology import Flags, Indices, Topology
 
 Gaps = tuple[tuple[float, float], ...]  # intervals (young, old] without fossils, youngest first
@@ -48,13 +48,14 @@ class Conflict(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Demands:
-    constraints: tuple[Constraint, ...]
+    constraints: tuple[Constraint, ...]  # none is negative
     calibrations: tuple[Bound, ...]  # the root's first
     tips: tuple[Bound, ...]  # by taxon
     cutoff: Bound  # on every internal node and fossil
     origin: Prior | None
     gaps: Gaps
     placements: tuple[Placement, ...]  # the crowns and total groups that `constraints` leave unsaid
+    negatives: tuple[Constraint, ...]
     backbone: Indices
     is_crowded: bool = False  # with so many fossils that the oldest must lie near the root
 
@@ -69,6 +70,7 @@ class Demands:
         return replace(
             self,
             placements=tuple(each for each in placements if len(each.taxa) and held[each.clade].all()),
+            negatives=tuple(each for each in self.negatives if held[each.inside].all() and held[each.outside].all()),
             backbone=self.backbone[held[self.backbone]],
             constraints=tuple(each for each in constraints if len(each.inside) > 1 and len(each.outside)),
             calibrations=tuple(each for each in calibrations if len(each.taxa) > (not each.is_stem)),
@@ -76,7 +78,7 @@ class Demands:
 
     def allow(self, tree: Topology) -> bool:
         """Whatever its ages."""
-        return all(holds(each, tree) for each in self.constraints) and all(
+        return all(holds(each, tree) for each in self.constraints + self.negatives) and all(
             lies_in(each, tree, self.backbone) for each in self.placements
         )
 
@@ -106,15 +108,27 @@ def demands_of(analysis: Analysis, tips: list[Bound]) -> Demands:
     label = f"the cutoff of diversified sampling ({cutoff:g})" if cutoff else "the present"
     constraints, placements = as_constraints(analysis)
     return Demands(
-        analysis.constraints + constraints,
+        (*(each for each in analysis.constraints if not each.is_negative), *constraints),
         tuple(calibrations),
         tuple(tips),
         Bound(label, everyone, older(cutoff), math.inf),
         analysis.origin_age,
         gaps_of(analysis),
         placements,
+        _negatives(analysis),
         np.array(analysis.backbone, np.int32),
     )
+
+
+def _negatives(analysis: Analysis) -> tuple[Constraint, ...]:
+    """Each with just the taxa that may break up its group. Raises Conflict if there are none."""
+    negatives = [each for each in analysis.constraints if each.is_negative]
+    outsiders, narrowed = Outsiders(analysis, [each.inside for each in negatives]), []
+    for each in negatives:
+        narrowed.append(replace(each, outside=each.outside[~outsiders.of(each.inside)[each.outside]]))
+        if not len(narrowed[-1].outside):
+            raise Conflict([each, *outsiders.enclosing(each.inside)], is_certain=True)
+    return tuple(narrowed)
 
 
 def tip_bounds(analysis: Analysis) -> list[Bound]:
@@ -153,7 +167,7 @@ def _sampled(tip: Bound, cutoff: float, gaps: Gaps) -> Bound:
 
 
 def holds(constraint: Constraint, tree: Topology) -> bool:
-    return not tree.descend(constraint.outside, tree.ancestor(constraint.inside)).any()
+    return bool(tree.descend(constraint.outside, tree.ancestor(constraint.inside)).any()) == constraint.is_negative
 
 
 class Room:

@@ -80,7 +80,8 @@ def _spans(core: Core, tree: Topology) -> tuple[Indices, Indices, dict[int, list
     for taxa, (start, stop) in inside + [(each.taxa, span_of(each, tree, backbone)) for each in analysis.placements]:
         first[taxa], end[taxa] = np.maximum(first[taxa], start), np.minimum(end[taxa], stop)
     stems = [(each.clade, each.taxa) for each in analysis.placements if each.part == "stem"]
-    for clade, outside in [(each.inside, each.outside) for each in analysis.constraints] + stems:
+    kept_out = [(each.inside, each.outside) for each in analysis.constraints if not each.is_negative]
+    for clade, outside in kept_out + stems:
         if outsiders := outside[has_followers[outside]].tolist():
             span = below(clade)
             for taxon in outsiders:

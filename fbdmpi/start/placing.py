@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -23,15 +24,10 @@ def as_constraints(analysis: Analysis) -> tuple[tuple[Constraint, ...], tuple[Pl
     That is every crown, and the total group of a clade that the backbone may enter.
     """
     is_backbone, constraints, rest = backbone_of(analysis), [], []
-    enclosing = _enclosing(analysis)
+    outsiders = Outsiders(analysis, [each.clade for each in analysis.placements])
     for each in analysis.placements:
         label = f"{some((analysis.taxa[taxon].name for taxon in each.taxa), 3)} in {each.label}"
-        is_outside = np.full(len(is_backbone), len(each.clade) == 1)
-        for constraint in enclosing[int(each.clade[0])]:
-            if len(constraint.inside) >= len(each.clade) and np.isin(each.clade, constraint.inside).all():
-                is_outside[constraint.outside] = True
-        is_outside[each.clade] = False
-        outside = np.flatnonzero(is_outside & is_backbone).astype(np.int32)
+        outside = np.flatnonzero(outsiders.of(each.clade) & is_backbone).astype(np.int32)
         if len(outside):
             constraints.append(Constraint(label, np.union1d(each.clade, each.taxa), outside))
         if each.part == "stem" and len(each.clade) > 1:
@@ -41,15 +37,27 @@ def as_constraints(analysis: Analysis) -> tuple[tuple[Constraint, ...], tuple[Pl
     return tuple(constraints), tuple(rest)
 
 
-def _enclosing(analysis: Analysis) -> dict[int, list[Constraint]]:
-    """For the first taxon of each placement's clade, the constraints that have it inside."""
-    found: dict[int, list[Constraint]] = {int(each.clade[0]): [] for each in analysis.placements}
-    is_first = np.zeros(len(analysis.taxa), np.bool_)
-    is_first[[int(each.clade[0]) for each in analysis.placements if len(each.clade) > 1]] = True
-    for constraint in analysis.constraints:
-        for taxon in constraint.inside[is_first[constraint.inside]].tolist():
-            found[taxon].append(constraint)
-    return found
+class Outsiders:
+    """Finds the taxa that constraints keep from descending from the common ancestor of a clade."""
+
+    def __init__(self, analysis: Analysis, clades: list[Indices]) -> None:
+        self.count = len(analysis.taxa)
+        self.by_member: dict[int, list[Constraint]] = defaultdict(list)  # for the first taxon of each clade
+        is_first = np.zeros(self.count, np.bool_)
+        is_first[[int(clade[0]) for clade in clades if len(clade) > 1]] = True
+        for constraint in analysis.constraints:
+            for taxon in () if constraint.is_negative else constraint.inside[is_first[constraint.inside]].tolist():
+                self.by_member[taxon].append(constraint)
+
+    def enclosing(self, clade: Indices) -> list[Constraint]:
+        return [each for each in self.by_member[int(clade[0])] if np.isin(clade, each.inside).all()]
+
+    def of(self, clade: Indices) -> Flags:
+        is_outside = np.full(self.count, len(clade) == 1)
+        for constraint in self.enclosing(clade) if len(clade) > 1 else ():
+            is_outside[constraint.outside] = True
+        is_outside[clade] = False
+        return is_outside
 
 
 def total_group(tree: Topology, crown: int, others: Indices) -> int:

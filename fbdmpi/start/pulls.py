@@ -12,18 +12,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbdmpi.analysis.plain import Placement
+from fbdmpi.analysis.plain import Constraint, Placement
 
 STEPS = 12  # of a search, and as many again for each pull
 
 
 class Pull(NamedTuple):
-    """A placement on bits."""
+    """A placement on bits, or a negative constraint: a crown that needs just one of its taxa."""
 
     clade: int
     taxa: int
     intruders: int  # the backbone taxa that the clade does not list; 0 for a crown
-    source: Placement
+    source: Placement | Constraint
+
+    @property
+    def needs_one(self) -> bool:
+        return isinstance(self.source, Constraint) and self.taxa.bit_count() > 1
 
     def strays(self, side: int, other: int) -> int:
         """The placed taxa that this split takes away from the whole clade."""
@@ -33,6 +37,8 @@ class Pull(NamedTuple):
 
     def is_broken(self, side: int, other: int, may_guess: bool) -> bool:
         away = other if self.clade & side else side
+        if self.needs_one:
+            return self.strays(side, other) == self.taxa
         may_leave = may_guess and self.intruders and not self.intruders & away
         return bool(self.strays(side, other)) and not may_leave
 
@@ -40,6 +46,8 @@ class Pull(NamedTuple):
         """What remains to be met on one side of a split."""
         if self.clade & other:
             return None
+        if self.needs_one:
+            return self._replace(taxa=self.taxa & side)
         if self.strays(side, other):
             return Pull(self.clade, self.intruders, 0, self.source)
         if self.intruders and not self.intruders & side:
@@ -69,14 +77,19 @@ class Mender:
 
     def _moves(self, pull: Pull, home: int, may_guess: bool, is_stuck: bool) -> list[int]:
         """New values for the clade's side, the least disturbing first."""
-        moves = [home | self._whole(pull.taxa)]
+        taxa = self._some(pull.taxa, 1.0) if pull.needs_one else pull.taxa
+        moves = [home | self._whole(taxa)]
         if may_guess and pull.intruders:
             moves.append(home | self._whole(pull.intruders))
-        part = self.halve(pull.clade)
-        while is_stuck and part.bit_count() > 1 and self.rng.random() < 0.8:
-            part = self.halve(part) ^ (part if self.rng.random() < 0.5 else 0)
+        part = self._some(self.halve(pull.clade), 0.8 * is_stuck)
         moves += [home & ~self._whole(cut) for cut in (part, pull.clade ^ part)]
-        return [*moves, home & ~self._whole(pull.clade | pull.taxa)]
+        return [*moves, home & ~self._whole(pull.clade | taxa)]
+
+    def _some(self, taxa: int, chance: float) -> int:
+        """A random subtree of the guide's, which is halved again and again with this chance."""
+        while taxa.bit_count() > 1 and self.rng.random() < chance:
+            taxa = self.halve(taxa) ^ (taxa if self.rng.random() < 0.5 else 0)
+        return taxa
 
     def _whole(self, taxa: int) -> int:
         return taxa | sum(block for block in self.blocks if block & taxa)

@@ -51,7 +51,7 @@ class Group:
     ties: list[Tie]
     spans: list[Span]
     pulls: list[Pull]
-    is_guessed: bool = False  # a taxon has left a total group above
+    is_guessed: bool = False  # above, a taxon has left a total group, or a group that it might have broken up
     ceiling: Bound | None = None  # just below the parent's age, if that is fixed
 
     def cap(self, side: int) -> Bound | None:
@@ -94,6 +94,7 @@ class Splitter:
             )
             for each in self.demands.placements
         ]
+        pulls += [Pull(self._bits(each.inside), self._bits(each.outside), 0, each) for each in self.demands.negatives]
         parent, joint = unjoined(guide.taxon_count), guide.taxon_count
         stack = [(Group(self._bits(guide.holds), ties, spans, pulls), -1)]
         while stack:
@@ -195,7 +196,7 @@ def _whole_spans(group: Group, age: float) -> list[Span]:
 def _blocks(group: Group, age: float) -> list[int]:
     """The disjoint sets that must stay together. Taxa in none are free."""
     blocks = _merged([tie.inside for tie in group.ties] + [span.inside for span in _whole_spans(group, age)])
-    crowns = [pull for pull in group.pulls if not pull.intruders]
+    crowns = [pull for pull in group.pulls if not (pull.intruders or pull.needs_one)]
     # A clade that stays whole keeps the taxa of its crown.
     while whole := {pull for pull in crowns if any(pull.clade & block == pull.clade for block in blocks)}:
         blocks = _merged(blocks + [pull.clade | pull.taxa for pull in crowns if pull in whole])
@@ -226,7 +227,7 @@ def _tightened(group: Group, side: int) -> int:
             bare = inside
             for block in _blocks(group, stem.low):
                 bare |= block if block & inside else 0
-            is_placed = not any(pull.strays(bare, group.taxa ^ bare) for pull in group.pulls)
+            is_placed = not any(pull.is_broken(bare, group.taxa ^ bare, may_guess=False) for pull in group.pulls)
             if bare != group.taxa and is_placed and not _clash(group, bare):
                 return bare
     return side

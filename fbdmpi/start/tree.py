@@ -43,7 +43,10 @@ def starting_tree(analysis: Analysis, rng: np.random.Generator) -> TimeTree:
             raise InputError(f"{analysis.source}: no value fits {tip.label}. Change one of them, or drop the taxon.")
     core = core_of(analysis, np.array([tip.low for tip in tips]))
     is_crowded = analysis.fbd is not None and sum(not taxon.is_extant for taxon in analysis.taxa) >= CROWD
-    demands = replace(demands_of(core.analysis, [tips[taxon] for taxon in core.taxa]), is_crowded=is_crowded)
+    try:
+        demands = replace(demands_of(core.analysis, [tips[taxon] for taxon in core.taxa]), is_crowded=is_crowded)
+    except Conflict as conflict:
+        raise InputError(_message(analysis, [each.label for each in conflict.demands], is_certain=True)) from None
     tree = _core_tree(core.analysis, demands, rng)
     return hang(analysis, tips, core, tree, rng) if core.followers else tree
 

@@ -99,11 +99,18 @@ def test_spaces_underscores_and_quotes_do_not_make_a_new_taxon(table):
     assert len(table("taxon,age\nA_b,0\nAb,0", {"data": "d.fasta"}, {"d.fasta": ">A_b\nAC\n>Ab\nAG\n"})) == 2
 
 
+def test_ages_that_may_count_from_the_youngest_fossil_are_noted(table):
+    table("taxon,age\n" + "".join(f"F{age},{age}\n" for age in range(9)))
+    assert "line 2: F0 alone is at age 0" in "".join(table.analysis.notes)
+
+
 def test_a_near_miss_is_reported(table):
     changes = {"data": "bears.fasta", "unlisted_taxa": "extant"}
     with pytest.raises(InputError, match="line 2: is Ursus_arctus a misspelling of Ursus_arctos"):
         table("taxon,age\nUrsus_arctus,3", changes, BEARS)
     assert table("taxon,age\nUrsus_arctus,3", changes, BEARS, extant="Ursus_arctos")["Ursus_arctus"] == (3, 3)
+    with pytest.raises(InputError, match="is Ursus_arctos a misspelling of Ursus_arctos_MN12"):
+        table("taxon,age\nUrsus arctos,3", changes, {"bears.fasta": ">Ursus_arctos_MN12\nAC\n>Canis\nAG"})
     table("taxon,age,clade\nUrsus_arctus,0,root", changes, BEARS)
     assert "a misspelling of Ursus_arctos?" in "".join(table.analysis.notes)
 

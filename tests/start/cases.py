@@ -155,7 +155,9 @@ def assert_possible(analysis, tree, ancestors=()):
         )
     clades, root = clades_of(tree), int(np.argmin(tree.parent))
     for each in analysis.constraints:
-        assert clades[ancestor(tree, clades, each.inside)].isdisjoint(each.outside.tolist()), each.label
+        assert clades[ancestor(tree, clades, each.inside)].isdisjoint(each.outside.tolist()) != each.is_negative, (
+            each.label
+        )
     priors = [(taxon.age, index) for index, taxon in enumerate(analysis.taxa)] + [(analysis.root_age, root)]
     for clade in analysis.clades:
         crown = ancestor(tree, clades, clade.taxa)

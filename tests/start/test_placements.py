@@ -95,6 +95,28 @@ def test_feasible_placements_always_start():
         start(placed_case(seed)[1], seed)
 
 
+def with_negatives(seed):
+    """Adds groups that the true tree breaks up."""
+    (tree, analysis), rng = placed_case(seed), np.random.default_rng(seed)
+    clades, negatives = clades_of(tree), []
+    for _ in range(4):
+        inside = set(rng.permutation(len(analysis.taxa))[: rng.integers(2, 5)].tolist())
+        outside = {taxon for taxon in clades[-1] - inside if seed % 2 or rng.random() < 0.3}
+        if outside & clades[ancestor(tree, clades, inside)]:
+            negatives.append(replace(constraint("never", inside, outside), is_negative=True))
+    return replace(analysis, constraints=(*analysis.constraints, *negatives))
+
+
+def test_negative_constraints_are_met_or_named():
+    for seed in range(100):
+        start(with_negatives(seed), seed)
+    never = replace(constraint("clade Not", [0, 1], [2, 3]), is_negative=True)
+    for seed in range(10):
+        start(make([0] * 4, constraints=(never, constraint("clade ABC", [0, 1, 2], [3]))), seed)
+    with pytest.raises(InputError, match="no tree fits clade Not together with clade AB"):
+        start(make([0] * 4, constraints=(never, constraint("clade AB", [0, 1], [2, 3]))))
+
+
 def test_a_given_tree_is_kept_or_completed():
     for seed in range(40):
         truth, analysis = placed_case(seed)
