@@ -8,6 +8,7 @@ from fbdmpi.engine.moves.ages import Age
 from fbdmpi.engine.moves.axes import Axis, Coordinate, PartitionLength, Proportion, RelativeRate
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
+from fbdmpi.engine.moves.burst import Burst
 from fbdmpi.engine.moves.detached import Detached
 from fbdmpi.engine.moves.exchange import Exchange
 from fbdmpi.engine.moves.move import Move
@@ -24,7 +25,7 @@ Steps = list[tuple[Move, float]]  # moves, and how often each runs
 SUBSTITUTION = "substitution"  # the name of the blocks that warm-up fits
 MOST_FAR_REGRAFTS = 50  # each scores the whole tree, so a fixed number keeps a cycle linear
 LOOSE_COST = 1.0
-RATE_SWEEPS = 2
+RATE_SWEEPS = 1
 AGE_SWEEPS = 8
 MOST_LOCALITIES = 20
 SMALL_TREE = 100  # nodes
@@ -116,9 +117,9 @@ def cycles_per_sample(model: Model) -> int:
 
 
 def warmup_samples(model: Model) -> int:
-    """A run needs four times as many, so the costlier a cycle, the fewer."""
+    """A run needs four times as many, so the costlier a cycle, the fewer. It is the topology that takes long."""
     cycles = np.clip(WARMUP_COST / max(_node_cost(model) * _core_size(model), 1), 250, 1000)
-    return int(cycles) // cycles_per_sample(model)
+    return int(250 if model.constraints.fixes_core else cycles) // cycles_per_sample(model)
 
 
 def _node_cost(model: Model) -> float:
@@ -197,8 +198,9 @@ def _ages_alone(analysis: Analysis, model: Model) -> Steps:
     if not _can_hold_lengths(model):
         return []
     state = model.state
+    burst = Burst("burst", state, Hold.HOLD_LENGTH)
     return [
-        (EachHeld(state, state.tree, [(Age("age", state, Hold.HOLD_LENGTH), 1)]), 1),
+        (EachHeld(state, state.tree, [(Age("age", state, Hold.HOLD_LENGTH), 1), (burst, 1)]), 1),
         _stretches("stretch", model, Hold.HOLD_LENGTH, 3),
         *_block("depth and clock", model, _depth(analysis, model) + _clock_axes(model), Hold.HOLD_LENGTH, 0.2),
     ]

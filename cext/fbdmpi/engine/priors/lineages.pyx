@@ -1,3 +1,4 @@
+# distutils: extra_compile_args = -O3
 """The FBD density of the taxa that hang on one branch, summed over their attachments.
 
 Back in time, the density depends on a side tree only through its number of lineages k. A fossil adds one, or is an
