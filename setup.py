@@ -13,6 +13,7 @@ JOBS = min(os.cpu_count() or 1, 16)
 # Compiling the memoryview support once, not into every module, more than halves the build.
 SHARED = "fbdmpi.engine._cython"
 C_SOURCES = {"fbdmpi.engine.likelihood.kernels": ["cext/kernels/kernels.c"]}
+USES_KERNELS = [*C_SOURCES, "fbdmpi.engine.priors.lineages"]
 LIBRARIES = {"fbdmpi.engine.random": ["npyrandom"]}
 FLAGS = ["-O2", "-g" if DEBUG else "-g0", "-fno-math-errno"]
 
@@ -23,7 +24,7 @@ def extension(name: str, sources: list[str]) -> Extension:
     return Extension(
         name,
         sources + C_SOURCES.get(name, []),
-        depends=sorted(map(str, Path("cext/kernels").glob("*.h"))) if name in C_SOURCES else [],
+        depends=sorted(map(str, Path("cext/kernels").glob("*.h"))) if name in USES_KERNELS else [],
         include_dirs=["cext/kernels", np.get_include()],
         library_dirs=[str(Path(np.__file__).parent / "random" / "lib")],
         libraries=[*LIBRARIES.get(name, []), "m"],

@@ -152,7 +152,7 @@ def memory_need(analysis: Analysis) -> int:
         per_category = sum((group.states + 1) * (len(group.counts) + 15) * 4 for group in data.groups)
         per_category += sum(c.layers.diagonal.size * (len(c.counts) + 7) * 8 for c in data.corrections.values())
         per_category += sum(2 * 12 * group.states**2 for group in data.groups)
-        total += len(analysis.taxa) * (per_category * partition.categories + 6 * len(partition.states))
+        total += len(data.taxa) * per_category * partition.categories + 6 * partition.cells.size
     return total
 
 

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from fbdmpi.analysis.plain import Analysis, Prior
 from fbdmpi.model.model import Model
 
+STEM = "stem_age"
+
 
 class Columns:
     """Leaves out what the analysis fixes."""
@@ -19,6 +21,8 @@ class Columns:
         groups |= {f"age({clade.name})": clade.taxa for clade in analysis.clades}
         fixed = {frozenset(taxa) for taxa, prior in _age_priors(analysis) if prior and prior.is_fixed}
         groups = {name: taxa for name, taxa in groups.items() if taxa and frozenset(taxa) not in fixed}
+        stems = [clade for clade in analysis.clades if clade.stem_age and not clade.stem_age.is_fixed]
+        groups |= {f"{STEM}({clade.name})": clade.taxa for clade in stems}
         self._ages = list(groups)
         self._taxa = np.array([taxon for taxa in groups.values() for taxon in taxa], np.intc)
         self._starts = np.cumsum([0, *map(len, groups.values())]).astype(np.intc)
@@ -34,8 +38,9 @@ class Columns:
         pinned = self._ages if any(prior and prior.is_fixed for prior in pins) else []
         if sum(len(taxa) > 1 for taxa in fixed) + sum(bool(c.stem_age) for c in analysis.clades) >= len(everyone) - 1:
             pinned = [*pinned, "tree_length"]
+        counts = [name for name in self.names if name.endswith("_categories")]
         densities = [name for name in self.names if name.startswith("log_")]
-        self.may_be_constant = frozenset(["sampled_ancestors", *densities, *pinned])
+        self.may_be_constant = frozenset(["sampled_ancestors", *counts, *densities, *pinned])
 
     def values(self) -> NDArray[np.float64]:
         values = self._all_values()
@@ -46,7 +51,7 @@ class Columns:
         log_likelihood, log_prior = state.log_likelihood, state.log_prior
         tree_length, ancestors = tree.length_and_ancestors()
         ages = {
-            name: tree.age[node]
+            name: tree.age[tree.parent[node] if name.startswith(STEM) else node]
             for name, node in zip(self._ages, tree.common_ancestors(self._taxa, self._starts), strict=True)
         }
         return {

@@ -10,7 +10,6 @@ from fbdmpi.engine.journal import Journal
 from fbdmpi.engine.likelihood.kernels import Kernels
 from fbdmpi.engine.likelihood.parsimony import Parsimony
 from fbdmpi.engine.likelihood.partition import Partition
-from fbdmpi.engine.likelihood.process import SiteRates
 from fbdmpi.engine.parameters import Parameter
 from fbdmpi.engine.random import Random
 from fbdmpi.engine.reduction import Reduction
@@ -86,13 +85,13 @@ def _group(
 ) -> ClockGroup:
     members = {index: member for index, member in enumerate(analysis.partitions) if member.clock == plan.name}
     clock = clocks.clock(plan, characters, random, parameters)
-    shares, factors = partitions.shares(list(members.values()), analysis.relative_rates, parameters)
+    shares, multipliers = partitions.multipliers(list(members.values()), analysis.relative_rates, parameters)
     group = ClockGroup(plan.name, clock, _free(clock.rate, clock.variance), shares, [], [])
-    for place, (index, member) in enumerate(members.items()):
+    for (index, member), multiplier in zip(members.items(), multipliers, strict=True):
         model = partitions.substitution(member, parameters)
-        group.substitution.append(_free(*vars(model).values()))
+        group.substitution.append(_free(*partitions.own_parameters(member, model, multiplier)))
         if not analysis.settings.prior_only:
-            rates = SiteRates(member.categories, model.shape, model.invariant, shares, place, factors[place])
+            rates = partitions.site_rates(member, model, multiplier)
             data = patterns.compress(analysis)[index]
             group.likelihoods.append(partitions.likelihood(member, data, model, rates, clock, kernels))
     return group

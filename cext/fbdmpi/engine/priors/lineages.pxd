@@ -33,7 +33,7 @@ cdef class LineageCount:
     cdef TimeTree tree
     cdef Skyline skyline
     cdef Front front
-    cdef double[::1] weight, spare, numbers  # by number of lineages
+    cdef double[::1] weight, spare, numbers, inverses  # by number of lineages
     cdef double negligible  # the share of the largest weight at which the band ends
     cdef bint keeps_steps
     cdef Step *steps

@@ -1,4 +1,3 @@
-# distutils: extra_compile_args = -O3
 """The FBD density of the taxa that hang on one branch, summed over their attachments.
 
 Back in time, the density depends on a side tree only through its number of lineages k. A fossil adds one, or is an
@@ -17,6 +16,14 @@ from fbdmpi.engine.tree cimport is_ancestor
 
 import numpy as np
 
+
+cdef extern from "joins.h" nogil:
+    int JOIN_LANES
+    void join_lineages(
+        double *weight, const double *inverse, int low, int high, int most, double joining, double staying
+    )
+
+
 cdef double LARGE = 1e30
 
 
@@ -27,7 +34,8 @@ cdef class LineageCount:
         self.tree = prior.tree
         self.skyline = prior.skyline
         self.numbers = np.arange(self.tree.tips + 3, dtype=float)
-        self.weight = np.zeros(self.tree.tips + 3)
+        self.inverses = 1 / np.maximum(self.numbers, 1)
+        self.weight = np.zeros(2 * self.tree.tips + JOIN_LANES + 3)
         self.spare = np.zeros(self.tree.tips + 3)
         self.steps = <Step *>calloc(self.tree.tips + 1, sizeof(Step))
         if self.steps == NULL:
@@ -103,29 +111,18 @@ cdef class LineageCount:
 
     cdef void cross_gap(self, double age) noexcept nogil:
         cdef Passage passage = self.skyline.passage(self.front.point, age)
-        cdef double joining = passage.births * self.front.point.survival, factor
+        cdef double joining = passage.births * self.front.point.survival
         cdef double staying = passage.weight * self.front.point.survival / passage.end.survival
-        cdef double *weight = &self.weight[0]
-        cdef double *total = &self.spare[0]
-        cdef double *numbers = &self.numbers[0]
-        cdef int most = self.most_joins(joining / staying), low = self.front.low, high = self.front.high, joins, k
+        cdef int most = self.most_joins(joining / staying), low = max(self.front.low - most, 1), k
         if self.keeps_steps:
             self.steps[self.step_count - 1].births = passage.births
             self.steps[self.step_count - 1].joining = joining
             self.steps[self.step_count - 1].most_joins = most
-        for k in range(low, high + 1):
-            total[k] = weight[k]
-        for joins in range(most, 0, -1):  # Horner's rule for the exponential of one join
-            if low > 1:
-                low -= 1
-                weight[low] = 0
-            factor = joining / joins
-            for k in range(low, high):
-                total[k] = weight[k] + factor * numbers[k] * total[k + 1]
-        factor = 1
-        for k in range(low, high + 1):
-            weight[k] = total[k] * factor
-            factor *= staying
+        for k in range(low, self.front.low):
+            self.weight[k] = 0
+        for k in range(most + JOIN_LANES):
+            self.weight[self.front.high + 1 + k] = 0
+        join_lineages(&self.weight[0], &self.inverses[0], low, self.front.high, most, joining, staying)
         if low > self.front.has_bottom:
             self.front.log_scale += (low - self.front.has_bottom) * log(staying)
         self.front.low, self.front.point, self.front.tied = low, passage.end, 0
@@ -135,7 +132,7 @@ cdef class LineageCount:
         cdef double share = 1
         cdef int joins
         for joins in range(1, self.front.high):
-            share = min(share * odds * (self.front.high - joins) / joins, 1)
+            share = min(share * odds * (self.front.high - joins) * self.inverses[joins], 1)
             if share < self.negligible:
                 return joins - 1
         return self.front.high - 1
