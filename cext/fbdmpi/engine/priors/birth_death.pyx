@@ -74,7 +74,7 @@ cdef class BirthDeath(TreePrior):
 
     cdef void follow(self) noexcept nogil:
         cdef bint given_moved = False
-        cdef int i, node
+        cdef int i
         if self.journal.parameters_changed and (changed(self.first) or changed(self.second)):
             self.update_all()
             return
