@@ -3,7 +3,7 @@
 import numpy as np
 from engine import traces
 from engine.analyses import load, start_chain
-from fbdmpi.engine.moves.schedule import Sequence
+from fbdmpi.engine.moves.schedule import Sequence, Tour
 
 from fbdmpi.model import schedule
 
@@ -22,10 +22,10 @@ def mostly(*names):
     """A `cycle` of the model's own moves of these names, with so little of the rest that it cannot mend them."""
 
     def cycle(analysis, model):
-        own = [build(model.state) for build in model.parameters.own_moves]
-        chosen = [(move, 20 if move.name == names[0] else 1) for move, _ in own if move.name in names]
-        assert len(chosen) == len(names)
-        return Sequence(model.state, chosen)
+        state, named = model.state, {}
+        for move, _ in (build(state) for build in model.parameters.own_moves):
+            named |= {part.name: Tour(state, state.tree, [(part, 1)]) for part in move.parts()} or {move.name: move}
+        return Sequence(state, [(named[name], 20 if name == names[0] else 1) for name in names])
 
     return cycle
 

@@ -138,3 +138,18 @@ def test_waits_make_all_topologies_equally_likely():
     """Of the 15 trees of four taxa, 3 are balanced."""
     columns = logged(analysis(WAITS, "abcd"), 5000, cherries=cherries)
     assert misfits(columns, {"cherries": 1.2, "root_age": 0.8 * 3 + 0.2 * 2.5}) == []
+
+
+@pytest.mark.parametrize("move", ["huddle", "nudge"])
+def test_the_moves_of_short_branches(move):
+    """A wait's own move is too rare here to mend a bias. Gamma waits of shape 1/2 make many splits lie close."""
+    tree = WAITS | {"wait": "gamma(shape=0.5, rate=1)", "topology": "(((((a,b),c),d),((e,f),(g,h))),i);"}
+
+    def waits(chain):
+        tree = chain.model.state.tree
+        age = np.asarray(tree.age)
+        return age[tree.tips :] - age[tree.children()].reshape(-1, 2).max(axis=1)
+
+    measures = {"mean": lambda chain: waits(chain).mean(), "short": lambda chain: (waits(chain) < 0.2275).mean()}
+    columns = logged(analysis(tree), 15_000, mostly(move, "wait"), **measures)
+    assert misfits(columns, {"mean": 0.5, "short": 0.5}) == []

@@ -1,12 +1,15 @@
-"""A move of splits that lie too close together to move alone."""
+"""Moves for the ends of very short branches, where those of `ages` stick. The tree must have no sampled ancestors."""
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, exp, log, sqrt
 
-from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH
+from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH, HOLD_QUANTILE
 from fbdmpi.engine.moves.move cimport Move
 from fbdmpi.engine.random cimport uniform
 from fbdmpi.engine.state cimport State
-from fbdmpi.engine.tree cimport duration
+from fbdmpi.engine.tree cimport duration, oldest_child
+
+cdef double SHORT = 0.03  # a share of the time between a split's oldest child and its parent
+
 
 cdef enum:
     MOST = 8  # splits in a group
@@ -19,7 +22,7 @@ cdef struct Group:
 
 
 cdef class Huddle(Move):
-    """Shifts a split and the nearest few below it by one step. The tree must have no sampled ancestors.
+    """Shifts a split and the nearest few below it by one step.
 
     A short branch that keeps its length can change its duration only by a small factor, and so ties its two ends.
     """
@@ -64,3 +67,31 @@ cdef class Huddle(Move):
                     nearest = i
         group.gap = duration(self.tree, leaving[nearest])
         return group
+
+
+cdef class Nudge(Move):
+    """Scales the odds of a split's place between its neighbours, and mostly skips one that is close to neither."""
+
+    def __init__(self, str name, State state):
+        super().__init__(name, state)
+
+    cdef void run(self, int node) noexcept nogil:
+        if node < self.tree.tips or node == self.tree.root:
+            return
+        cdef double low = oldest_child(self.tree, node), high = self.tree.age[self.tree.parent[node]]
+        cdef double below = self.tree.age[node] - low, above = high - self.tree.age[node]
+        if uniform(self.random) >= effort(below, above):
+            return
+        cdef double age = low + (high - low) / (1 + above / below * exp(1.5 * self.random.bactrian()))
+        if low < age < high:
+            self.tree.set_age(node, age)
+            self.decide(log(weight(age - low, high - age) / weight(below, above)), HOLD_QUANTILE)
+
+
+cdef inline double effort(double below, double above) noexcept nogil:
+    return min(SHORT * (below + above) / min(below, above), 1)
+
+
+cdef inline double weight(double below, double above) noexcept nogil:
+    """The effort, times the Jacobian of the log odds."""
+    return effort(below, above) * below * above
