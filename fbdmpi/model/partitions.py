@@ -50,16 +50,6 @@ class Multiplier(NamedTuple):
     is_own: bool = False  # the shares are not those of all the clock's partitions, and move with this one
 
 
-def shares(plans: list[plain.Partition], relative: bool, parameters: Parameters) -> tuple[Parameter, list[float]]:
-    """The shares of all change among one clock's partitions, and the factors that turn them into rates."""
-    sites = [len(plan.states) for plan in plans]
-    if not relative or len(plans) == 1:
-        return parameters.fixed(*[1.0] * len(plans)), [1.0] * len(plans)
-    factors = [sum(sites) / count for count in sites]
-    flat = plain.SimplexPrior((1.0,) * len(plans), is_fixed=False)
-    return parameters.simplex([f"{plan.name}.rate" for plan in plans], flat, sites, factors), factors
-
-
 def multipliers(
     plans: list[plain.Partition], relative: bool, parameters: Parameters
 ) -> tuple[Parameter, list[Multiplier]]:

@@ -127,6 +127,23 @@ def test_binary_data_scored_in_one_to_six_taxa(coding, suffix):
     assert_matches_reference(on_taxa(4, 2, [partition]), 1)
 
 
+@pytest.mark.parametrize("model", ["HKY+G", "JC+G8+I"])
+def test_lognormal_rates_across_sites(model):
+    partition = dna("gene", random_cells(np.random.default_rng(9), 6, 40, 4), model)
+    assert_matches_reference(on_taxa(4, 2, [replace(partition, is_lognormal=True)]), 2)
+
+
+def test_fixed_rates_beside_estimated_ones():
+    rng = np.random.default_rng(11)
+    partitions = [dna(name, random_cells(rng, 6, sites, 4)) for name, sites in zip("abc", (9, 10, 30), strict=True)]
+    analysis = on_taxa(4, 2, [replace(partitions[0], rate=2.5), *partitions[1:]])
+    assert_matches_reference(analysis)
+    first, *_, last = (values for _, values in samples(start_chain(analysis), 8))
+    assert "a.rate" not in last
+    assert first["b.rate"] != last["b.rate"]
+    assert (10 * last["b.rate"] + 30 * last["c.rate"]) / 40 == pytest.approx(1)
+
+
 def test_linked_parameters_are_one_parameter_whichever_partition_comes_first():
     rng = np.random.default_rng(10)
     first, second, third = (dna(name, random_cells(rng, 6, 20, 4), "HKY+G") for name in "abc")
