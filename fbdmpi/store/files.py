@@ -18,6 +18,7 @@ FORMAT_VERSION = 2
 LOCK = "fbdmpi.lock"
 UNFINISHED = "fbdmpi.tmp"
 ARCHIVE = "segments.tar"
+COMPRESSION = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
 KINDS = "analysis|checkpoint|samples|trees|prior|conflict"  # the last two in the folder of diagnostics
 NAME = re.compile(rf"(?P<kind>{KINDS})-(?:(?P<number>\d+)-)?(?P<checksum>[0-9a-f]{{16}})\.h5")
 
@@ -46,7 +47,8 @@ def write(folder: Path, stem: str, datasets: dict[str, NDArray[Any]], compressed
     with h5py.File(image, "w") as file:
         file.attrs["format_version"] = FORMAT_VERSION
         for name, array in datasets.items():
-            file.create_dataset(name, data=array, compression=1 if name in compressed and array.size else None)
+            filters = COMPRESSION if name in compressed and array.size else {}
+            file.create_dataset(name, data=array, **filters)
     content = image.getbuffer()
     name = f"{stem}-{_checksum(content)}.h5"
     unfinished = folder / UNFINISHED

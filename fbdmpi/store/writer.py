@@ -11,12 +11,13 @@ from typing import BinaryIO
 from fbdmpi.errors import InputError
 from fbdmpi.store import archive, files
 from fbdmpi.store.documents import encode
-from fbdmpi.store.packing import MARKS, OUTLINE, TREES, Packed, join_packed
+from fbdmpi.store.packing import OUTLINE, TREES, Packed, join_packed
 from fbdmpi.store.reader import Store, is_run
 from fbdmpi.store.records import Block, Checkpoint, Header, Segment, State
 
 SEGMENT_BYTES = 16 << 20  # merging stops here, which bounds memory and the cost of a checkpoint
 MOST_SEGMENTS = 24  # older ones go to the archive
+LARGE_TREE = 500  # nodes
 LOCK_TRIES, LOCK_PAUSE = 10, 0.03  # `is_locked` holds the lock for an instant
 
 
@@ -133,8 +134,10 @@ class Writer(Store):
         packed = join_packed(parts, axis=1)
         parts.clear()
         start = packed.numbers.start
+        # Compression saves a sixth. Small trees are sampled so quickly that it would be a large share of their time.
+        compressed = TREES if packed.arrays["parent"].shape[2] >= LARGE_TREE else ()
         outline, trees = (
-            files.write(self.folder, f"{kind}-{start:012d}", packed.datasets(names), compressed=MARKS.values())
+            files.write(self.folder, f"{kind}-{start:012d}", packed.datasets(names), compressed)
             for kind, names in (("samples", OUTLINE), ("trees", TREES))
         )
         return (*segments, Segment(outline, start, stop, trees))

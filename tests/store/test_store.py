@@ -243,3 +243,9 @@ def test_without_locks_the_second_job_to_save_gives_way(tmp_path):
     with pytest.raises(InputError, match="Another job is writing"):
         save(second, BLOCK.between(10, 15))
     assert_holds(Store(tmp_path).blocks(), 20)
+
+
+def test_large_trees_come_back_from_their_compressed_files(tmp_path):
+    block = random_block(3, taxa=300)
+    (found,) = save(new_store(tmp_path, analysis_of(map(str, range(300)))), block).blocks()
+    np.testing.assert_equal(found.arrays, block.arrays)
