@@ -36,8 +36,8 @@ STYLE = {
     "lines.linewidth": 1.1,
     "legend.frameon": False,
     "legend.fontsize": 7,
-    "legend.columnspacing": 1.1,
-    "legend.handlelength": 1.4,
+    "legend.columnspacing": 0.9,
+    "legend.handlelength": 1.2,
     "legend.handletextpad": 0.4,
     "svg.fonttype": "none",  # text stays text, to search and to edit
     "svg.hashsalt": "fbdmpi",
@@ -77,8 +77,8 @@ def rendered(figure: Figure, suffix: str) -> bytes:
 
 
 def text_width(text: str, size: float) -> float:
-    """In inches."""
-    return float(text_to_path.get_text_width_height_descent(text, FontProperties(size=size), False)[0]) / 72
+    """In inches, with a little to spare, since a screen rounds the widths of small letters up."""
+    return 1.04 * float(text_to_path.get_text_width_height_descent(text, FontProperties(size=size), False)[0]) / 72
 
 
 def label(name: str, most: int = 70) -> str:
@@ -119,6 +119,9 @@ def legend(figure: Figure, handles: list[Any], columns: int = 6) -> None:
 
 
 def warn(figure: Figure, text: str) -> None:
-    title = figure.suptitle(text, color=RED, fontsize=8, fontweight="bold")
-    if figure.get_layout_engine() is None:
-        title.set_y(1 - 0.04 / figure.get_figheight())
+    """In the headroom, or under a figure that lays itself out and has none."""
+    look: dict[str, Any] = {"color": RED, "fontsize": 8, "fontweight": "bold"}
+    if figure.get_layout_engine():
+        figure.supxlabel(text, **look)
+    else:
+        figure.suptitle(text, y=1 - 0.04 / figure.get_figheight(), **look)

@@ -85,6 +85,8 @@ def _tree_plates(result: Result, method: Method) -> Iterator[Plate]:
             caption += "They are too many to name: `fbdmpi summarize` writes the whole tree, or any part with `--taxa`."
         else:
             caption += "Nodes are at their median ages. Numbers are posterior probabilities under 0.95, where they fit."
+            if not taxa and extant < everyone:
+                caption += " Diamonds are fossils that are sampled ancestors in most trees; open, if of no one clade."
         caption += " Fossils were pruned from each sampled tree first." * bool(taxa)
         caption += f" {CREDIT}" * time_scale(result).is_geological
         yield Plate(name, "trees", caption, partial(_tree, result, shown, taxa is not None))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib import resources
 
+from fbdmpi.analysis.describe.partitions import model_name
 from fbdmpi.analysis.plain import Analysis, BirthDeath, FossilizedBirthDeath, Partition
 from fbdmpi.analysis.prior_text import format_number, format_prior
 from fbdmpi.result import Result
@@ -97,7 +98,7 @@ def _data(result: Result) -> Iterator[str]:
 
 
 def _model(partition: Partition) -> str:
-    name = partition.model + f"+G{partition.categories}" * bool(partition.shape) + "+I" * bool(partition.invariant)
+    name = model_name(partition)
     notes = [MODELS[partition.model]] if partition.model in MODELS else []
     notes += [f"coding {partition.coding}"] * (partition.model in ("Mk", "Binary"))
     notes += [f"{int(partition.ordered.sum()):,} ordered"] * bool(partition.ordered.any())

@@ -98,7 +98,8 @@ def _figures(drawn: Iterable[Plate], verdict: Verdict, formats: Sequence[str]) -
         images = {suffix: canvas.rendered(figure, suffix) for suffix in {"svg", *formats}}
         files |= {f"{plate.name}.{suffix}": images[suffix] for suffix in formats}
         svg = images["svg"].decode()
-        figures.append({"plate": plate, "number": len(figures) + 1, "svg": Markup(svg[svg.index("<svg") :])})
+        width, inline = round(100 * figure.get_figwidth() / canvas.WIDTH), Markup(svg[svg.index("<svg") :])
+        figures.append({"plate": plate, "number": len(figures) + 1, "svg": inline, "width": width})
     return figures, files
 
 

@@ -86,7 +86,8 @@ def _in_full(axes: Axes, tree: SummaryTree, y: Array, ranges: Array) -> list[Lin
     """Returns what the legend explains."""
     tips, age, (low, high) = len(tree.names), tree.age, tree.hpd.T
     fossils = np.flatnonzero(~np.isnan(tree.ancestor_probability))
-    ancestors, ends = fossils[tree.is_ancestor[fossils]], fossils[~tree.is_ancestor[fossils]]
+    ancestors, ends = np.flatnonzero(tree.is_ancestor), np.flatnonzero(tree.ancestor_probability <= 0.5)
+    unplaced = np.flatnonzero((tree.ancestor_probability > 0.5) & ~tree.is_ancestor)
     splits = np.array([node for node in range(tips, len(y)) if (age[tree.children[node]] < age[node]).sum() > 1], int)
     vague = fossils[ranges[fossils, 0] < ranges[fossils, 1]]
     _branches(axes, tree, y, np.ones(len(y), bool), color=INK, linewidth=0.7)
@@ -102,7 +103,9 @@ def _in_full(axes: Axes, tree: SummaryTree, y: Array, ranges: Array) -> list[Lin
     shown += _dots(axes, age[ends], y[ends], "s", 2.4, color=ORANGE, label="Fossil")
     on = y[tree.parent[ancestors]]
     _segments(axes, (age[ancestors],) * 2, (on, y[ancestors]), color=ORANGE, linewidth=0.6, linestyle=":", zorder=3)
-    return shown + _dots(axes, age[ancestors], on, "D", 3.4, color=ORANGE, zorder=5, label="Sampled ancestor")
+    shown += _dots(axes, age[ancestors], on, "D", 3.4, color=ORANGE, zorder=5, label="Ancestor")
+    look = {"color": "white", "markeredgecolor": ORANGE, "markeredgewidth": 0.8, "label": "Unplaced ancestor"}
+    return shown + _dots(axes, age[unplaced], y[unplaced], "D", 3.2, **look)
 
 
 def _name_taxa(axes: Axes, tree: SummaryTree, y: Array, labels: list[str], ends: Array, font: float) -> None:

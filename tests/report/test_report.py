@@ -1,0 +1,145 @@
+import re
+import sys
+from html.parser import HTMLParser
+from itertools import combinations
+
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from runs.small import write_analysis
+from summaries.sampled import arrays_of, run_of, wandering
+
+import fbdmpi
+from fbdmpi import InputError, Result, cli
+from fbdmpi.analysis.plain import Clade
+from fbdmpi.report.methods import methods
+from fbdmpi.report.time_scale import TimeScale
+
+NAMES = ["<b>x</b>", "$a$", r"$\oops{$", "A&B", "</svg><script>"]
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text, self.drawn = set(), [], [], []
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href", "xlink:href")]
+
+    def handle_data(self, data):
+        (self.drawn if self.lasttag == "text" else self.text).append(data)
+
+
+def command(monkeypatch, *arguments):
+    monkeypatch.setattr(sys, "argv", ["fbdmpi", *map(str, arguments)])
+    with pytest.raises(SystemExit) as stop:
+        cli.main()
+    return stop.value.code
+
+
+def made_up(folder, names=NAMES, extant=4, **changes):
+    return Result(run_of(folder, names, [wandering(40, len(names), extant)] * 2, names[extant:], **changes))
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("real")
+    return fbdmpi.run(write_analysis(folder), folder / "small.run", quiet=True, seed=5, chains=2, samples=40)
+
+
+def test_a_report_has_every_part_and_needs_no_other_file(real, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert command(monkeypatch, "report", real.store.folder, "--format", "svg", "--mrca", "A,C") == 0
+    assert "NOT CONVERGED" in capsys.readouterr().out
+    figures = {path.stem: path.read_text() for path in (tmp_path / "small.report").glob("*.svg")}
+    assert set(figures) == set("tree extant_tree rates lineages ages calibrations traces splits swaps".split())
+    assert all("NOT CONVERGED" in svg for svg in figures.values())
+    page = Page(tmp_path / "small.report" / "report.html")
+    assert all(link.startswith(("#", "data:")) for link in page.links) and not page.tags & {"script", "link"}
+    text = " ".join(page.text)
+    assert text.index("NOT CONVERGED") < text.index("fbdmpi run") < text.index("Dated tree")
+    assert "A + C" in text and "seed 5" in text
+
+
+def test_summarize_prints_and_writes(real, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "names.txt").write_bytes(b"\xef\xbb\xbfA\r\n\r\nC\r\n'F'\r\n")
+    assert command(monkeypatch, "summarize", real.store.folder, "--taxa", "names.txt", "--mrca", "B, F") == 0
+    assert re.search(r"(?s)B \+ F .*stem of .*NOT CONVERGED", capsys.readouterr().out)
+    assert "NTAX=3;" in (tmp_path / "small.summary" / "mcc_subset.tre").read_text()
+    assert command(monkeypatch, "summarize", real.store.folder, "--mrca", "A,Z", "--out", "other") == 2
+    assert "no taxon or clade Z" in capsys.readouterr().err and not (tmp_path / "other").exists()
+
+
+def test_names_stay_text(tmp_path):
+    result = made_up(tmp_path / "<i>.run", clades=(Clade("<u>$c$", (0, 1, 2, 3)),))
+    page = Page(fbdmpi.write_report(result, tmp_path / "page.html", prior=False))
+    assert set(NAMES) <= set(page.drawn) and set(NAMES) & set(page.text)
+    assert not page.tags & {"script", "i", "u"}
+    assert "<b>x" not in (tmp_path / "page.html").read_text()
+    assert {path.name for path in tmp_path.iterdir()} == {"<i>.run", "page.html", ".fbdmpi-files"}
+
+
+def test_a_figure_can_be_saved_as_pdf_with_real_fonts(tmp_path):
+    made_up(tmp_path / "run").figure("tree").savefig(tmp_path / "tree.pdf")
+    content = (tmp_path / "tree.pdf").read_bytes()
+    assert content.startswith(b"%PDF") and b"/Type3" not in content
+
+
+@pytest.mark.parametrize(
+    ("unit", "offset", "period"), [("Ma", 0, "Neogene"), ("Ma", 70, "Cretaceous"), ("ka", 0, None)]
+)
+def test_the_geological_scale_is_for_ma_only(tmp_path, unit, offset, period):
+    tree = arrays_of("((A:9,B:9):9,C:18);", list("ABC"))
+    result = Result(run_of(tmp_path, list("ABC"), [[tree] * 4], time_unit=unit, time_offset=offset))
+    svg = result.figure("tree")._repr_svg_()
+    assert re.findall("Neogene|Cretaceous", svg) == [period] * bool(period)
+    assert f"Age ({unit}" in svg and result.tree().age[-1] == 18
+
+
+def test_epochs_periods_and_eras_share_their_boundaries():
+    scale = TimeScale("Ma", 0, "")
+    epochs, periods, eras = ({span.old for span in scale.spans(rank, 0, 538.8)} for rank in ("epoch", "period", "era"))
+    assert eras == {66, 251.902, 538.8} and eras < periods < epochs and (len(periods), len(epochs)) == (12, 34)
+
+
+@pytest.mark.parametrize("taxa", [10, 90])
+def test_no_label_of_a_tree_covers_another_or_leaves_the_page(tmp_path, taxa):
+    names = [f"Genus_{'species'[: number % 7] * (1 + number % 4)}_{number}" for number in range(taxa)]
+    clades = tuple(Clade(f"Clade{number}", (number, number + 1)) for number in range(0, 8, 2))
+    figure = made_up(tmp_path, names, taxa // 2, clades=clades).figure("tree", "mcc")
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    boxes = [text.get_window_extent(renderer).padded(-1) for text in figure.axes[0].texts]
+    assert len(boxes) > taxa
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    assert all(box.x0 > 0 and box.x1 < figure.bbox.x1 for box in boxes)
+
+
+def test_a_tree_of_many_fossils_fits_one_page(tmp_path):
+    result = made_up(tmp_path, [f"t{number}" for number in range(700)], 20)
+    assert result.figure("tree").get_figheight() < 10
+    assert len([text for text in result.figure("extant_tree").axes[0].texts if text.get_text()[0] == "t"]) == 20
+
+
+def test_the_methods_cite_what_was_used_and_nothing_else(real):
+    found = methods(real, "consensus", True)
+    first_authors = [reference.split()[0] for reference in found.references]
+    assert first_authors == ["Altekar", "Drummond", "Gavryushkina", "Heath", "Stadler", "Yang"]
+    assert len(set(re.findall(r"[A-Z]\w+(?: et al\.| and \w+)? (?:19|20)\d\d", found.paragraph))) == len(first_authors)
+    assert "HKY+G4" in found.paragraph and "NOT CONVERGED" in found.paragraph
+
+
+def test_runs_are_compared_by_the_names_of_their_taxa(tmp_path):
+    one = run_of(tmp_path / "one.run", list("ABCD"), [[arrays_of("(((A:1,B:1):2,C:3):1,D:4);", list("ABCD"))] * 4])
+    two = run_of(tmp_path / "two.run", list("CBA"), [[arrays_of("((A:5,B:5):1,C:6);", list("CBA"))] * 4])
+    results = [Result(one), Result(two)]
+    table = fbdmpi.compare(results, [["A", "B"]])
+    assert [row[:2] for row in table.rows] == [("A + B", "one"), ("A + B", "two"), ("root", "one"), ("root", "two")]
+    np.testing.assert_array_equal(table["median"], [1, 5, 4, 6])
+    page = Page(fbdmpi.write_report(results, tmp_path / "out", formats=["svg"]))
+    assert "6 (6, 6)" in page.text and "Ages (Ma) of 2 clades" in page.drawn
+    assert "same taxa in every run: root" in " ".join(page.text)
+    with pytest.raises(InputError, match="different scales"):
+        fbdmpi.compare([results[0], made_up(tmp_path / "ka.run", time_unit="ka")])
