@@ -21,7 +21,7 @@ from fbdmpi.fossil_fit.rate import FossilizationRate
 from fbdmpi.fossil_fit.record import Record
 from fbdmpi.runs.progress import say
 from fbdmpi.summaries.output import write_files
-from fbdmpi.summaries.table import _tsv_cell
+from fbdmpi.summaries.table import tsv_cell
 
 MOST_SHOWN = 20
 FEW_LINEAGES = 30
@@ -119,7 +119,7 @@ def _images(stem: str, figure: Figure) -> Files:
 
 def _tsv(header: Sequence[str], rows: Iterable[Row]) -> str:
     stream = io.StringIO()
-    cells = ((_tsv_cell(x if isinstance(x, str) or not math.isnan(x) else None) for x in row) for row in rows)
+    cells = ((tsv_cell(x if isinstance(x, str) or not math.isnan(x) else None) for x in row) for row in rows)
     csv.writer(stream, "excel-tab", lineterminator="\n").writerows([header, *cells])
     return stream.getvalue()
 

@@ -71,7 +71,7 @@ class Table:
         stream = io.StringIO()
         writer = csv.writer(stream, "excel-tab", lineterminator="\n")
         writer.writerow([*self.columns, *added])
-        writer.writerows([*map(_tsv_cell, row), *added.values()] for row in self.rows)
+        writer.writerows([*map(tsv_cell, row), *added.values()] for row in self.rows)
         return stream.getvalue()
 
     def shown(self) -> tuple[list[str], list[bool], list[list[str]]]:
@@ -111,7 +111,7 @@ class Table:
         )
 
 
-def _tsv_cell(cell: Cell) -> str:
+def tsv_cell(cell: Cell) -> str:
     if isinstance(cell, str):  # a spreadsheet would run these as formulas
         return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
     return "" if cell is None else f"{cell:.12g}"
