@@ -112,7 +112,7 @@ class Result:
         named = [("origin", "origin_age", self._everyone)] * ("origin_age" in self.store.header.columns)
         named += [("root", "root_age", self._everyone)]
         named += [("extant root", "extant_root_age", self.extant)] * (1 < len(self.extant) < len(self._everyone))
-        named += [(clade.name, f"age({clade.name})", clade.taxa) for clade in self.analysis.clades]
+        named += [(clade.name, f"age({clade.name})", clade.taxa) for clade in self.analysis.clades if clade.taxa[1:]]
         return result_tables.clade_table((self._clade_row(*row) for row in [*asked, *named]), self.unit, self.verdict)
 
     def nodes(self, method: Method = "consensus", taxa: Taxa | None = None) -> Table:

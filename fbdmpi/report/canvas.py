@@ -15,8 +15,8 @@ from matplotlib.textpath import text_to_path
 
 WIDTH = 7.0  # inches: a journal's full page
 HEADROOM = 0.2  # for the warning on a run that has not converged
-INK, BLUE, ORANGE, GREY, RED = "#222222", "#0072B2", "#D55E00", "#8C8C8C", "#B00020"
-PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK, GREY)  # told apart by the colour-blind
+INK, BLUE, ORANGE, AMBER, GREY, RED = "#222222", "#0072B2", "#D55E00", "#E69F00", "#8C8C8C", "#B00020"
+PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", AMBER, "#56B4E9", INK, GREY)  # told apart by the colour-blind
 STYLE = {
     "text.parse_math": False,  # a name may hold a $
     "font.size": 7.5,

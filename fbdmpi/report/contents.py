@@ -22,7 +22,7 @@ from fbdmpi.summaries.result_tables import age_columns
 from fbdmpi.summaries.summary_tree import METHODS, Method
 from fbdmpi.summaries.verdict import Verdict
 
-MOST_AGES = 50  # rows of a figure
+MOST_AGES = 60  # rows of a figure
 BAND = "Lines are medians and bands 95% HPD intervals."
 
 
@@ -61,6 +61,8 @@ def plates(result: Result, method: Method, calibrations: Review | None, prior: b
         yield Plate("rates", "time", caption, partial(time_figures.rates_figure, rates, *_time_axis(result)))
     yield Plate("lineages", "time", f"Lineages through time in the sampled trees. {BAND}", partial(_lineages, result))
     ages = age_columns(result.store.header.columns)
+    if len(result.extant) == len(result.analysis.taxa):
+        ages.pop("extant_root_age", None)
     if prior and ages and result.analysis.partitions and not result.summary.state.settings.prior_only:
         caption = (
             "Ages without the characters (the prior that the tree model, fossils, calibrations and constraints give "

@@ -55,6 +55,7 @@ def _run_page(
 ) -> tuple[str, Files]:
     clades = result.clades(ancestors)  # a misspelt name is refused before the slow work
     calibrations = review(result.store) if prior else None
+    rows = calibration_rows(calibrations) if calibrations else []
     figures, files = _figures(plates(result, method, calibrations, prior), result.verdict, formats)
     text = _render(
         "run.html.jinja",
@@ -65,7 +66,7 @@ def _run_page(
             method, [result.analysis.taxa[i].name for i in result.extant] if result.extant[1:] else None
         ),
         calibrations=calibrations,
-        calibration_rows=calibration_rows(calibrations) if calibrations else [],
+        calibration_rows=[[cell.replace(" (", "\n(") for cell in row] for row in rows],
         methods=methods(result, method, calibrations is not None),
         model=describe(result.analysis),
     )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from fbdmpi.report import canvas
-from fbdmpi.report.canvas import BLUE, GREY, PALETTE
+from fbdmpi.report.canvas import AMBER, BLUE, PALETTE
 from fbdmpi.report.time_scale import TimeScale
 from fbdmpi.summaries.curves import Curve
 
@@ -77,13 +77,13 @@ def ages_figure(ages: Mapping[str, tuple[NDArray[np.float64], NDArray[np.float64
     reach = np.array([[np.quantile(each, [0.001, 0.99]) for each in pair] for pair in ages.values()])
     young, old = reach.min(), min(reach.max(), 3 * reach[:, 1].max())
     for row, pair in enumerate(ages.values()):
-        for samples, colour in zip(pair, (GREY, BLUE), strict=True):
+        for samples, colour in zip(pair, (AMBER, BLUE), strict=True):
             at, density = _density(samples.ravel(), 1.1 * old)
             axes.fill_between(at, row + 0.42, row + 0.42 - 0.84 * density, color=colour, alpha=0.5, linewidth=0.5)
     margin = 0.03 * (old - young or old)
     scale.draw(axes, max(0.0, young - margin), old + margin)
     canvas.legend(
-        figure, [Patch(color=GREY, alpha=0.5, label="Prior"), Patch(color=BLUE, alpha=0.5, label="Posterior")]
+        figure, [Patch(color=AMBER, alpha=0.5, label="Prior"), Patch(color=BLUE, alpha=0.5, label="Posterior")]
     )
     return figure
 
@@ -92,6 +92,6 @@ def _density(samples: NDArray[np.float64], oldest: float) -> tuple[NDArray[np.fl
     """A smoothed histogram, mirrored at its ends so that a hard bound stays sharp."""
     low = samples.min()
     counts, edges = np.histogram(samples, 100, (low, max(min(samples.max(), oldest), low + 1e-3 * oldest)))
-    width = 0.9 * np.ptp(np.quantile(samples, [0.25, 0.75])) / samples.size**0.2 / (edges[1] - edges[0])
+    width = 0.67 * np.ptp(np.quantile(samples, [0.25, 0.75])) / samples.size**0.2 / (edges[1] - edges[0])
     smooth = gaussian_filter1d(counts.astype(float), np.clip(width, 0.5, 15))
     return (edges[1:] + edges[:-1]) / 2, smooth / smooth.max()

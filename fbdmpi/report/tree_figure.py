@@ -25,7 +25,7 @@ def tree_figure(tree: SummaryTree, scale: TimeScale, ranges: Array, clades: dict
     """`ranges` is [taxon, young | old]: what its prior allows. `clades` names nodes."""
     tips = len(tree.names)
     is_named = tips <= MOST_NAMED
-    font, row = (8, 0.2) if tips <= 30 else (6.5, 0.115)
+    font, row = (8, min(0.3, 5.4 / tips)) if tips <= 30 else (6.5, 0.115)
     old = min(max(tree.hpd.max(), tree.age[-1], ranges.max()), 2 * tree.age[-1]) * 1.02
     young = max(0.0, min(ranges.min(), tree.hpd.min()) - 0.02 * (old - ranges.min()))
     labels = [canvas.label(name) for name in tree.names] if is_named else []

@@ -25,7 +25,7 @@ class Verdict:
 
 
 def judge(summary: Summary) -> Verdict:
-    advice = (*(() if summary.converged else _cures(summary)), *_cautions(summary))
+    advice = (*(() if summary.converged else _cures(summary)), *_cautions(summary), *summary.notes)
     return Verdict(summary.converged, tables.verdict(summary), summary.diagnosis.faults, advice)
 
 
