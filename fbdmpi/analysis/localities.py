@@ -1,10 +1,12 @@
 """Fossils that share one age."""
 
+import unicodedata
 from collections import defaultdict
 from dataclasses import replace
 
 from fbdmpi.analysis.laws import support
 from fbdmpi.analysis.listing import age_between
+from fbdmpi.analysis.names import name_key
 from fbdmpi.analysis.plain import Analysis, Locality, Prior
 from fbdmpi.analysis.prior_text import format_prior
 from fbdmpi.analysis.taxa import Roster
@@ -16,7 +18,7 @@ def with_localities(analysis: Analysis, roster: Roster) -> Analysis:
     members = defaultdict(list)
     for taxon, listing in sorted(roster.rows.items()):
         if listing.row.locality and not roster.taxa[taxon].is_extant:
-            members[listing.row.locality.lower()].append(taxon)
+            members[_key(listing.row.locality)].append(taxon)
     taxa, localities = list(analysis.taxa), []
     for fossils in members.values():
         if len(fossils) > 1:
@@ -26,6 +28,11 @@ def with_localities(analysis: Analysis, roster: Roster) -> Analysis:
             if not prior.is_fixed:
                 localities.append(Locality(str(roster.rows[fossils[0]].row.locality), tuple(fossils)))
     return replace(analysis, taxa=tuple(taxa), localities=tuple(localities))
+
+
+def _key(locality: str) -> str:
+    """Free text is typed loosely, and two spellings would silently make two localities."""
+    return name_key(unicodedata.normalize("NFKC", locality)).casefold().strip(".,;")
 
 
 def _common_prior(fossils: list[int], roster: Roster) -> Prior:

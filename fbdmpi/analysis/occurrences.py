@@ -87,7 +87,8 @@ def _with_status(
     """The rows of one name. A living species has a row of its own, or none if `unlisted_taxa` is to decide."""
     has_sequences = name in others.sequenced
     if rows[0].is_occurrence:
-        status = stated or (rest if name in others.taxa else None)
+        is_in_doubt = name in others.taxa and not (has_sequences and rest == "fossil")
+        status = stated or (rest if is_in_doubt else None)
         if status is None and name in others.taxa and not has_sequences:
             raise InputError(
                 f"{rows[0].place}: is {name}, which another file holds too, alive? A download has only its fossils. "

@@ -66,7 +66,7 @@ def _kinds(analysis: Analysis) -> tuple[Indices, Flags]:
 
 
 def _always_in_core(analysis: Analysis) -> Flags:
-    in_core = np.array([taxon.is_extant for taxon in analysis.taxa])
+    in_core: Flags = np.array([taxon.is_extant for taxon in analysis.taxa])
     for placement in analysis.placements:
         in_core[placement.taxa] = False
     for partition in analysis.partitions:

@@ -92,6 +92,7 @@ def younger(age: float) -> float:
 
 
 def demands_of(analysis: Analysis, tips: list[Bound]) -> Demands:
+    """Raises Conflict at the plainest ones."""
     everyone = np.arange(len(analysis.taxa), dtype=np.int32)
     calibrations = []
     if analysis.root_age is not None:
@@ -104,6 +105,9 @@ def demands_of(analysis: Analysis, tips: list[Bound]) -> Demands:
             if prior is not None:
                 taxa = np.array(clade.taxa, np.int32)
                 calibrations.append(_bound(f"the {key} of clade {clade.name}", taxa, prior, key == "stem_age"))
+    for bound in calibrations[1:]:  # for a stem age, the search would take long to give up
+        if bound.is_stem and len(calibrations[0].taxa) == len(everyone) and bound.low > calibrations[0].high:
+            raise Conflict([bound, calibrations[0]], is_certain=True)
     cutoff = analysis.cutoff
     label = f"the cutoff of diversified sampling ({cutoff:g})" if cutoff else "the present"
     constraints, placements = as_constraints(analysis)

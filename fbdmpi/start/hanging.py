@@ -97,7 +97,8 @@ def _join(
     def leaving(ages: Reals) -> Reals:
         """An exponential wait, cut off at the highest branch's top."""
         shares = rng.uniform(0.01, 0.99, len(ages))
-        return ages - scale * np.log1p(shares * np.expm1((ages - tops.max()) / scale))
+        waits: Reals = -scale * np.log1p(shares * np.expm1((ages - tops.max()) / scale))
+        return ages + waits
 
     nodes, ends = np.concatenate([taxa, branches]), np.concatenate([leaving(bottom[taxa]), tops])
     starts = sorted(zip(bottom[nodes].tolist(), ends.tolist(), nodes.tolist(), strict=True), reverse=True)

@@ -66,7 +66,7 @@ def total_group(tree: Topology, crown: int, others: Indices) -> int:
     before = places[places < place].max(initial=-1)
     after = places[places >= tree.end[crown]].min(initial=len(tree.preorder))
     ends = tree.end[tree.nodes[before + 1 : place + 1]]
-    return tree.preorder[before + 1 + int(np.argmax((ends > place) & (ends <= after)))]
+    return tree.preorder[int(before + 1 + np.argmax((ends > place) & (ends <= after)))]
 
 
 def span_of(placement: Placement, tree: Topology, backbone: Indices) -> tuple[int, int]:

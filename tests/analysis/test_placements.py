@@ -83,7 +83,7 @@ def test_a_locality_has_one_prior(load):
     table = """taxon,age,min_age,max_age,locality
         A,0,,,Messel
         F,,2,12,Messel
-        G,,5,15,messel
+        G,,5,15,messel.
         H,,1,9,Green River
         I,7,,,Green River
         J,,1,3,Alone"""

@@ -81,6 +81,7 @@ def test_a_download(table):
         "Felis": (2.588, 5.333),
     }
     assert [(each.name, len(each.taxa)) for each in table.analysis.localities] == [("collection_2", 2)]
+    assert table(DOWNLOAD, changes, files, occurrences="each", fossil="rest")["Ursus_arctos"] == ("alive",)
 
 
 def test_a_download_never_decides_whether_a_scored_species_is_alive(table):
