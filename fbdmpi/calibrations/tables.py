@@ -21,16 +21,22 @@ def rows(review: Review) -> list[list[str]]:
 
 def print_review(review: Review, console: Console) -> None:
     header, *body = rows(review)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, safe_box=True)
+    if sum(max(map(len, column)) + 3 for column in zip(header, *body, strict=True)) > console.width:
+        body = [[name, *map(_on_two_lines, cells)] for name, *cells in body]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, safe_box=True, collapse_padding=True)
     for place, heading in enumerate(header):
         table.add_column(heading, justify="right" if place else "left", overflow="fold")
     for row, node in zip(body, review.nodes, strict=True):
         table.add_row(*map(Text, row), style="red" if node.check and node.check.is_alarm else None)
     console.print(table)
     unit = f" in {review.unit}" if review.unit else ""
-    console.print(Text(f"\nMedians{unit} ± Monte Carlo error (central 95%)."), soft_wrap=True)
+    console.print(Text(f"\nMedians{unit} ± Monte Carlo error, and central 95% intervals."), soft_wrap=True)
     for text, is_alarm in findings(review):
         console.print(Text(text, "bold red" if is_alarm else ""), soft_wrap=True)
+
+
+def _on_two_lines(cell: str) -> str:
+    return cell.replace(" (", "\n").removesuffix(")") if "(" in cell else cell.replace(" ±", "\n±")
 
 
 def _text(spread: Spread | None) -> str:

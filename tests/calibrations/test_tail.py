@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from fbdmpi.analysis.plain import Prior
 from fbdmpi.calibrations.asked import asked
-from fbdmpi.calibrations.tail import level_for, tail_of
+from fbdmpi.calibrations.tail import Tail, level_for, tail_of
 
 GRID = np.linspace(1.7e7, 2.1e7, 400_001)
 
@@ -46,3 +46,20 @@ def test_a_short_chain_that_never_passed_a_sharp_calibration_settles_nothing():
     assert tail.p_value == 0 and not tail.is_settled(0.01)
     assert tail_of(asked(Prior("fixed", (10.0,))), normal_ages(16, 1, count=40)).is_settled(0.01)
     assert not tail_of(asked(Prior("normal", (10, 1))), np.linspace(20, 30, 40)).is_settled(0.01)
+
+
+@pytest.mark.parametrize(("shrink", "expected"), [(1.0, 0.056), (0.7, 0.996)])
+def test_the_rates_of_alarms_with_infinite_sites(shrink, expected):
+    """Five calibrations of 5% SD, each as a multiple of its true age. The others give a normal posterior."""
+    trials, standard = 4000, asked(Prior("normal", (0, 1)))
+    centres = np.random.default_rng(0).normal(1, 0.05, (trials, 5)) * [shrink, 1, 1, 1, 1]
+    weights = (0.05 * centres) ** -2
+    others = weights.sum(axis=1, keepdims=True) - weights
+    means = ((weights * centres).sum(axis=1, keepdims=True) - weights * centres) / others
+    scores, masses = np.polynomial.hermite_e.hermegauss(24)
+    ages = means[..., None] + scores / np.sqrt(others[..., None])
+    below = standard.below((ages - centres[..., None]) * np.sqrt(weights[..., None])) @ masses / masses.sum()
+    worst = np.abs(below - 0.5).argmax(axis=1)
+    alarms = [Tail(row[at], 0, 0, 1, False).is_alarm(level_for(5)) for row, at in zip(below, worst, strict=True)]
+    found = np.mean(alarms & ((worst == 0) | (shrink == 1)))
+    assert found == pytest.approx(expected, abs=3 * np.sqrt(expected * (1 - expected) / trials))
