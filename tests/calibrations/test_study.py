@@ -1,8 +1,8 @@
-"""How often the conflict check is right, on data sets with five normal calibrations of 5% SD."""
+"""How often the conflict check is right, on data sets with five normal calibrations whose SD is 5% of the true age."""
 
 import numpy as np
 import pytest
-from calibrations.simulated import NAMES, dated, normals
+from calibrations.simulated import NAMES, dated
 
 from fbdmpi.calibrations.conflict import check_conflicts
 from fbdmpi.store.reader import Store
@@ -15,9 +15,10 @@ def checked(folder, number, shrink):
     rng = np.random.default_rng([number, 1])
     left, right = 100 * np.sort(rng.uniform(0.15, 0.9, (2, 2)))
     ages = dict(zip(NAMES, (*left, *right, 100), strict=True))
-    centres = {name: age * rng.normal(1, 0.05) for name, age in ages.items()}
-    centres[chosen := NAMES[number % 5]] *= shrink
-    found = check_conflicts(Store(dated(folder / str(number), normals(centres), seed=number, ages=ages)))
+    chosen = NAMES[number % 5]
+    centres = {name: age * rng.normal(shrink if name == chosen else 1, 0.05) for name, age in ages.items()}
+    calibrations = {name: f"normal(mean={centres[name]:.6f}, sd={0.05 * age:.6f})" for name, age in ages.items()}
+    found = check_conflicts(Store(dated(folder / str(number), calibrations, seed=number, ages=ages)))
     return chosen, [check for check in found.checks if check.is_alarm]
 
 

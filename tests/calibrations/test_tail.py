@@ -48,12 +48,15 @@ def test_a_short_chain_that_never_passed_a_sharp_calibration_settles_nothing():
     assert not tail_of(asked(Prior("normal", (10, 1))), np.linspace(20, 30, 40)).is_settled(0.01)
 
 
-@pytest.mark.parametrize(("shrink", "expected"), [(1.0, 0.056), (0.7, 0.996)])
+@pytest.mark.parametrize(("shrink", "expected"), [(1.0, 0.0473), (0.7, 0.996)])
 def test_the_rates_of_alarms_with_infinite_sites(shrink, expected):
-    """Five calibrations of 5% SD, each as a multiple of its true age. The others give a normal posterior."""
+    """Five calibrations, as multiples of their true ages, with an SD of 5%. The others give a normal posterior.
+
+    Sound ones have uniform p-values, so false alarms stay under 5%: 4.73% in two million draws of the z-scores.
+    """
     trials, standard = 4000, asked(Prior("normal", (0, 1)))
-    centres = np.random.default_rng(0).normal(1, 0.05, (trials, 5)) * [shrink, 1, 1, 1, 1]
-    weights = (0.05 * centres) ** -2
+    centres = np.random.default_rng(0).normal([shrink, 1, 1, 1, 1], 0.05, (trials, 5))
+    weights = np.full_like(centres, 0.05**-2)
     others = weights.sum(axis=1, keepdims=True) - weights
     means = ((weights * centres).sum(axis=1, keepdims=True) - weights * centres) / others
     scores, masses = np.polynomial.hermite_e.hermegauss(24)
