@@ -28,6 +28,7 @@ CASES: dict[str, Callable[[Path | None], Case]] = {
     "primates": lambda data: primates(data, is_relaxed=True),
     "primates_strict": lambda data: primates(data, is_relaxed=False),
     "hundred_taxa": lambda data: simulated(100, 1000, is_relaxed=True),
+    "hundred_taxa_short": lambda data: simulated(100, 100, is_relaxed=True),
     "hundred_taxa_strict": lambda data: simulated(100, 1000, is_relaxed=False),
 }
 RUNS = 2
@@ -130,7 +131,8 @@ def summary_row(case: str, ours: Result, theirs: Result) -> Row:
 def compare(
     names: Annotated[list[str] | None, Argument(metavar="[CASE...]", show_default=False)] = None,
     data: Annotated[Path | None, Option(metavar="FOLDER", exists=True, help="Searched for PAML's primates.")] = None,
-    seconds: Annotated[int, Option(min=2, metavar="N", help="CPU time of each program on a case.")] = 300,
+    seconds: Annotated[int, Option(min=2, metavar="N", help="MCMCtree's CPU time on a case.")] = 300,
+    our_seconds: Annotated[int, Option(min=2, metavar="N", help="fbdmpi's time on a case.")] = 60,
     seed: Annotated[int, Option(min=1, metavar="N", help="Of both programs.")] = 1,
     out: Annotated[Path, Option(metavar="DIR", help="Where the tables are saved.")] = Path("build/benchmarks"),
     scratch: Annotated[Path | None, Option(metavar="DIR", help="Keep the inputs and runs here.")] = None,
@@ -150,7 +152,7 @@ def compare(
             (top / name).mkdir(parents=True)
             try:
                 case = CASES[name](data)
-                results = [run(case, top / name, seconds, seed) for run in (run_ours, run_mcmctree)]
+                results = run_ours(case, top / name, our_seconds, seed), run_mcmctree(case, top / name, seconds, seed)
             except (MissingData, Failure) as reason:
                 print(f"Skipped {name}: {reason}", file=sys.stderr)
                 failed |= isinstance(reason, Failure)
