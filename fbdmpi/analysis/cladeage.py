@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fbdmpi.analysis.cladeage_density import Range, Reals
 from fbdmpi.analysis.laws import support
 from fbdmpi.analysis.plain import Analysis, Clade, Prior
-from fbdmpi.analysis.prior_text import cladeage_prior, format_ranges
+from fbdmpi.analysis.prior_text import CLADEAGE_KEYS, cladeage_prior, format_ranges
 from fbdmpi.analysis.quantiles import quantile
 from fbdmpi.analysis.refusal import NOT_IN_NAMES, Refusal
 from fbdmpi.analysis.schema.file import AnalysisFile
@@ -98,9 +98,10 @@ def _rates(tree: TreeSection) -> dict[str, Range]:
         rates = {"diversification": (birth - death, birth - death), "turnover": (death / birth, death / birth)}
     if "fossil_rate" in known:
         rates["sampling_rate"] = known["fossil_rate"]
-    elif len(rates) == 2 and known.get("fossil_proportion", (1, 1))[1] < 1:
+    elif len(rates) == 2 and rates["turnover"][0] < 1 and known.get("fossil_proportion", (1, 1))[1] < 1:
         growth, turnover = (sum(span) / 2 for span in rates.values())
-        low, high = (growth * turnover / (1 - turnover) * share / (1 - share) for share in known["fossil_proportion"])
+        death = growth * turnover / (1 - turnover)
+        low, high = (death * share / (1 - share) for share in known["fossil_proportion"])
         rates["sampling_rate"] = (low, high)
     rates |= tree.cladeage
     if "fossil" in rates:
@@ -115,7 +116,7 @@ def _rates(tree: TreeSection) -> dict[str, Range]:
         cladeage_prior(rates | {"fossil": (1.0, 1.0)})
     except ValueError as error:
         raise Refusal(_KEYS, f"{error} Give CladeAge its own rates, as in `{_EXAMPLE}`.") from None
-    return rates
+    return {name: rates[name] for name in CLADEAGE_KEYS if name in rates}
 
 
 def _oldest_fossils(whole: Analysis) -> dict[tuple[int, ...], int]:

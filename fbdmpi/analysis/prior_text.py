@@ -115,7 +115,9 @@ def cladeage_prior(ranges: dict[str, tuple[float, float]]) -> Prior:
             raise ValueError(f"{key} in cladeage() must lie between {1 / _LARGEST_RANGE:g} and {_LARGEST_RANGE:g}.")
     if ranges["turnover"][1] >= 1:
         raise ValueError("turnover, extinction over speciation, must be below 1 in cladeage().")
-    return Prior("cladeage", tuple(end for key in CLADEAGE_KEYS for end in ranges[key]))
+    young, old = ranges["fossil"]  # as an offset, so that fossils with equally wide ranges share one table
+    ranges["fossil"] = (0.0, old - young)
+    return Prior("cladeage", tuple(end for key in CLADEAGE_KEYS for end in ranges[key]), offset=young)
 
 
 def _arguments(name: str, text: str) -> dict[str, float]:
@@ -205,7 +207,8 @@ def format_prior(prior: Prior, ceiling: float = math.inf) -> str:
 
 
 def cladeage_ranges(prior: Prior) -> dict[str, tuple[float, float]]:
-    return dict(zip(CLADEAGE_KEYS, zip(prior.arguments[::2], prior.arguments[1::2], strict=True), strict=True))
+    ranges = dict(zip(CLADEAGE_KEYS, zip(prior.arguments[::2], prior.arguments[1::2], strict=True), strict=True))
+    return ranges | {"fossil": (prior.offset + ranges["fossil"][0], prior.offset + ranges["fossil"][1])}
 
 
 def format_ranges(ranges: dict[str, tuple[float, float]]) -> str:

@@ -20,7 +20,7 @@ Family = Literal[
     "skew_normal",  # (location, scale, shape)
     "skew_t",  # (location, scale, shape, degrees of freedom)
     "hierarchical",  # (shape, rate) of the gamma law about which the rate of an exponential is drawn
-    "cladeage",  # both ends of the ranges of the fossil's age, diversification, turnover, sampling rate and gap
+    "cladeage",  # the ends of five ranges: fossil (less the offset), diversification, turnover, sampling rate, gap
 ]
 
 
