@@ -158,9 +158,10 @@ def _groups(whole: Analysis, is_extant: NDArray[np.bool_]) -> Iterator[Indices]:
     """Those that rows name, and those from which a constraint keeps out all other extant taxa that have a place."""
     yield from (placement.clade for placement in whole.placements)
     held = np.zeros_like(is_extant)
-    for constraint in whole.constraints:
+    constraints = [constraint for constraint in whole.constraints if not constraint.is_negative]
+    for constraint in constraints:
         held[constraint.inside] = held[constraint.outside] = True
-    for constraint in whole.constraints:
+    for constraint in constraints:
         if is_extant[constraint.inside].sum() + is_extant[constraint.outside].sum() == (is_extant & held).sum():
             yield constraint.inside
 

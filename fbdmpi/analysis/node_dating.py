@@ -41,7 +41,8 @@ def with_node_dating(analysis: Analysis, file: AnalysisFile) -> Analysis:
 def _certain_clades(analysis: Analysis) -> set[tuple[int, ...]]:
     """Those that every tree has, the whole tree too."""
     count = len(analysis.taxa)
-    strict = (each.inside for each in analysis.constraints if len(each.inside) + len(each.outside) == count)
+    positive = (each for each in analysis.constraints if not each.is_negative)
+    strict = (each.inside for each in positive if len(each.inside) + len(each.outside) == count)
     return {tuple(range(count)), *(tuple(inside.tolist()) for inside in strict)}
 
 

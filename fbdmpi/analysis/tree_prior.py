@@ -22,9 +22,9 @@ _FOSSIL_KEYS = ("fossil_proportion", "fossil_rate", "sampled_ancestors")
 _KEYS = {
     "uniform": ("root_age",),
     "waiting_times": ("wait",),
-    "birth_death": _BIRTH_DEATH_KEYS,
+    "birth_death": (*_BIRTH_DEATH_KEYS, "conditioned_on_taxa"),
     "fbd": (*_BIRTH_DEATH_KEYS, *_FOSSIL_KEYS, "shifts", "horizons"),
-    "cladeage": (*_BIRTH_DEATH_KEYS, *_FOSSIL_KEYS, "cladeage"),
+    "cladeage": (*_BIRTH_DEATH_KEYS, *_FOSSIL_KEYS, "conditioned_on_taxa", "cladeage"),
 }
 
 
@@ -62,11 +62,16 @@ def resolve_birth_death(tree: TreeSection, taxa: tuple[Taxon, ...]) -> BirthDeat
         diversified=tree.sampling == "diversified",
         cutoff=tree.cutoff,
         conditional=tree.calibrations == "conditional",
+        conditioned_on_taxa=tree.conditioned_on_taxa,
     )
-    if model.diversified and not len(taxa) < model.extant_fraction * MOST_SPECIES:
+    if model.conditional and not model.conditioned_on_taxa:
+        raise Refusal(
+            ("tree", "conditioned_on_taxa"), "the conditional prior is given the taxa too. Remove one of the two."
+        )
+    if (model.diversified or not model.conditioned_on_taxa) and not len(taxa) < model.extant_fraction * MOST_SPECIES:
         raise Refusal(
             ("tree", "extant_fraction"),
-            f"diversified sampling counts the unsampled species, and this makes over {MOST_SPECIES:,}. Raise it.",
+            f"this model counts the unsampled species, and this makes over {MOST_SPECIES:,}. Raise it.",
         )
     return model
 

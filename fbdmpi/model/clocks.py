@@ -43,13 +43,14 @@ def clock(plan: plain.Clock, characters: Reduction, random: Random, parameters: 
     variance = parameters.fixed(0.0)
     if plan.variance:
         variance = parameters.scalar(f"{prefix}clock_{plan.variance_scale}", plan.variance, typical_variance)
+    built: Clock
     if plan.concentration:
         concentration = parameters.scalar(f"{prefix}clock_concentration", plan.concentration, 1.0)
-        built = DirichletClock(characters, random, rate, variance, concentration)
-        _add_process(built, concentration, prefix, parameters)
+        built = process = DirichletClock(characters, random, rate, variance, concentration)
+        _add_process(process, concentration, prefix, parameters)
     else:
         built = (Paced if plan.per_root_age else model)(characters, random, rate, variance)
-    if plan.per_root_age:
+    if plan.per_root_age and isinstance(built, Paced):
         built.per_root_age = True
         if not np.any(characters.age[: characters.tips]):  # a fossil could end up above its parent
             parameters.own_moves.append(lambda state: (ScaleAges("all ages", state), 3))

@@ -5,6 +5,7 @@ import numpy as np
 from fbdmpi.analysis import plain
 from fbdmpi.analysis.node_dating import hierarchical_priors
 from fbdmpi.analysis.plain import Analysis, Prior
+from fbdmpi.engine.clades import Clades
 from fbdmpi.engine.moves.move import Move
 from fbdmpi.engine.moves.schedule import Tour
 from fbdmpi.engine.moves.short_branches import Huddle, Nudge
@@ -50,6 +51,8 @@ def _birth_death(
     root_age = tree.age[tree.root]
     origin = fbd.origin_parameter(analysis.origin_age, root_age, parameters) if analysis.origin_age else None
     first, second = (fbd.rate_parameters([0.0], rate, root_age, parameters)[0] for rate in model.rates)
+    counts_species = model.diversified or not model.conditioned_on_taxa
+    unsampled = fbd.unsampled_species(analysis, model.extant_fraction) if counts_species else 0
     return BirthDeath(
         tree,
         first,
@@ -58,8 +61,9 @@ def _birth_death(
         1.0 if model.diversified else model.extant_fraction,
         origin,
         _calibrated(analysis, constraints) if model.conditional else None,
-        fbd.unsampled_species(analysis, model.extant_fraction) if model.diversified else 0,
+        unsampled if model.diversified else 0,
         analysis.cutoff,
+        0 if model.conditioned_on_taxa else tree.tips + unsampled,
     )
 
 
@@ -89,8 +93,8 @@ def calibrations(analysis: Analysis, tree: TimeTree, constraints: Constraints, p
 
 
 def _calibrated(analysis: Analysis, constraints: Constraints) -> list[Calibration]:
-    def calibration(prior: Prior, *place: object) -> Calibration:
-        return (Lag if prior.family == "hierarchical" else Calibration)(priors.density(prior), *place)
+    def calibration(prior: Prior, clades: Clades | None = None, group: int = 0, on_stem: bool = False) -> Calibration:
+        return (Lag if prior.family == "hierarchical" else Calibration)(priors.density(prior), clades, group, on_stem)
 
     found = [calibration(analysis.root_age)] if analysis.root_age else []
     for clade in analysis.clades:

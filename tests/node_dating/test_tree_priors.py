@@ -65,7 +65,16 @@ def test_known_values_of_the_birth_death_density():
 )
 @pytest.mark.parametrize("name", MODELS)
 def test_birth_death_and_calibrations(name, joining):
-    model = analysis(MODELS[name] | joining, "abcdefghi", clades=CLADES)
+    assert_matches_reference(MODELS[name] | joining)
+
+
+@pytest.mark.parametrize("name", ["free rates", "critical", "declining", "origin", "diversified"])
+def test_the_number_of_species_as_data(name):
+    assert_matches_reference(MODELS[name] | {"conditioned_on_taxa": False})
+
+
+def assert_matches_reference(section):
+    model = analysis(section, "abcdefghi", clades=CLADES)
     for chain, tree, values in audited(model):
         assert values["log_tree_prior"] == pytest.approx(reference.log_birth_death(model, tree, values), abs=1e-8)
         assert chain.model.state.calibrations.log_density == pytest.approx(reference.log_calibrations(model, tree))

@@ -58,6 +58,10 @@ def log_birth_death(analysis, tree, values):
     g, cumulative = kernel(birth, death, 1 if model.diversified else model.extant_fraction, top)
     unsampled = round(tips / model.extant_fraction) - tips if model.diversified else 0
     total = unsampled * math.log(cumulative(model.cutoff or tree.age[tips:].min()))
+    if not model.conditioned_on_taxa:
+        lineages = 1 if analysis.origin_age else 2
+        births = round(tips / model.extant_fraction) - lineages
+        total += stats.nbinom.logpmf(births, lineages, 1 / (1 + birth * grown(birth - death, top)))
     if not model.conditional:
         return total + sum(math.log(g(tree.age[node])) for node in nodes)
     given = nodes & {node for node, _ in calibrated_nodes(analysis, tree)}

@@ -61,7 +61,8 @@ def _rates_and_sampling(model: FossilizedBirthDeath | BirthDeath, default_cutoff
 
 def _birth_death(model: BirthDeath) -> list[str]:
     way = "conditional" if model.conditional else "multiplicative"
-    return [*_rates_and_sampling(model, "the youngest node"), f"calibrations: {way}"]
+    conditioned = f"conditioned_on_taxa: {str(model.conditioned_on_taxa).lower()}"
+    return [*_rates_and_sampling(model, "the youngest node"), conditioned, f"calibrations: {way}"]
 
 
 def _hyperprior(analysis: Analysis) -> list[str]:
@@ -92,12 +93,16 @@ def _skyline(rate: Skyline) -> list[str]:
 
 
 def _clades(analysis: Analysis) -> list[str]:
-    kept_out = {constraint.label: len(constraint.outside) for constraint in analysis.constraints}
+    kept_out = {
+        each.label: ("must take in one of {} other taxa" if each.is_negative else "keeps {} out").format(
+            len(each.outside)
+        )
+        for each in analysis.constraints
+    }
 
     def line(clade: Clade) -> str:
         parts = [f"{len(clade.taxa)} taxa ({some((analysis.taxa[taxon].name for taxon in clade.taxa), 4)})"]
-        outside = kept_out.get(f"clade {clade.name}")
-        parts.append(f"keeps {outside} out" if outside else "no constraint of its own")
+        parts.append(kept_out.get(f"clade {clade.name}", "no constraint of its own"))
         parts += [f"{key} {format_prior(age)}" for key in ("age", "stem_age", "wait") if (age := getattr(clade, key))]
         return f"{clade.name}: {'; '.join(parts)}"
 

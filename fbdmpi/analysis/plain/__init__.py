@@ -90,6 +90,7 @@ class BirthDeath:
     diversified: bool
     cutoff: float | None  # if fixed: no split is younger
     conditional: bool  # also given the calibrated ages, on a fixed topology; otherwise calibrations multiply it
+    conditioned_on_taxa: bool = True  # if not, times the probability of the number of living species
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,9 @@ class CladeSection(Section):
     taxa: fields.Names | None = option("Its taxa. The crown node is their common ancestor.")
     all_but: fields.Names | None = option("It holds every taxon but these.")
     mrca: fields.Names | None = option("It holds what descends from these taxa's ancestor in tree.topology.")
-    monophyly: Annotated[Literal["strict", "extant", "none"], choice()] | None = option(
-        "strict keeps every other taxon out, extant keeps other extant taxa out, and none only reports the age."
+    monophyly: Annotated[Literal["strict", "extant", "none", "never"], choice()] | None = option(
+        "strict keeps every other taxon out, extant keeps other extant taxa out, none only reports the age, "
+        "and never forbids the taxa to form a clade."
     )
     outside: fields.Names | None = option("Just the taxa to keep out, in place of monophyly.")
     age: fields.NodeAge | None = option("A calibration of the crown node.")

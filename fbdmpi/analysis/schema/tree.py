@@ -37,6 +37,7 @@ class TreeSection(Section):
     calibrations: Annotated[Literal["multiplicative", "conditional"], choice()] = option(
         "How calibrations join the birth-death prior.", "multiplicative"
     )
+    conditioned_on_taxa: bool = option("birth_death: if false, the number of living species counts as data.", True)
     wait: fields.Wait | None = option("Each node's age above its oldest child, such as exponential(mean=10).")
     diversification: fields.PositiveRates | None = option("Speciation minus extinction.")
     turnover: fields.Proportions | None = option("Extinction over speciation.")

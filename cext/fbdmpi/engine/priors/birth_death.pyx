@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, exp, expm1, fabs, lgamma, log, log1p
 
 from fbdmpi.engine.containers cimport Objects
 from fbdmpi.engine.journal cimport put, put_term
-from fbdmpi.engine.parameters cimport Parameter, changed
+from fbdmpi.engine.parameters cimport Parameter, changed, softplus
 from fbdmpi.engine.priors.calibrations cimport Calibration
 from fbdmpi.engine.priors.tree_prior cimport TreePrior
 from fbdmpi.engine.tree cimport TimeTree
@@ -21,8 +21,8 @@ cdef class BirthDeath(TreePrior):
     cdef Parameter first, second, origin
     cdef bint rates_are_direct, is_conditional
     cdef double extant_fraction, cutoff
-    cdef int unsampled
-    cdef double growth, sampled_birth  # as last seen
+    cdef int unsampled, species
+    cdef double growth, birth, sampled_birth  # as last seen
     cdef Objects calibrations
     cdef int spans
     cdef int[::1] given  # the nodes at the old ends of all spans but the last, youngest first
@@ -34,12 +34,13 @@ cdef class BirthDeath(TreePrior):
 
     def __init__(
         self, TimeTree tree, Parameter first, Parameter second, bint rates_are_direct, double extant_fraction,
-        Parameter origin, calibrations, int unsampled=0, double cutoff=0,
+        origin, calibrations, int unsampled=0, double cutoff=0, int species=0,
     ):
         """The rates are speciation and extinction, or diversification and turnover. `origin` may be None.
 
         With `calibrations` that are not None, the prior is conditional on their nodes, and the topology must be fixed.
         Under diversified sampling, `unsampled` species arose after the cutoff, or if it is 0 after the youngest node.
+        A number of living `species` above 0 counts as data.
         """
         super().__init__(tree)
         self.first = first
@@ -51,6 +52,7 @@ cdef class BirthDeath(TreePrior):
         self.calibrations = Objects(calibrations or ())
         self.unsampled = unsampled
         self.cutoff = cutoff
+        self.species = species
         self.span_of = np.zeros(tree.size, np.intc)
         self.given, self.held = np.zeros((2, self.calibrations.count + 1), np.intc)
         self.end, self.log_width, self.span_term = np.zeros((3, self.calibrations.count + 1))
@@ -94,6 +96,7 @@ cdef class BirthDeath(TreePrior):
         cdef double birth = first if self.rates_are_direct else first / (1 - second)
         cdef int node
         put(self.journal, &self.growth, first - second if self.rates_are_direct else first)
+        put(self.journal, &self.birth, birth)
         put(self.journal, &self.sampled_birth, self.extant_fraction * birth)
         self.update_spans(True, True)
         for node in range(self.tree.tips, self.tree.size):
@@ -172,7 +175,17 @@ cdef class BirthDeath(TreePrior):
             term = -count * self.log_width[span]
         if self.is_conditional:
             term += lgamma(count + 1) - lgamma(unsampled + 1)
+        if self.species and span == self.spans - 1:
+            term += self.log_species(self.end[span])
         put_term(self.journal, &self.span_term[span], term, &self.log_density)
+
+    cdef double log_species(self, double age) noexcept nogil:
+        """The origin's lineage, or each of the root's two, leaves a geometric number, given that it leaves any."""
+        cdef double log_odds = log(self.birth * self.faded(age)) + max(self.growth, 0) * age
+        cdef double log_one = -softplus(log_odds), log_more = -softplus(-log_odds)
+        if self.origin is not None:
+            return log_one + (self.species - 1) * log_more
+        return log(self.species - 1) + 2 * log_one + (self.species - 2) * log_more
 
     cdef void follow_youngest(self) noexcept nogil:
         cdef int i, node
