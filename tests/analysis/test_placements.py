@@ -45,6 +45,13 @@ def test_a_placed_taxon_is_exempt_from_monophyly_and_all_but(load):
     assert names(analysis, analysis.clades[2].taxa) == "ABF"
 
 
+def test_monophyly_never_is_a_negative_constraint_on_the_unplaced_taxa(load):
+    analysis = load({"clades.AB": {"taxa": ["A", "B"], "monophyly": "never"}, "taxa.G": row("A")})
+    assert [(each.is_negative, names(analysis, each.outside)) for each in analysis.constraints] == [(True, "CF")]
+    with pytest.raises(InputError, match="one taxon always forms a clade"):
+        load({"clades.X": {"taxa": "A", "monophyly": "never"}})
+
+
 def test_the_root_of_fewer_than_two_backbone_taxa_says_nothing(load):
     assert load({"taxa": {"A": 0, "F": row("root", "crown"), "G": 3}}).placements == ()
 
