@@ -144,7 +144,7 @@ def _restore(slots: Slots, stored: Stored, out: Path) -> bool:
 
 def _sample(slots: Slots, leader: Leader | None, team: Team, stop: Stop, console: Console) -> None:
     with ExitStack() as stack:
-        if progress := leader and Progress(leader, stop, console):
+        if progress := (Progress(leader, stop, console) if leader else None):
             stack.enter_context(progress.shown())
         play(slots, team, stop, leader, progress)
     if leader:

@@ -136,7 +136,7 @@ class Packer:
     def _character_trees(self, parent: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """Their parents, and [run, sample, 1, node]: the node whose rate a node should have."""
         trees = parent.reshape(-1, parent.shape[2])
-        above, original, top = reduced(trees, self.taxa)
+        above, original, top = reduced(trees, self.taxa)  # type: ignore[arg-type]
         root = trees.argmin(axis=1, keepdims=True).astype(np.int32)
         source = np.take_along_axis(np.concatenate([original, root], axis=1), top, axis=1)  # -1 takes the root
         np.put_along_axis(source, root, root, axis=1)
