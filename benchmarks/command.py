@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from benchmarks import tables
+from benchmarks import fossils, tables
 from benchmarks.inputs import CASES, MissingData
 from benchmarks.jobs import Failure
 from benchmarks.likelihood import likelihood_rows
@@ -22,12 +22,13 @@ from benchmarks.scaling import SERIES, scaling_rows
 from fbdmpi.analysis.load import load_analysis
 from fbdmpi.errors import InputError
 
-PARTS = ("race", "likelihood", "scaling")
+PARTS = ("race", "likelihood", "scaling", "fossils")
 NOTES = {
     "efficiency": f"Start-up and burn-in are counted. An ESS under {LEAST_ESS} is marked <: it is only an upper bound.",
     "runs": "Means are given with Monte Carlo errors, which are too small where the ESS is.",
     "likelihood": "The peak is the measured speed of BLAS's single-precision matrix product on one core.",
     "scaling": "The exponent is the slope of log time on log size.",
+    "fossils": "The added fossils have no characters.",
 }
 
 Tables = dict[str, list[tables.Row]]
@@ -47,7 +48,7 @@ def benchmarks(
     out: Annotated[Path, Option(metavar="DIR", help="Where the tables are saved.")] = Path("build/benchmarks"),
     scratch: Annotated[Path | None, Option(metavar="DIR", help="Keep the inputs and runs here.")] = None,
 ) -> None:
-    """Measure fbdmpi's speed. The parts are race (the default), likelihood and scaling. With no case, all are run."""
+    """Measure fbdmpi's speed. The parts are race (the default), likelihood, scaling and fossils. No case means all."""
     words = words or []
     if unknown := [word for word in words if word not in (*PARTS, *CASES)]:
         raise typer.BadParameter(f"{unknown[0]} is none of {', '.join((*PARTS, *CASES))}.")
@@ -62,6 +63,10 @@ def benchmarks(
             "race": (partial(_race, data, folder, seconds, seed, together), cases),
             "likelihood": (partial(_likelihood, data, folder, seed), cases),
             "scaling": (lambda series: {"scaling": scaling_rows(series, folder, seconds, seed)}, list(SERIES)),
+            "fossils": (
+                lambda name: {"fossils": fossils.fossil_rows(name, data, folder, seconds, seed)},
+                fossils.SERIES,
+            ),
         }
         succeeded = [_report(*steps[part], out) for part in parts]
     raise typer.Exit(0 if all(succeeded) else 1)

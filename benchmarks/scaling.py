@@ -26,7 +26,7 @@ def scaling_rows(series: str, folder: Path, seconds: float, seed: int) -> list[R
         analysis = load_analysis(simulated(taxa, sites, slack=taxa // 100).prepare(None, folder / f"{taxa}x{sites}"))
         distinct = sum(len(group.counts) for data in patterns.compress(analysis) for group in data.groups)
         sizes.append({"taxa": len(analysis.taxa), "patterns": distinct})
-        times.append(_cycle_seconds(analysis, seconds / len(SERIES[series]), seed))
+        times.append(cycle_seconds(analysis, seconds / len(SERIES[series]), seed))
     exponent = np.polyfit(np.log([size[series] for size in sizes]), np.log(times), 1)[0]
     return [
         {
@@ -39,7 +39,7 @@ def scaling_rows(series: str, folder: Path, seconds: float, seed: int) -> list[R
     ]
 
 
-def _cycle_seconds(analysis: Analysis, seconds: float, seed: int) -> float:
+def cycle_seconds(analysis: Analysis, seconds: float, seed: int) -> float:
     """Half of the time goes to tuning, and the other half is measured."""
     chain = Chain(analysis, starting_tree(analysis, np.random.default_rng(seed)), np.random.SeedSequence(seed))
     for tune in (True, False):

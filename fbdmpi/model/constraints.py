@@ -14,51 +14,60 @@ from fbdmpi.engine.tree import TimeTree
 from fbdmpi.model import patterns
 
 Taxa = Sequence[int] | NDArray[np.int32]
+Family = tuple[NDArray[np.int32], list[Taxa]]
+
+TAXA_PER_FIXED_SPLIT = 3  # with fewer, as in a fixed topology, there is nothing to sum out
 
 
 class Constraints:
     """Constraints on the same taxa share one tracker. Calibrations and placements follow their nodes through one too.
 
-    Trackers see only the core. A loose taxon that must stay out of a clade has that as a rule of its placement.
+    A tracker of clades within the core sees only the core, and a loose taxon that must stay out of them has that as a
+    rule of its placement. If a clade lists loose taxa, its tracker follows the whole tree.
     """
 
     def __init__(self, analysis: Analysis, tree: TimeTree) -> None:
-        self.is_core = _is_core(analysis)
+        families = _families(analysis)
+        self.is_core = _is_core(analysis, families)
         self.core = Reduction(tree, np.flatnonzero(self.is_core))
-        self._taxa_by_group: dict[bytes, bytes] = {}
-        groups_by_taxa: dict[bytes, list[Taxa]] = defaultdict(list)
-        negative = []
-        for constraint in analysis.constraints:
-            concerned = np.union1d(constraint.inside, constraint.outside[self.is_core[constraint.outside]])
-            if constraint.is_negative:
-                negative.append(Clades(self.core, concerned, [constraint.inside], is_negative=True))
-            else:
-                groups_by_taxa[_key(concerned)].append(constraint.inside)
-                self._taxa_by_group[_key(constraint.inside)] = _key(concerned)
-        inner_nodes = {_key(group) for group in groups_by_taxa.get(_key(np.flatnonzero(self.is_core)), ())}
-        inner_nodes.add(_key(np.flatnonzero(self.is_core)))
-        self.fixes_core = len(inner_nodes) == np.count_nonzero(self.is_core) - 1
-        for group in _followed(analysis):
-            if len(group) > 1:
-                groups_by_taxa[self._taxa_by_group.setdefault(_key(group), _key(group))].append(group)
-        self._trackers = {
-            taxa: Clades(self.core, np.frombuffer(taxa, np.int32), groups) for taxa, groups in groups_by_taxa.items()
-        }
-        self.trackers = [*self._trackers.values(), *negative]
+        self.trackers = [
+            Clades(self.core, np.union1d(each.inside, each.outside), [each.inside], is_negative=True)
+            for each in analysis.constraints
+            if each.is_negative
+        ]
+        self.loose_crowns: list[Crown] = []
+        self.fixes_core = np.count_nonzero(self.is_core) == 2
+        self._tracker_of: dict[bytes, Clades] = {}
+        self._kept_out: list[tuple[Taxa, Taxa]] = []  # loose taxa, and the clade
+        for taxa, groups in families:
+            self._track(tree, taxa, groups)
         self.stems = [Crown(*self.crown(clade.taxa)) for clade in analysis.clades if clade.stem_age]
         self.placements = Placements(tree, self.core, analysis.backbone, *self._rules(analysis))
+
+    def _track(self, tree: TimeTree, taxa: NDArray[np.int32], groups: list[Taxa]) -> None:
+        in_core = self.is_core[taxa]
+        is_wide = not all(self.is_core[np.asarray(group)].all() for group in groups)
+        tracker = Clades(tree, taxa, groups) if is_wide else Clades(self.core, taxa[in_core], groups)
+        self.trackers.append(tracker)
+        self._tracker_of |= dict.fromkeys(map(_key, groups), tracker)
+        if is_wide:
+            self.loose_crowns += [Crown(tracker, tracker.index(group)) for group in groups]
+            return
+        self._kept_out += [(taxa[~in_core], group) for group in groups if not in_core.all()]
+        splits = {*map(_key, groups), _key(taxa[in_core])}
+        self.fixes_core |= len(splits) == np.count_nonzero(self.is_core) - 1
 
     def crown(self, taxa: Taxa) -> tuple[Clades | None, int]:
         """For a calibrated clade: the tracker of its crown node and its place there; or None and the only taxon."""
         if len(taxa) == 1:
             return None, int(taxa[0])
-        tracker = self._trackers[self._taxa_by_group[_key(taxa)]]
+        tracker = self._tracker_of[_key(taxa)]
         return tracker, tracker.index(taxa)
 
     def _rules(self, analysis: Analysis) -> tuple[NDArray[np.intp], list[list[tuple[Crown, Part]]]]:
         """Each taxon's rule, or -1, and the rules. Taxa under the same conditions share one."""
-        conditions = [(each.taxa, each.clade, Part[each.part.upper()]) for each in analysis.placements]
-        conditions += [(c.outside[~self.is_core[c.outside]], c.inside, Part.OUTSIDE) for c in analysis.constraints]
+        conditions = [(taxa, clade, Part.OUTSIDE) for taxa, clade in self._kept_out]
+        conditions += [(each.taxa, each.clade, Part[each.part.upper()]) for each in analysis.placements]
         rule_of = np.full(len(analysis.taxa), -1)
         rules: list[list[tuple[Crown, Part]]] = []
         for taxa, clade, part in conditions:
@@ -69,23 +78,35 @@ class Constraints:
         return np.where(rule_of >= 0, np.searchsorted(used, rule_of), -1), [rules[rule] for rule in used]
 
 
-def _followed(analysis: Analysis) -> list[Taxa]:
-    """The groups whose common ancestors the prior refers to."""
+def _families(analysis: Analysis) -> list[Family]:
+    """The groups whose common ancestors matter, each with the taxa among which it must be a clade."""
+    groups_by_taxa: dict[bytes, list[Taxa]] = defaultdict(list)
+    for constraint in analysis.constraints:
+        if not constraint.is_negative:
+            groups_by_taxa[_key(np.union1d(constraint.inside, constraint.outside))].append(constraint.inside)
+    known = {_key(group) for groups in groups_by_taxa.values() for group in groups}
     calibrated = [clade.taxa for clade in analysis.clades if clade.age or clade.stem_age or clade.wait]
-    return [*calibrated, *(placement.clade for placement in analysis.placements)]
+    for group in [*calibrated, *(placement.clade for placement in analysis.placements)]:
+        if len(group) > 1 and _key(group) not in known:
+            known.add(_key(group))
+            groups_by_taxa[_key(group)].append(group)
+    return [(np.frombuffer(taxa, np.int32), groups) for taxa, groups in groups_by_taxa.items()]
 
 
-def _is_core(analysis: Analysis) -> NDArray[np.bool_]:
+def _is_core(analysis: Analysis, families: list[Family]) -> NDArray[np.bool_]:
     is_core = np.array([taxon.is_extant for taxon in analysis.taxa])
     # A split between living species may set the cutoff of diversified sampling, so it cannot be summed out.
     if not (analysis.fbd and analysis.fbd.diversified):
         for placement in analysis.placements:
             is_core[placement.taxa] = False
-    groups = [patterns.taxa_with_characters(analysis), analysis.backbone, *_followed(analysis)]
-    groups += [constraint.inside for constraint in analysis.constraints]
-    groups += [constraint.outside for constraint in analysis.constraints if constraint.is_negative]
-    for group in groups:
-        is_core[np.asarray(group, np.intp)] = True
+    needed = [patterns.taxa_with_characters(analysis), analysis.backbone, *(each.clade for each in analysis.placements)]
+    needed += [np.union1d(each.inside, each.outside) for each in analysis.constraints if each.is_negative]
+    needed += [taxa for taxa, groups in families if TAXA_PER_FIXED_SPLIT * len(groups) > len(taxa)]
+    for taxa in needed:
+        is_core[np.asarray(taxa, np.intp)] = True
+    stems = [clade.taxa for clade in analysis.clades if clade.stem_age]
+    for group in sorted([*stems, *(group for _, groups in families for group in groups)], key=len):
+        is_core[group[0]] |= not is_core[np.asarray(group)].any()  # its crown must lie on a lineage of the core
     is_core[np.flatnonzero(~is_core)[: max(2 - np.count_nonzero(is_core), 0)]] = True  # a tree needs a split
     return is_core
 

@@ -32,7 +32,7 @@ def fbd_prior(
     starts = sorted({*rho_at, *(shift for rate in fbd.rates for shift in rate.shifts)})
     by_rate = [rate_parameters(starts, rate, root_age, parameters) for rate in fbd.rates]
     sampled_at = [priors.support(taxon.age)[0] if taxon.age.is_fixed else None for taxon in analysis.taxa]
-    summable = partial(Summable, constraints.core, constraints.stems)
+    summable = partial(Summable, constraints.core, constraints.loose_crowns, constraints.stems)
     return (FossilizedBirthDeath if constraints.is_core.all() else summable)(
         tree,
         starts,
@@ -67,6 +67,3 @@ def rate_parameters(starts: Sequence[float], rate: Skyline, root_age: float, par
         for number, prior in enumerate(rate.priors, 1)
     ]
     return [oldest_first[sum(shift > start for shift in rate.shifts)] for start in starts]
-
-
-_origin, _values_at, _unsampled = origin_parameter, rate_parameters, unsampled_species

@@ -116,17 +116,17 @@ def site_rates(plan: plain.Partition, model: Substitution, multiplier: Multiplie
 def likelihood(
     plan: plain.Partition, data: Compressed, model: Substitution, rates: SiteRates, clock: Clock, kernels: Kernels
 ) -> Partition:
-    tips = (len(clock.length) + 1) // 2
+    tips, branches = (len(clock.length) + 1) // 2, 2 * len(data.taxa)
     processes: dict[tuple[int, bool], Process] = {}
     for kind in sorted({*data.corrections, *((group.states, group.ordered) for group in data.groups)}):
         if plan.model == "Mk":
             process = LongChain if kind[1] and kind[0] > FEW_ORDERED_STATES else Process
-            processes[kind] = process(kernels, rates, 2 * tips, *mk_spectrum(*kind), kind in data.corrections)
+            processes[kind] = process(kernels, rates, branches, *mk_spectrum(*kind), kind in data.corrections)
         else:
             processes[kind] = Reversible(
                 kernels,
                 rates,
-                2 * tips,
+                branches,
                 model.exchangeabilities,
                 model.kappa,
                 model.frequencies,

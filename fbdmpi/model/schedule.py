@@ -87,7 +87,7 @@ def _loose_taxa(analysis: Analysis, model: Model, effort: float) -> Steps:
     if is_core.all():
         return []
     undated = [index for index, taxon in enumerate(analysis.taxa) if not (is_core[index] or taxon.age.is_fixed)]
-    along_core = [(NearRegraft("side tree regraft", state, 0.0), 2), (LevelRegraft("side tree level", state, 0.0), 2)]
+    along_core = [(NearRegraft("side tree regraft", state, 0.0), 20), (LevelRegraft("side tree level", state, 0.0), 2)]
     anywhere = [
         (NearRegraft("loose regraft", state, 0.5, state.tree), 1),
         (Age("loose age", state, Hold.HOLD_LENGTH), 1),

@@ -44,7 +44,10 @@ SHARED_AGE = {"min_age": 2, "max_age": 16, "locality": "Messel"}
 LOCALITY = EXTANT | {"F1": SHARED_AGE, "F2": {"min_age": 4, "max_age": 12}, "F3": SHARED_AGE}
 UNCONSTRAINED = {"AB": {"taxa": ["A", "B"], "monophyly": "none"}, "ABC": ABC}
 KEPT_OUT = {"AB": {"taxa": ["A", "B"], "monophyly": "strict"}, "ABC": ABC | {"outside": ["F2"]}}
+THREE_FOSSILS = LOCALITY | {"F1": {"min_age": 2, "max_age": 12}, "F3": {"age": 5}}
+LISTED = {"AF": {"taxa": ["A", "F1", "F3"], "monophyly": "strict", "age": "gamma(shape=2, rate=0.3, offset=6)"}}
 SIMULATED = {
+    "listed": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=THREE_FOSSILS, clades=LISTED | {"ABC": ABC}),
     "nested": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=NESTED, clades=UNCONSTRAINED),
     "ties": lambda: changed_tiny("constant", YOUNG_ROOT | {"horizons": {8: 0.3}, "shifts": [3]}, taxa=TIES),
     "locality": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=LOCALITY),

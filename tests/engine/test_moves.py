@@ -22,7 +22,7 @@ EVERY_CLOCK = [f"origin + {model}" for model in RELAXED] + ["strict"]
 SPARSE = ["constant + white_noise sparse", "skyline + autocorrelated & gamma sparse"]
 FLAT = [f"origin + {model} flat" for model in RELAXED]
 OTHER_TREES = ["horizon", "uniform", "diversified", "fixed cutoff", "calibrated", "no ancestors"]
-NESTED = ["mixed", "nested", "nested + white_noise sparse", "kept out"]
+NESTED = ["mixed", "nested", "nested + white_noise sparse", "listed", "kept out"]
 PLACED = ["crown", "stem", "total", *NESTED]
 LOOSE = [*OTHER_TREES[2:], "constant", "origin", "skyline", "horizon", "ties", "locality", *SPARSE, *PLACED]
 
@@ -51,14 +51,16 @@ TABLE = {
         "calibrated",
         "no ancestors",
         "white_noise",
-        *NESTED[:3],
+        *NESTED[:4],
     ],
     "exchange past fossils": [*(f"{case} rich" for case in FLAT), "uniform + gamma flat rich", "strict", "lognormal"],
     "near regraft": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES, *PLACED],
     "near regraft, on the core": [*SPARSE, "origin", "ties", *PLACED[2:]],
-    "side tree regraft": ["origin", "ties", "uniform", "calibrated", *SPARSE, "total", "nested", "kept out"],
+    "side tree regraft": ["origin", "ties", "uniform", "calibrated", *SPARSE, "total", *NESTED[1:]],
     "side tree level": ["origin", "ties", "uniform", "calibrated", "crown", "nested"],
-    "rehang": ["origin", "ties", "uniform", "calibrated", "no ancestors", SPARSE[0], "crown", "nested", "kept out"],
+    "rehang": ["origin", "ties", "uniform", "calibrated", "no ancestors", SPARSE[0], "crown", *NESTED[1:]],
+    "burst, length held": ["origin + lognormal", "origin + autocorrelated", "uniform", "calibrated", "no ancestors"],
+    "summed burst": ["origin", "no ancestors"],
     "attachments": LOOSE,
     "summed ages": LOOSE,
     "summed stretch": ["origin", "calibrated", "diversified", "ties", "mixed", *SPARSE],

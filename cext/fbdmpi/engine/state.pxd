@@ -34,6 +34,7 @@ cdef class State:
     cdef readonly TreePrior tree_prior
     cdef readonly Calibrations calibrations
     cdef readonly Objects constraints, clocks, partitions, parameters
+    cdef Objects wide_constraints  # those that take in loose taxa, and so follow the time tree and not the core
     cdef public double heat  # the power on the likelihood
     cdef public int64_t audit_every  # if not 0, checks the caches after every so many proposals
     cdef readonly int fault  # the first that an audit found; see FAULTS
@@ -57,4 +58,5 @@ cdef class State:
     cdef double cached_likelihood(self) noexcept nogil
     cdef bint constraints_hold(self) noexcept nogil
     cdef void recompute(self) noexcept nogil
+    # Those of the time tree itself.
     cdef void rebuild_reductions(self) noexcept nogil

@@ -35,6 +35,7 @@ cdef class State:
         self.tree_prior = tree_prior
         self.calibrations = calibrations
         self.constraints = Objects(constraints)
+        self.wide_constraints = Objects([each for each in constraints if (<Clades>each).base is self.tree])
         self.clocks = Objects(clocks)
         self.partitions = Objects(partitions)
         self.parameters = Objects(parameters)
@@ -65,17 +66,15 @@ cdef class State:
         return self.cached_prior() + sum([parameter.log_prior for parameter in self.parameters.members])
 
     cdef bint follow_topology(self, int moved, bint is_admitted=False) noexcept nogil:
-        cdef int i
         self.core.follow()
-        if self.core.top[moved] < 0:
-            if not (is_admitted or self.placements.admits(moved, self.placements.home_of(moved))):
-                return False
-        else:
+        if self.core.top[moved] >= 0:
             self.placements.core_moved = True
-            for i in range(self.constraints.count):
-                (<Clades>self.constraints.items[i]).follow()
-            if not self.constraints_hold():
+            if not follow_all(self.constraints):
                 return False
+        elif not (is_admitted or self.placements.admits(moved, self.placements.home_of(moved))):
+            return False
+        elif not follow_all(self.wide_constraints):
+            return False
         if self.characters is not self.core:
             self.characters.follow()
         return True
@@ -134,11 +133,7 @@ cdef class State:
         for i in range(self.clocks.count):
             clear((<Clock>self.clocks.items[i]).touched)
             clear((<Clock>self.clocks.items[i]).stretched)
-        if self.placements.core_moved:
-            self.placements.core_moved = False
-            clear(self.placements.backbone.rewired)
-            for i in range(self.constraints.count):
-                clear((<Clades>self.constraints.items[i]).rewired)
+        self.placements.core_moved = False
         clear(self.core.rewired)
         clear(self.characters.rewired)
         clear(self.tree.rewired)
@@ -161,7 +156,7 @@ cdef class State:
     cdef bint constraints_hold(self) noexcept nogil:
         cdef int i
         for i in range(self.constraints.count):
-            if ((<Clades>self.constraints.items[i]).missing > 0) != (<Clades>self.constraints.items[i]).is_negative:
+            if not is_met(<Clades>self.constraints.items[i]):
                 return False
         return True
 
@@ -170,7 +165,6 @@ cdef class State:
         for i in range(self.parameters.count):
             (<Parameter>self.parameters.items[i]).follow()
         self.rebuild_reductions()
-        self.placements.core_moved = True
         self.placements.backbone.rebuild()
         for i in range(self.constraints.count):
             (<Clades>self.constraints.items[i]).rebuild()
@@ -185,7 +179,10 @@ cdef class State:
         self.audited_prior = self.cached_prior()
 
     cdef void rebuild_reductions(self) noexcept nogil:
+        cdef int i
         self.core.rebuild()
+        for i in range(self.wide_constraints.count):
+            (<Clades>self.wide_constraints.items[i]).rebuild()
         if self.characters is not self.core:
             self.characters.rebuild()
 
@@ -205,6 +202,19 @@ cdef class State:
         # Single precision makes the likelihood depend a little on the branch where it is evaluated.
         elif not fabs(likelihood - self.cached_likelihood()) < 1e-3 + 2e-6 * fabs(likelihood):
             self.fault = STALE_LIKELIHOOD
+
+
+cdef inline bint is_met(Clades constraint) noexcept nogil:
+    return (constraint.missing > 0) == constraint.is_negative
+
+
+cdef inline bint follow_all(Objects constraints) noexcept nogil:
+    cdef int i
+    for i in range(constraints.count):
+        (<Clades>constraints.items[i]).follow()
+        if not is_met(<Clades>constraints.items[i]):
+            return False
+    return True
 
 
 cdef inline void touch_edited(Clock clock, TimeTree tree) noexcept nogil:

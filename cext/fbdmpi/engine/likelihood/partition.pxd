@@ -30,14 +30,15 @@ cdef class Partition:
     cdef readonly double log_likelihood
     cdef readonly double cost  # of one node, in vector multiplications
     cdef double[::1] length  # of each branch: the sum of the clock's, times the partition's rate
-    cdef double[::1] matrix_length  # for which each branch's transition matrices hold; -1 if for none
+    cdef double[::1] matrix_length  # for which each row of transition matrices holds; -1 if for none
+    cdef int[::1] tip_row  # of transition matrices. Only the branches of this partition's tree have rows.
     cdef double[::1] sites  # for each node, about how many sites tell of its branch
     cdef Inputs *inputs
     cdef int[::1] used_by  # the node whose partials last took in each node's
     cdef int[::1] slot_of, free_slots  # where each internal node's partials lie, or -1; and the unused places
     cdef int free_count
     cdef NodeSet touched  # the ends of the branches that the open proposal changed
-    cdef NodeSet used  # the nodes that have had partials or matrices since the processes last changed
+    cdef NodeSet used  # the nodes that have had partials since the processes last changed
     cdef bint parameters_moved  # in the open proposal
     cdef bint processes_outdated
     cdef int focus
@@ -59,4 +60,5 @@ cdef class Partition:
     cdef double evaluate(self) noexcept nogil
     cdef void face(self, int node, int towards) noexcept nogil
     cdef inline int branch_between(self, int node, int neighbour) noexcept nogil
+    cdef inline int matrix_row(self, int branch) noexcept nogil
     cdef Link link(self, int node, int neighbour) noexcept nogil

@@ -31,7 +31,10 @@ cdef class Partition:
         self.cost = sum([group.cost + CALL_COST for group in patterns])
         # One more branch than nodes: the last, of length 0, leads to the root's missing parent.
         self.length = np.zeros(self.tree.size + 1)
-        self.matrix_length = np.full(self.tree.size + 1, -1.0)
+        self.matrix_length = np.full(2 * len(taxa), -1.0)
+        tip_row = np.zeros(self.tree.tips, np.intc)
+        tip_row[taxa] = len(taxa) + np.arange(len(taxa))
+        self.tip_row = tip_row
         sites_by_node = np.full(self.tree.size, np.mean(sites))
         sites_by_node[taxa] = sites
         self.sites = sites_by_node
@@ -40,8 +43,8 @@ cdef class Partition:
         self.free_slots = np.arange(len(taxa) - 1, dtype=np.intc)
         self.free_count = len(taxa) - 1
         self.touched = NodeSet(self.tree.size)
-        self.used = NodeSet(self.tree.size + 1)
-        self.inputs = <Inputs *>PyMem_Calloc(self.tree.size + 1, sizeof(Inputs))
+        self.used = NodeSet(self.tree.size)
+        self.inputs = <Inputs *>PyMem_Calloc(self.tree.size, sizeof(Inputs))
         if self.inputs == NULL:
             raise MemoryError
 
@@ -156,8 +159,9 @@ cdef class Partition:
             (<Patterns>self.patterns.items[i]).update()
         for i in range(self.used.count):
             self.inputs[self.used.nodes[i]].valid = False
-            self.matrix_length[self.used.nodes[i]] = -1
         clear(self.used)
+        for i in range(self.matrix_length.shape[0]):
+            self.matrix_length[i] = -1
 
     cdef double evaluate(self) noexcept nogil:
         cdef double total = 0
@@ -211,9 +215,15 @@ cdef class Partition:
         if neighbour >= self.tree.tips:
             self.face(neighbour, node)
             self.used_by[neighbour] = node
-        if self.matrix_length[branch] != self.length[branch]:
-            self.matrix_length[branch] = self.length[branch]
-            add(self.used, branch)
+        cdef int row = self.matrix_row(branch)
+        if self.matrix_length[row] != self.length[branch]:
+            self.matrix_length[row] = self.length[branch]
             for i in range(self.processes.count):
-                (<Process>self.processes.items[i]).set_branch(branch, self.length[branch])
-        return Link(neighbour, self.slot_of[neighbour] if neighbour >= 0 else -1, branch)
+                (<Process>self.processes.items[i]).set_branch(row, self.length[branch])
+        return Link(neighbour, self.slot_of[neighbour] if neighbour >= 0 else -1, branch, row)
+
+    cdef inline int matrix_row(self, int branch) noexcept nogil:
+        """The root's missing branch comes first, then the internal nodes' by slot, then the tips'."""
+        if branch < self.tree.tips:
+            return self.tip_row[branch]
+        return 0 if branch == self.tree.size else 1 + self.slot_of[branch]

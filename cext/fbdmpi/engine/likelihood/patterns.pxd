@@ -7,6 +7,7 @@ cdef struct Link:
     int node
     int slot  # of its partials; -1 for a tip
     int branch
+    int row  # of the branch's transition matrices
 
 
 cdef class Patterns:

@@ -36,9 +36,9 @@ cdef class Patterns:
 
 cdef inline Source source(Patterns patterns, Link link) noexcept nogil:
     if link.slot >= 0:
-        return Source(NULL, &patterns.partials[link.slot, 0], &patterns.matrices[link.branch, 0])
+        return Source(NULL, &patterns.partials[link.slot, 0], &patterns.matrices[link.row, 0])
     cdef int row = patterns.row_of[link.node] if link.node >= 0 else patterns.cells.shape[0] - 1
-    return Source(&patterns.cells[row, 0], NULL, &patterns.matrices[link.branch, 0])
+    return Source(&patterns.cells[row, 0], NULL, &patterns.matrices[link.row, 0])
 
 
 cdef class Observed(Patterns):
@@ -72,7 +72,7 @@ cdef class Observed(Patterns):
         self.table.combine(self.shape, &a, &b, <float *>&self.partials[slot, 0])
 
     cdef double evaluate(self, int near, Link far) noexcept nogil:
-        cdef Source a = source(self, Link(-1, near, far.branch)), b = source(self, far)
+        cdef Source a = source(self, Link(-1, near, far.branch, far.row)), b = source(self, far)
         return self.table.evaluate(
             self.shape, &a, &b, &self.frequencies[0], &self.invariant[0] if self.has_invariant else NULL,
             &self.weights[0],
@@ -109,7 +109,7 @@ cdef class RuledOut(Patterns):
         self.table.combine_layers(self.shape, &self.algebra, &a, &b, <double *>&self.partials[slot, 0])
 
     cdef double evaluate(self, int near, Link far) noexcept nogil:
-        cdef Source a = source(self, Link(-1, near, far.branch)), b = source(self, far)
+        cdef Source a = source(self, Link(-1, near, far.branch, far.row)), b = source(self, far)
         cdef double total = 0, product = 1, kept
         cdef int pattern
         self.table.evaluate_layers(

@@ -24,7 +24,7 @@ cdef class Process:
     cdef double[::1] eigenvalues, frequencies  # the former without the zero
     cdef double[::1] exponents  # each category's rate times each eigenvalue
     cdef double[:, ::1] projectors  # one flat matrix an eigenvalue, and then the identity
-    cdef float[:, ::1] single  # for each branch, one matrix a category
+    cdef float[:, ::1] single  # for each branch of the partition's tree, one matrix a category
     cdef double[:, ::1] precise  # the same, if a coding needs them
     cdef bint is_precise
 

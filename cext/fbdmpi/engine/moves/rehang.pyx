@@ -1,5 +1,7 @@
 """Loose subtrees moved to other homes."""
 
+from libc.math cimport INFINITY
+
 from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE
 from fbdmpi.engine.moves.effort cimport Selective
 from fbdmpi.engine.random cimport below
@@ -64,8 +66,7 @@ cdef class Rehang(Selective):
         cdef int joint = self.tree.parent[node], target = self.lineages[below(self.random, self.count)]
         if self.state.core.top[node] < 0 and self.may_move(node, target):
             self.tree.regraft(node, target, self.tree.age[joint])
-            self.state.follow_topology(node, True)
-            if self.decide(0, HOLD_VARIABLE):
+            if self.decide(0 if self.state.follow_topology(node, True) else -INFINITY, HOLD_VARIABLE):
                 self.home[joint] = self.home[target]
         self.put_lineage(self.place[sibling(self.tree, node)], joint)
 

@@ -14,9 +14,10 @@ import numpy as np
 
 @cython.final
 cdef class SideTrees:
-    def __init__(self, TimeTree tree, Reduction core, stems):
+    def __init__(self, TimeTree tree, Reduction core, crowns, stems):
         self.tree = tree
         self.core = core
+        self.crowns = Objects(crowns)
         self.stems = Objects(stems)
         self.timeline = Timeline(tree)
         self.frame, self.top, self.home, self.above, self.first, self.count = np.zeros((6, tree.size), np.intc)
@@ -27,6 +28,8 @@ cdef class SideTrees:
         for i in range(self.tree.tips):
             self.top[i] = self.core.top[i]
         self.keep_joint(self.tree.root)
+        for i in range(self.crowns.count):
+            self.keep_joint(crown_node(<Crown>self.crowns.items[i]))
         for i in range(self.stems.count):
             self.keep_joint(self.tree.parent[crown_node(<Crown>self.stems.items[i])])
         self.find_homes()

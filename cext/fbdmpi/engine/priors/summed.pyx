@@ -18,9 +18,9 @@ cdef double MARKED_SHARE = 0.8  # of a split's age
 
 
 cdef class Summable(FossilizedBirthDeath):
-    def __init__(self, Reduction core, stems, *arguments):
+    def __init__(self, Reduction core, crowns, stems, *arguments):
         super().__init__(*arguments)
-        self.sides = SideTrees(self.tree, core, stems)
+        self.sides = SideTrees(self.tree, core, crowns, stems)
         self.lineages = LineageCount(self)
         self.side_term = np.zeros(self.tree.size)
         self.marked_weights = np.zeros(3 * self.tree.tips)
