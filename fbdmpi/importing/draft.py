@@ -52,7 +52,9 @@ class Draft(Document):
         return f"{found} (read as {names})" if names else found
 
     def relative(self, path: Path) -> str:
-        return os.path.relpath(path.parent.resolve() / path.name, self.folder.resolve())
+        """Absolute, if the file and the folder have no folder in common and so will not move together."""
+        file, folder = path.parent.resolve() / path.name, self.folder.resolve()
+        return os.path.relpath(file, folder) if file.parts[:2] == folder.parts[:2] else str(file)
 
     def add_data(self, matrix: Matrix) -> None:
         path = Path(matrix.source)

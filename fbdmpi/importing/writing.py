@@ -22,8 +22,8 @@ _SECTIONS = {
     "clock": "Rates are in substitutions a site a unit of time.",
     "mcmc": "Sampling stops when the runs agree. The options of `fbdmpi run` override this section.",
 }
-_PLAIN = re.compile(r"(?:\w|\.\.?/)[\w.+/\\-]*")
-_PLAIN_IN_BLOCK = re.compile(r"\w[\w.+/\\(),= -]*(?<! )")
+_PLAIN = re.compile(r"(?:\w|\.{0,2}/)[\w.+/\\-]*")
+_PLAIN_IN_BLOCK = re.compile(r"(?:\w|\.{0,2}/)[\w.+/\\(),= -]*(?<! )")
 _YAML_WORDS = {"null", "true", "false", "yes", "no", "on", "off"}
 
 
