@@ -30,7 +30,7 @@ BLOCKS = (
 INITS = (
     ("bears", "bears_cytb.nex bears_morphology.nex bears_fossil_intervals.tsv"),
     ("bears", "bears_morphology.nex bears_cytb.nex bears_taxa.tsv"),
-    ("bears", "bears.nex bears_taxa.tsv"),
+    ("bears", "bears.nex"),
     ("cetaceans", "M4376.nex cetacea_pbdb_ss0.1.csv families.tre"),
     ("cinctans", "Cincta_Smith_and_Zamora_2009.nex cincta_fossil_intervals_FA.tsv"),
     ("cinctans", "Cinctans_for_RevBayes.nex cincta_fossil_intervals_FA.tsv"),

@@ -175,3 +175,27 @@ def test_refusals(start, tmp_path, files, message):
     with pytest.raises(InputError, match=message):
         start(files)
     assert "new.yaml" not in files or (tmp_path / "new.yaml").read_text() == "kept"
+
+
+def test_ages_at_the_ends_of_names(start):
+    analysis, _ = start({"dna.fasta": DNA.replace("Ape", "Ape_0.0").replace("Bat", "Bat_0").replace("Cat", "Cat_2.5")})
+    assert [taxon.age.arguments for taxon in analysis.taxa] == [(0,), (0,), (2.5,)]
+
+
+@pytest.mark.parametrize("ends", [("0", "1", "2"), ("1999.5", "2001", "2002")])
+def test_serial_numbers_and_years_are_no_ages(start, ends):
+    analysis, said = start({"dna.fasta": "".join(f">t_{end}\nACGT\n" for end in ends)})
+    assert all(status(analysis).values()) and "no file gives an age" in said
+
+
+def test_a_download_turns_no_living_species_into_a_fossil(start):
+    table = "occurrence_no,collection_no,accepted_name,accepted_rank,max_ma,min_ma\n"
+    table += "1,1,Ape,genus,2,0\n2,2,Ape,genus,4,3\n3,3,Old,genus,9,8\n4,4,Other,genus,7,6\n"
+    analysis, _ = start({"dna.fasta": DNA, "anatomy.nex": ANATOMY, "pbdb.csv": table})
+    assert [name for name, is_extant in status(analysis).items() if is_extant] == ["Ape", "Bat", "Cat"]
+    assert len(analysis.taxa) == 7
+
+
+def test_a_misspelt_row_is_reported(start):
+    files = {"dna.fasta": DNA, "anatomy.nex": ANATOMY.replace("Odd", "Ursavus"), "ages.csv": "taxon,age\nUrsavis,10\n"}
+    assert "`rename: {Ursavus: Ursavis}`" in start(files)[1]

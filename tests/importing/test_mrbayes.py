@@ -265,3 +265,12 @@ def test_files_that_date_nothing_point_to_init(block, save):
         block("lset nst=6; mcmc;")
     with pytest.raises(InputError, match="neither an analysis in YAML nor a MrBayes block.*fbdmpi init"):
         load_analysis(save("m.nex", MATRIX))
+
+
+def test_a_negative_constraint(block):
+    (constraint,) = block(f"{DATING} constraint x neg = Aa Bb; prset topologypr=constraints(x);").constraints
+    assert (constraint.inside.tolist(), constraint.outside.tolist(), constraint.is_negative) == (
+        [0, 1],
+        [2, 3, 4, 5],
+        True,
+    )

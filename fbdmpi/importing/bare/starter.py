@@ -9,7 +9,7 @@ from fbdmpi.files.text import read_text, some
 from fbdmpi.files.trees import read_tree
 from fbdmpi.importing.bare.partitions import put_partitions
 from fbdmpi.importing.bare.priors import put_clocks, put_tree_prior
-from fbdmpi.importing.bare.taxa import Census, put_table
+from fbdmpi.importing.bare.taxa import Census, put_ages_in_names, put_table
 from fbdmpi.importing.draft import Draft
 from fbdmpi.importing.mcmctree.calibrated_tree import has_calibrations, read_calibrated_tree, starts_with_tree
 from fbdmpi.importing.mcmctree.densities import Density
@@ -21,9 +21,11 @@ def start_analysis(files: Files, unlisted_taxa: str | None, draft: Draft) -> Non
     matrices = _put_characters(files, draft)
     taxa = list(dict.fromkeys(name for matrix in matrices for name in matrix.taxa))
     tips, calibrations = _put_tree(files.single["tree"], taxa, draft) if "tree" in files.single else ([], {})
-    census = Census(len({*taxa, *tips}), [])
     if "table" in files.single:
         census = put_table(files.single["table"], matrices, tips, unlisted_taxa, draft)
+    else:
+        everyone = list(dict.fromkeys((*taxa, *tips)))
+        census = put_ages_in_names(everyone, draft) or Census(len(everyone), [])
     span = put_tree_prior(census, calibrations, draft)
     if "topology" in draft.content["tree"]:  # it can be long, so it goes last
         draft.content["tree"]["topology"] = draft.content["tree"].pop("topology")

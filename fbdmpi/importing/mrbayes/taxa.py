@@ -4,10 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from fbdmpi.errors import InputError
 from fbdmpi.files.nexus import Command
 from fbdmpi.files.sites import Mask
-from fbdmpi.files.text import NOT_SUPPORTED, some, suggestion
+from fbdmpi.files.text import some, suggestion
 from fbdmpi.files.trees import named_trees, newick_text, parse_tree
 from fbdmpi.importing.draft import ColumnNames, Draft, Row
 from fbdmpi.importing.mrbayes.lists import key_of, members
@@ -71,6 +70,8 @@ def put_clades(session: Session, draft: Draft) -> Option | None:
             if root:
                 raise age.error(f"this is the root, which {root.key} also calibrates. Keep one calibration.")
             root, age = age, None
+        if enforced and constraint.kind == "negative" and (is_root or not is_node):
+            raise option.error(f"no tree obeys the negative constraint {constraint.name}: it has one taxon, or all.")
         if not enforced and not is_root:
             idle.append(constraint.name)
         if is_node and (enforced or constraint.kind == "hard") and not (is_root and key == "root"):
@@ -91,17 +92,12 @@ def _put_clade(
         draft.put((*keys, "all_but"), _names(others, session), constraint.place)
     else:
         draft.put((*keys, "taxa"), _names(inside, session), constraint.place)
-    if constraint.kind == "negative":
-        raise InputError(
-            f"{constraint.place}: the negative constraint {constraint.name} is {NOT_SUPPORTED}. Remove it from "
-            "topologypr, or say which taxa lie outside a group with a partial constraint."
-        )
     if not is_enforced:
         draft.put((*keys, "monophyly"), "none", comment="defined, but not enforced by topologypr")
     elif constraint.kind == "partial":
         draft.put((*keys, "outside"), _names(constraint.outside & kept, session))
     else:
-        draft.put((*keys, "monophyly"), "strict")
+        draft.put((*keys, "monophyly"), "strict" if constraint.kind == "hard" else "never")
     if age:
         draft.put((*keys, "age"), age_prior(age), age.place, age.origin)
 
