@@ -14,7 +14,7 @@ from benchmarks.imported_likelihood import agree, compare
         "lset rates=gamma; lset applyto=(3) rates=invgamma nst=2; lset applyto=(4) nst=6; prset ratepr=variable;",
         "lset nst=6 rates=propinv; unlink revmat=(all); prset aamodelpr=fixed(wag); ctype ordered: 4 5;",
         "prset statefreqpr=fixed(empirical); delete Ff; exclude 7;",
-        "lset rates=gamma ngammacat=6; prset aamodelpr=fixed(jones); prset applyto=(1,3,4) ratepr=variable;",
+        "lset rates=lnorm ngammacat=6; prset aamodelpr=fixed(jones); prset applyto=(1,3,4) ratepr=variable;",
         "lset coding=informative; prset aamodelpr=fixed(lg);",
         "prset aamodelpr=fixed(equalin);",
         f"{DATING} prset clockvarpr=igr; calibrate Ee=uniform(2,12) Ff=fixed(3);",
