@@ -13,7 +13,7 @@ TUTORIAL_SECTIONS = {"tip dating": "3.5", "node dating": "3.6"}
 
 def mrbayes_texts(folder: Path) -> dict[str, str]:
     """Each as one NEXUS text, with the file that it executes written into it."""
-    texts = {}
+    texts: dict[str, str] = {}
     for path in sorted(path for path in folder.rglob("*") if path.suffix in (".nex", ".mb")):
         text, name = read_text(path), str(path.relative_to(folder))
         if path.name == TUTORIAL:

@@ -96,14 +96,9 @@ def _rejoined(
     joined: list[tuple[yaml.Node, yaml.Node]] = []
     for key, value in entries:
         last = joined[-1][1] if joined and in_brackets else None
-        is_open = isinstance(last, yaml.ScalarNode) and len(last.value) < 500 and _OPEN_CALL.fullmatch(last.value)
-        if (
-            last
-            and is_open
-            and not last.style
-            and isinstance(key, yaml.ScalarNode)
-            and (value is key or _is_null(value))
-        ):
+        is_unquoted = isinstance(last, yaml.ScalarNode) and not last.style
+        is_open = last and is_unquoted and len(last.value) < 500 and _OPEN_CALL.fullmatch(last.value)
+        if last and is_open and isinstance(key, yaml.ScalarNode) and (value is key or _is_null(value)):
             joined[-1] = (joined[-1][0], yaml.ScalarNode(last.tag, f"{last.value}, {key.value}"))
         else:
             joined.append((key, value))

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
+import numpy as np
+
 from fbdmpi.analysis.ages import needs_ranges, read_listings
 from fbdmpi.analysis.laws import support
 from fbdmpi.analysis.listing import Listing
@@ -72,7 +74,7 @@ def put_ages_in_names(taxa: list[str], draft: Draft) -> Census | None:
 
 
 def _sequenced(matrix: Matrix) -> list[str]:
-    return list(compress(matrix.taxa, matrix.cells.any(axis=1, where=matrix.is_sequence)))
+    return list(compress(matrix.taxa, np.asarray(matrix.cells.any(axis=1, where=matrix.is_sequence))))
 
 
 def _finite(ages: list[tuple[float, float]]) -> list[tuple[float, float]]:
