@@ -2,13 +2,12 @@
 
 import re
 
-from fbdmpi.files.text import some
 from fbdmpi.importing.draft import Draft, Row, number
 from fbdmpi.importing.mrbayes.priors import age_prior, parameter_prior
 from fbdmpi.importing.mrbayes.settings import Settings, require_linked, shared
 from fbdmpi.importing.mrbayes.words import Option
 
-_PRIORS = {"uniform": "uniform", "birthdeath": "fbd", "fossilization": "fbd"}
+_PRIORS = {"uniform": "uniform", "birthdeath": "birth_death", "fossilization": "fbd"}
 _RATES = {"speciationpr": "diversification", "extinctionpr": "turnover", "fossilizationpr": "fossil_proportion"}
 _SHIFTED = ("fossil_proportion", "diversification", "turnover")  # in the order of samplestrat's lists
 
@@ -30,6 +29,11 @@ def put_tree_prior(everyone: list[Settings], root_calibration: Option | None, dr
     if root.is_default:
         draft.notes.append("The block gives the root no age, so MrBayes's default holds: an exponential with mean 1.")
     if name == "uniform":
+        if any("age" in clade for clade in draft.content.get("clades", {}).values()):
+            draft.notes.append(
+                "Calibrations of inner nodes multiply the uniform prior here. MrBayes joins the two in another way, "
+                "so the dates may differ: compare runs without data."
+            )
         return
     processes = ("speciationrate", "extinctionrate", "fossilizationrate")
     require_linked(processes, everyone, "a birth-death process for each partition", "Remove this.")
@@ -37,21 +41,10 @@ def put_tree_prior(everyone: list[Settings], root_calibration: Option | None, dr
         rate = shared(key, everyone)
         draft.put(("tree", _RATES[key]), parameter_prior(rate), rate.place, rate.origin)
     if name == "birthdeath":
-        _leave_out_fossils(option, draft)
+        draft.put(("tree", "conditioned_on_taxa"), "false", option.place, "as in MrBayes")
     fraction = shared("sampleprob", everyone)
     draft.put(("tree", "extant_fraction"), fraction.value, fraction.place, fraction.origin)
     _put_sampling(shared("samplestrat", everyone), name == "fossilization", draft)
-
-
-def _leave_out_fossils(option: Option, draft: Draft) -> None:
-    """Unlike `birth_death`, MrBayes's prior is not conditioned on the number of taxa, and nor is the FBD."""
-    if fossils := [name for name, row in draft.content.get("taxa", {}).items() if row != "0"]:
-        raise option.error(f"this prior has no fossils, but {some(fossils)} have ages. Use clock:fossilization.")
-    draft.put(("tree", "fossil_proportion"), "0", option.place, "no fossils")
-    draft.notes.append(
-        "clock:birthdeath is run as the FBD without fossils. With complete, random sampling that is MrBayes's prior. "
-        "Otherwise it differs a little in how it treats the unsampled species."
-    )
 
 
 def _put_sampling(option: Option, has_fossils: bool, draft: Draft) -> None:
