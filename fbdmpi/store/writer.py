@@ -55,7 +55,7 @@ def is_locked(folder: Path) -> bool:
     try:
         with (folder / files.LOCK).open("rb") as lock:
             return not _take(lock, fcntl.LOCK_SH)
-    except FileNotFoundError:
+    except OSError:  # no job has run here, or this is no folder
         return False
 
 
