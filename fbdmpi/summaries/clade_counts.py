@@ -75,14 +75,19 @@ class CladeCounts:
         clades, trees, hashes = np.sort(clades), self.trees[rows], self.hashes[rows]
         by_size = np.argsort(sizes(clades, self.tips), kind="stable")
         numbers, root = np.append(self.tips + np.argsort(by_size), -1), self.tips + len(clades) - 1
-        parent = np.full(root + 1, root)
+        parent, nodes = np.full(root + 1, root), np.concatenate([self.keys, clades[by_size]])
+        size = sizes(nodes, self.tips)
         for chunk, forest in trees.chunks():
             inner = numbers[positions(hashes[chunk], clades)]
             node = np.hstack([np.broadcast_to(np.arange(self.tips), (len(inner), self.tips)), inner]).ravel()
             children = forest.branches[node[forest.branches] >= 0]
             np.minimum.at(parent, node[children], node[nearest_above(forest, node >= 0)[children]])
+            if (np.bincount(parent[:-1], size[:-1]) == size)[
+                self.tips :
+            ].all():  # every clade is full, so none is amiss
+                break
         parent[root] = -1
-        return np.concatenate([self.keys, clades[by_size]]), parent
+        return nodes, parent
 
     def ages(self, clades: NDArray[np.uint64]) -> NDArray[np.float64]:
         """[clade, tree]: NaN where the tree lacks the clade."""

@@ -103,6 +103,12 @@ def test_summary_trees_agree_with_sets_of_taxa(taxa, count, seed, method):
     np.testing.assert_array_equal(trees.common_ancestor_ages(range(len(kept))), ages[frozenset(kept)])
 
 
+def test_the_consensus_looks_on_until_every_clade_has_its_parent(tmp_path, monkeypatch):
+    monkeypatch.setattr("fbdmpi.summaries.trees.NODES_AT_ONCE", 1)
+    newicks = ["((A:1,B:1):2,(C:2,D:2):1);", "((A:2,(B:1,C:1):1):1,D:3);", "(((A:1,B:1):1,C:2):1,D:3);"]
+    assert result_of(tmp_path, newicks, list("ABCD"), "").tree().newick() == "(D:3,(C:2,(A:1,B:1):1):1);"
+
+
 def test_no_branch_is_negative_when_no_two_trees_agree():
     rng = np.random.default_rng(3)
     trees = Trees(
