@@ -166,7 +166,7 @@ class Result:
     def to_arviz(self) -> Any:
         """The samples after the burn-in as ArviZ's `xarray.DataTree`, with a chain for each run."""
         try:
-            from arviz_base import from_dict
+            from arviz_base import from_dict  # type: ignore[import-not-found, import-untyped, unused-ignore]
         except ImportError:
             raise InputError("Handing samples to ArviZ needs its package: `pip install arviz-base`.") from None
         data = from_dict({"posterior": self.samples, "sample_stats": {"lp": self.samples["log_posterior"]}})

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib import resources
 
+import numpy as np
+
 from fbdmpi.analysis.describe.partitions import model_name
 from fbdmpi.analysis.plain import Analysis, BirthDeath, FossilizedBirthDeath, Partition
 from fbdmpi.analysis.prior_text import format_number, format_prior
@@ -92,7 +94,7 @@ def _data(result: Result) -> Iterator[str]:
     )
     if any("+G" in model for model in models):
         yield "Rates across characters were discrete gamma (+G; Yang 1994)."
-    scored = {int(taxon) for each in partitions for taxon in each.cells.any(axis=1).nonzero()[0]}
+    scored = {int(taxon) for each in partitions for taxon in np.flatnonzero(each.cells.any(axis=1))}
     if with_characters := len(scored - set(result.extant)):
         yield f"Of the fossils, {with_characters:,} had characters (total-evidence dating; Ronquist et al. 2012)."
 

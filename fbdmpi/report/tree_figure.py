@@ -99,7 +99,7 @@ def _in_full(axes: Axes, tree: SummaryTree, y: Array, ranges: Array) -> list[Lin
         text = text if len(shown) > 1 or least == SUPPORTS[0][0] else f"Support {text}"
         shown += _dots(axes, age[nodes], y[nodes], "o", 3.2, color=colour, markeredgecolor=INK, label=text)
     spans = ranges[vague, 0], ranges[vague, 1]
-    shown += _segments(axes, spans, (y[vague],) * 2, color=PALE_ORANGE, label="Fossil's range", **look)
+    shown += _segments(axes, spans, (y[vague],) * 2, color=PALE_ORANGE, label="Fossil's range", **look | {"zorder": 1})
     shown += _dots(axes, age[ends], y[ends], "s", 2.4, color=ORANGE, label="Fossil")
     on = y[tree.parent[ancestors]]
     _segments(axes, (age[ancestors],) * 2, (on, y[ancestors]), color=ORANGE, linewidth=0.6, linestyle=":", zorder=3)
@@ -124,7 +124,8 @@ def _label_nodes(axes: Axes, tree: SummaryTree, y: Array, clades: dict[int, str]
     start, (end, reach) = np.append(x[tree.parent[:-1]], 0), ((old - tree.hpd) * per_age).T
     taken = np.column_stack([np.minimum(start, reach), np.maximum(x, end), level - 0.025, level + 0.025])
     wanted = [(node, canvas.label(name, 40), BLUE) for node, name in clades.items() if node >= len(tree.names)]
-    wanted += [(node, f"{tree.support[node]:.2f}", "#555555") for node in np.flatnonzero(tree.support < SUPPORTS[0][0])]
+    doubtful = np.flatnonzero(tree.support < SUPPORTS[0][0]).tolist()
+    wanted += [(node, f"{tree.support[node]:.2f}", "#555555") for node in doubtful]
     for node, text, colour in wanted:
         right, length = x[node] - 0.035, text_width(text, font)
         middles = level[node] + (line / 2 + 0.03) * np.array([1, -1] if colour == BLUE else [-1, 1])

@@ -76,7 +76,7 @@ def fossil_table(analysis: Analysis, trees: Trees, ancestor: NDArray[np.float64]
 def node_table(tree: SummaryTree, names: Mapping[int, str], unit: str, verdict: Verdict) -> Table:
     """From the root down."""
     figures = np.column_stack([tree.support, tree.median, tree.hpd]).tolist()
-    rows = tuple(
+    rows: tuple[tuple[Cell, ...], ...] = tuple(
         (names.get(node, ""), *tree.spans[node], int(tree.size[node]), *figures[node])
         for node in tree.preorder
         if node >= len(tree.names)

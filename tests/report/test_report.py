@@ -54,7 +54,17 @@ def test_a_report_has_every_part_and_needs_no_other_file(real, tmp_path, monkeyp
     assert command(monkeypatch, "report", real.store.folder, "--format", "svg", "--mrca", "A,C") == 0
     assert "NOT CONVERGED" in capsys.readouterr().out
     figures = {path.stem: path.read_text() for path in (tmp_path / "small.report").glob("*.svg")}
-    assert set(figures) == set("tree extant_tree rates lineages ages calibrations traces splits swaps".split())
+    assert set(figures) == {
+        "tree",
+        "extant_tree",
+        "rates",
+        "lineages",
+        "ages",
+        "calibrations",
+        "traces",
+        "splits",
+        "swaps",
+    }
     assert all("NOT CONVERGED" in svg for svg in figures.values())
     page = Page(tmp_path / "small.report" / "report.html")
     assert all(link.startswith(("#", "data:")) for link in page.links) and not page.tags & {"script", "link"}
