@@ -63,7 +63,7 @@ class Trees:
         return found
 
     def _reduced(self, rows: slice, taxa: Sequence[int]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
-        parent, original, _ = reduced(np.ascontiguousarray(self.parent[rows]), np.asarray(taxa, np.int32))
+        parent, original, _ = reduced(np.ascontiguousarray(self.parent[rows]).data, np.asarray(taxa, np.int32).data)
         return parent, np.take_along_axis(self.age[rows], original, axis=1)
 
 
