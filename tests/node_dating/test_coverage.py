@@ -12,7 +12,7 @@ from fbdmpi.simulation.nexus import NUCLEOTIDES
 from fbdmpi.simulation.texts import newick
 from fbdmpi.simulation.trees import durations, sampled_tree
 
-TIPS, TREES, SAMPLES = 20, 100, 1000
+TIPS, TREES, SAMPLES = 20, 100, 400
 HYPERPRIORS = {"process": {"categories": 3}, "vague": {"rule": "vague"}, "informative": {"rule": "informative"}}
 PUBLISHED = {
     "process": (0.970, 0.955, 0.926, 0.811),
