@@ -15,7 +15,7 @@ from fbdmpi.engine.random import Random
 from fbdmpi.engine.reduction import Reduction
 from fbdmpi.engine.state import State
 from fbdmpi.engine.tree import TimeTree
-from fbdmpi.model import clocks, fbd, partitions, patterns, tree_priors
+from fbdmpi.model import clocks, partitions, patterns, tree_priors
 from fbdmpi.model.constraints import Constraints
 from fbdmpi.model.parameters import Parameters
 
@@ -50,10 +50,7 @@ def build_model(analysis: plain.Analysis, start: plain.TimeTree, rng: np.random.
     localities = [locality.taxa for locality in analysis.localities]
     tree = TimeTree(journal, start.parent, start.age, is_fossil, allows_ancestors, localities)
     constraints = Constraints(analysis, tree)
-    if analysis.fbd:
-        tree_prior = fbd.fbd_prior(analysis, analysis.fbd, tree, constraints, parameters)
-    else:
-        tree_prior = tree_priors.tree_prior(analysis, tree, constraints, parameters)
+    tree_prior = tree_priors.tree_prior(analysis, tree, constraints, parameters)
     tree_parameters = list(parameters.free)
     calibrations = tree_priors.calibrations(analysis, tree, constraints, parameters)
     scored = patterns.taxa_with_characters(analysis)

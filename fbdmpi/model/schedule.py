@@ -8,13 +8,13 @@ from fbdmpi.engine.moves.ages import Age
 from fbdmpi.engine.moves.axes import Axis, Coordinate, PartitionLength, Proportion, RelativeRate
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
-from fbdmpi.engine.moves.burst import Burst
 from fbdmpi.engine.moves.detached import Detached
 from fbdmpi.engine.moves.exchange import Exchange
 from fbdmpi.engine.moves.move import Move
 from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
 from fbdmpi.engine.moves.rehang import Rehang
 from fbdmpi.engine.moves.schedule import Any, AnyHeld, Each, EachHanging, EachHeld, Sequence, Tour
+from fbdmpi.engine.moves.short_branches import Huddle, Nudge
 from fbdmpi.engine.moves.stretch import Depth, Lean, Stretch, TimeScale
 from fbdmpi.engine.parameters import Parameter, Simplex
 from fbdmpi.engine.priors.summed import Summable
@@ -150,8 +150,14 @@ def _at_each_node(model: Model) -> Steps:
         steps += _branch_moves(model, group, "branch")
         if group.clock.is_independent and group.likelihoods:
             steps.append((ShareLength("shared length", state, group.clock), 1))
-    if model.constraints.fixes_core:  # on its own branch, a node may still pass a side tree or become an ancestor
-        return [*steps, (NearRegraft("near regraft", state, 0.1), 0.5)]
+    if model.constraints.fixes_core:
+        has_fossils = any(state.tree.is_fossil)  # on its own branch, a node may pass them or become an ancestor
+        return [
+            *steps,
+            (NearRegraft("near regraft", state, 0.1), 0.5 if has_fossils or not model.constraints.is_core.all() else 0),
+            (Huddle("huddle", state), 0 if _can_hold_lengths(model) else 0.5),
+            (Nudge("nudge", state), 1),
+        ]
     if state.largest:
         steps.append((Exchange("exchange past fossils", state, state.largest, 0.3), 14))
     return [
@@ -198,9 +204,8 @@ def _ages_alone(analysis: Analysis, model: Model) -> Steps:
     if not _can_hold_lengths(model):
         return []
     state = model.state
-    burst = Burst("burst", state, Hold.HOLD_LENGTH)
     return [
-        (EachHeld(state, state.tree, [(Age("age", state, Hold.HOLD_LENGTH), 1), (burst, 1)]), 1),
+        (EachHeld(state, state.tree, [(Age("age", state, Hold.HOLD_LENGTH), 1), (Huddle("huddle", state), 0.25)]), 1),
         _stretches("stretch", model, Hold.HOLD_LENGTH, 3),
         *_block("depth and clock", model, _depth(analysis, model) + _clock_axes(model), Hold.HOLD_LENGTH, 0.2),
     ]

@@ -6,43 +6,27 @@ from fbdmpi.analysis import plain
 from fbdmpi.analysis.node_dating import hierarchical_priors
 from fbdmpi.analysis.plain import Analysis, Prior
 from fbdmpi.engine.clades import Clades
-from fbdmpi.engine.moves.move import Move
-from fbdmpi.engine.moves.schedule import Tour
-from fbdmpi.engine.moves.short_branches import Huddle, Nudge
 from fbdmpi.engine.priors.birth_death import BirthDeath
 from fbdmpi.engine.priors.calibrations import Calibration, Calibrations
 from fbdmpi.engine.priors.hierarchical import Hierarchical, Lag, Regroup
 from fbdmpi.engine.priors.tree_prior import TreePrior
 from fbdmpi.engine.priors.uniform import Uniform
 from fbdmpi.engine.priors.waiting_times import Wait, WaitingTimes
-from fbdmpi.engine.state import State
 from fbdmpi.engine.tree import TimeTree
 from fbdmpi.model import fbd, priors
 from fbdmpi.model.constraints import Constraints
 from fbdmpi.model.parameters import Parameters
 from fbdmpi.model.tips import tip_densities
 
-HUDDLES_PER_COST = 0.001  # at each node, for each vector multiplication of a node's likelihood
-
 
 def tree_prior(analysis: Analysis, tree: TimeTree, constraints: Constraints, parameters: Parameters) -> TreePrior:
-    """Any but the FBD."""
-    if (analysis.birth_death or analysis.wait) and tree.tips > 2:
-        parameters.own_moves.append(_short_branches)
+    if analysis.fbd:
+        return fbd.fbd_prior(analysis, analysis.fbd, tree, constraints, parameters)
     if analysis.birth_death:
         return _birth_death(analysis, analysis.birth_death, tree, constraints, parameters)
     if analysis.wait:
         return _waiting_times(analysis, analysis.wait, tree, constraints, parameters)
     return Uniform(tree)
-
-
-def _short_branches(state: State) -> tuple[Move, float]:
-    """Under relaxed clocks a huddle needs no likelihood."""
-    are_cheap = all(clock.is_relaxed for clock in state.clocks.members) or not state.partitions.members
-    times = (
-        min(max(sum(each.cost for each in state.partitions.members) * HUDDLES_PER_COST, 1), 20) if are_cheap else 0.5
-    )
-    return Tour(state, state.tree, [(Huddle("huddle", state), times), (Nudge("nudge", state), 1)]), 1
 
 
 def _birth_death(

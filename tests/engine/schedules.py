@@ -7,12 +7,12 @@ from fbdmpi.engine.moves.ages import Age
 from fbdmpi.engine.moves.axes import Coordinate, PartitionLength, Proportion, RelativeRate
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
-from fbdmpi.engine.moves.burst import Burst
 from fbdmpi.engine.moves.detached import Detached
 from fbdmpi.engine.moves.exchange import Exchange
 from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
 from fbdmpi.engine.moves.rehang import Rehang
 from fbdmpi.engine.moves.schedule import Any, AnyHeld, Each, EachHanging, EachHeld, Sequence, Tour
+from fbdmpi.engine.moves.short_branches import Huddle, Nudge
 from fbdmpi.engine.moves.stretch import Depth, Lean, Stretch, TimeScale
 from fbdmpi.engine.parameters import Simplex
 
@@ -139,8 +139,9 @@ MOVES = {
     "side tree regraft": (along_the_core(NearRegraft), None),
     "side tree level": (along_the_core(LevelRegraft), None),
     "rehang": (on_state(Rehang), None),
-    "burst, length held": (on_state(Burst, LENGTH), None),
-    "summed burst": (detached("burst, length held"), None),
+    "huddle": (on_state(Huddle), None),
+    "nudge": (on_state(Nudge), None),
+    "summed huddle": (detached("huddle"), None),
     "attachments": (detached(), None),
     "summed ages": (detached("age, length held"), None),
     "summed stretch": (detached("stretch, quantile held", "lean, length held"), None),
@@ -159,7 +160,7 @@ COMPANIONS = {
 }
 # How often a move under test runs at each node, if not 4 times: some do much in one go, and some seldom apply.
 TIMES = {"tour": 0.25, "guided regraft": 2, "exchange": 16, "level regraft": 8, "exchange past fossils": 32}
-TIMES["burst, length held"] = 40
+TIMES |= {"huddle": 20, "nudge": 20}
 TIMES |= {name: 0.5 for name in MOVES if name.startswith(("summed", "attachments", "rehang", "side tree"))}
 ALL_TOPOLOGIES_WITHOUT_ANCESTORS = ("exchange", "level regraft")  # these need no help where there are none
 

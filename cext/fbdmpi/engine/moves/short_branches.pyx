@@ -1,4 +1,4 @@
-"""Moves for the ends of very short branches, where those of `ages` stick. The tree must have no sampled ancestors."""
+"""Moves for the ends of very short branches, where those of `ages` stick."""
 
 from libc.math cimport INFINITY, exp, log, sqrt
 
@@ -6,7 +6,7 @@ from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH, HOLD_QUANTILE
 from fbdmpi.engine.moves.move cimport Move
 from fbdmpi.engine.random cimport uniform
 from fbdmpi.engine.state cimport State
-from fbdmpi.engine.tree cimport duration, oldest_child
+from fbdmpi.engine.tree cimport duration, is_split, oldest_child
 
 cdef double SHORT = 0.03  # a share of the time between a split's oldest child and its parent
 
@@ -32,7 +32,7 @@ cdef class Huddle(Move):
 
     cdef void run(self, int node) noexcept nogil:
         cdef int size = 2, i
-        if node < self.tree.tips or node == self.tree.root:
+        if node == self.tree.root or not is_split(self.tree, node):
             return
         while size < MOST and uniform(self.random) < 0.5:
             size += 1
@@ -53,12 +53,12 @@ cdef class Huddle(Move):
         self.tune(0, self.decide(0 if is_reversible else -INFINITY, HOLD_LENGTH), 0.3)
 
     cdef Group gather(self, int top, int size) noexcept nogil:
-        """Grows from the top along the shortest branch that leaves the group, and stops if that ends in a tip."""
+        """Grows from the top along the shortest branch that leaves the group, and stops if that ends in a sample."""
         cdef int leaving[MOST + 1]
         cdef int nearest = 0, node, i
         cdef Group group
         group.count, leaving[0] = 0, top
-        while group.count < size and leaving[nearest] >= self.tree.tips:
+        while group.count < size and is_split(self.tree, leaving[nearest]):
             node = group.nodes[group.count] = leaving[nearest]
             group.count += 1
             leaving[nearest], leaving[group.count] = self.tree.child[2 * node], self.tree.child[2 * node + 1]
@@ -76,7 +76,7 @@ cdef class Nudge(Move):
         super().__init__(name, state)
 
     cdef void run(self, int node) noexcept nogil:
-        if node < self.tree.tips or node == self.tree.root:
+        if node == self.tree.root or not is_split(self.tree, node):
             return
         cdef double low = oldest_child(self.tree, node), high = self.tree.age[self.tree.parent[node]]
         cdef double below = self.tree.age[node] - low, above = high - self.tree.age[node]
