@@ -18,6 +18,7 @@ from fbdmpi.model import laplace, patterns, schedule
 from fbdmpi.model.columns import Columns
 from fbdmpi.model.model import Model, build_model
 from fbdmpi.model.sample import Sample
+from fbdmpi.model.schedule.substitution import SUBSTITUTION
 
 FITS_BEFORE = (0, 1, 3, 8, 20)  # the samples of warm-up before which substitution models are fitted
 
@@ -83,7 +84,7 @@ class Chain:
                 move.is_tuning = tune
         if tune and self._advances in FITS_BEFORE:
             for move in self._moves:
-                if isinstance(move, Block) and move.name == schedule.SUBSTITUTION:
+                if isinstance(move, Block) and move.name == SUBSTITUTION:
                     laplace.fit(move)
         self._advances += 1
         self._cycle.advance(self.cycles_per_sample)

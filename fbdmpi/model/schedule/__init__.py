@@ -1,0 +1,54 @@
+"""Which moves make up a cycle, and how often each runs."""
+
+import numpy as np
+
+from fbdmpi.analysis.plain import Analysis
+from fbdmpi.engine.moves.schedule import Sequence, Tour
+from fbdmpi.engine.priors.summed import Summable
+from fbdmpi.model.model import Model
+from fbdmpi.model.schedule.ages import ages_alone, ages_with_rates, tree_rates
+from fbdmpi.model.schedule.blocks import Steps, core_size, node_cost
+from fbdmpi.model.schedule.branches import at_each_node, far_regrafts, fossil_moves, fossil_rounds
+from fbdmpi.model.schedule.loose import loose_taxa, with_loose_taxa
+from fbdmpi.model.schedule.substitution import substitution_moves
+
+SMALL_TREE = 100  # nodes
+WARMUP_COST = 4e9  # in vector multiplications of one full likelihood, times cycles
+SWEEPS_PER_COST = 0.0005  # gives the moves without a likelihood about a tenth of the time
+
+
+def cycle(analysis: Analysis, model: Model) -> Sequence:
+    state = model.state
+    sweeps = min(max(node_cost(model) * SWEEPS_PER_COST, 2), 50)
+    fossils = Sequence(state, fossil_moves(model)), fossil_rounds(model)
+    rates, ages = tree_rates(analysis, model), ages_alone(analysis, model)
+    if isinstance(state.tree_prior, Summable):
+        between: Steps = [fossils]
+        whole_tree = with_loose_taxa(analysis, model, rates, ages, 4 * sweeps)
+    else:
+        sweep = Sequence(state, rates + ages), sweeps
+        between = [sweep, fossils, sweep]
+        whole_tree = [*ages_with_rates(analysis, model, 1), *loose_taxa(analysis, model, 2)]
+    return Sequence(
+        state,
+        [
+            (Tour(state, state.core, at_each_node(model)), 1),
+            *between,
+            *far_regrafts(model),
+            *whole_tree,
+            *(build(state) for build in model.parameters.own_moves),
+            *(step for group in model.groups for step in substitution_moves(model, group)),
+            *between,
+        ],
+    )
+
+
+def cycles_per_sample(model: Model) -> int:
+    """A small tree is nearly new after one cycle."""
+    return 1 if core_size(model) < SMALL_TREE else 2
+
+
+def warmup_samples(model: Model) -> int:
+    """A run needs four times as many, so the costlier a cycle, the fewer. It is the topology that takes long."""
+    cycles = np.clip(WARMUP_COST / max(node_cost(model) * core_size(model), 1), 250, 1000)
+    return int(250 if model.constraints.fixes_core else cycles) // cycles_per_sample(model)

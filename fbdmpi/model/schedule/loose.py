@@ -1,0 +1,59 @@
+"""The moves of an analysis with loose taxa: those without characters that hang on the core."""
+
+import numpy as np
+
+from fbdmpi.analysis.plain import Analysis
+from fbdmpi.engine.clocks.clock import Hold
+from fbdmpi.engine.moves.ages import Age
+from fbdmpi.engine.moves.detached import Detached
+from fbdmpi.engine.moves.regraft import LevelRegraft, NearRegraft
+from fbdmpi.engine.moves.rehang import Rehang
+from fbdmpi.engine.moves.schedule import Any, Each, EachHanging, Sequence, Tour
+from fbdmpi.model.model import Model
+from fbdmpi.model.schedule.ages import ages_with_rates
+from fbdmpi.model.schedule.blocks import Steps, axes_of, block, core_size, lengths_are_free
+
+LEAST_RATE_SWEEPS = 1
+LEAST_AGE_SWEEPS = 8  # an age's sums begin near it, and so skip most fossils
+MOST_LOCALITIES = 20  # to move in one cycle with the attachments summed out, as each may need a pass over all
+
+
+def with_loose_taxa(analysis: Analysis, model: Model, rates: Steps, ages: Steps, sweeps: float) -> Steps:
+    """Ages and rates move with the attachments summed out. Each sum passes over all the loose taxa."""
+    state = model.state
+    thrift = 1 / (1 + np.count_nonzero(~model.constraints.is_core) / core_size(model))
+    rate_sweeps, age_sweeps = max(thrift * sweeps, LEAST_RATE_SWEEPS), max(thrift * sweeps, LEAST_AGE_SWEEPS)
+    sweep = Sequence(state, [(Sequence(state, rates), 1), (Sequence(state, ages), age_sweeps / rate_sweeps)])
+    localities = [locality.taxa[-1] for locality in analysis.localities]
+    shared_ages = Any(state, localities, [(Age("locality age, summed", state, Hold.HOLD_LENGTH), 1)])
+    tours = 0 if lengths_are_free(model) else 1
+    detached = [
+        (sweep, rate_sweeps),
+        (Tour(state, state.tree, [(Age("age, with rates, summed", state, Hold.HOLD_QUANTILE), 2)]), tours),
+        *ages_with_rates(analysis, model, thrift),
+        (shared_ages, min(len(localities), MOST_LOCALITIES)),
+    ]
+    return [
+        (Detached("attachments", state, detached), 1),
+        *loose_taxa(analysis, model, 0.05),
+        *block("tree rates, attached", model, axes_of(model.tree_parameters), Hold.HOLD_VARIABLE, 0.05),
+    ]
+
+
+def loose_taxa(analysis: Analysis, model: Model, effort: float) -> Steps:
+    """With them on the tree. `effort` is how often each node is moved, beyond its home and a fossil's age."""
+    state, is_core = model.state, model.constraints.is_core
+    if is_core.all():
+        return []
+    undated = [index for index, taxon in enumerate(analysis.taxa) if not (is_core[index] or taxon.age.is_fixed)]
+    along_core = [(NearRegraft("side tree regraft", state, 0.0), 20), (LevelRegraft("side tree level", state, 0.0), 2)]
+    anywhere = [
+        (NearRegraft("loose regraft", state, 0.5, state.tree), 1),
+        (Age("loose age", state, Hold.HOLD_LENGTH), 1),
+    ]
+    return [
+        (Each(state, undated, [(Age("fossil age", state, Hold.HOLD_LENGTH), 2)]), 1),
+        (EachHanging(state, along_core), 1),
+        (Rehang("rehang", state), 1),
+        (Any(state, np.arange(state.tree.size), anywhere), effort * state.tree.size),
+    ]
