@@ -10,7 +10,7 @@ from fbdmpi.errors import InputError
 
 if TYPE_CHECKING:
     from fbdmpi.analysis.plain import Analysis
-    from fbdmpi.api import build, check, compare, load, run, write_report
+    from fbdmpi.api import build, check, compare, export, load, run, sample, write_report
     from fbdmpi.result import Result
     from fbdmpi.summaries.summary_tree import SummaryTree
     from fbdmpi.summaries.table import Table
@@ -26,8 +26,10 @@ __all__ = [
     "build",
     "check",
     "compare",
+    "export",
     "load",
     "run",
+    "sample",
     "write_report",
 ]
 _CLASSES = {

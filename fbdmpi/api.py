@@ -7,7 +7,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -17,22 +17,23 @@ from fbdmpi.runs.stop import Stop
 if TYPE_CHECKING:
     from fbdmpi.analysis.plain import Analysis
     from fbdmpi.result import Result
+    from fbdmpi.store.reader import Store
     from fbdmpi.summaries.summary_tree import Method
     from fbdmpi.summaries.table import Table
 
 
 class Options(TypedDict, total=False):
-    """They override the `mcmc` section, like the options of `fbdmpi run`."""
+    """They override the `mcmc` section, like the options of `fbdmpi run`. None overrides nothing."""
 
-    seed: int
-    runs: int
-    chains: int
-    until_ess: float
-    until_asdsf: float
-    samples: int
-    max_time: float | str  # seconds, or "15m"
-    checkpoint_every: float | str
-    prior_only: bool
+    seed: int | None
+    runs: int | None
+    chains: int | None
+    until_ess: float | None
+    until_asdsf: float | None
+    samples: int | None
+    max_time: float | str | None  # seconds, or "15m"
+    checkpoint_every: float | str | None
+    prior_only: bool | None
 
 
 def load(path: Path | str, **options: Unpack[Options]) -> Analysis:
@@ -70,20 +71,35 @@ def check(analysis: Analysis | Path | str) -> str:
 
 
 def run(analysis: Analysis | Path | str, out: Path | str, *, quiet: bool = False, **options: Unpack[Options]) -> Result:
-    """Samples into `out`, or resumes there. An interrupt saves the run and returns what there is.
+    """Samples into `out`, or resumes there. An interrupt saves the run and returns what there is."""
+    sample(analysis, out, quiet=quiet, **options)
+    from fbdmpi.result import Result
+
+    return Result(out)
+
+
+def sample(
+    analysis: Analysis | Path | str,
+    out: Path | str,
+    *,
+    quiet: bool = False,
+    stop: Stop | None = None,
+    **options: Unpack[Options],
+) -> bool:
+    """`run` without opening the result: whether the run has finished. A caller that gives `stop` handles signals.
 
     In a script started by `mpiexec`, every rank calls it and they share the chains.
     """
-    from rich.console import Console
-
-    from fbdmpi.result import Result
-    from fbdmpi.runs.run import run as sample
     from fbdmpi.runs.team import launched_team
 
     source = Path(analysis) if isinstance(analysis, str) else analysis
-    with _stop_on_interrupt() as stop, launched_team() as team:
-        sample(source, Path(out), team=team, stop=stop, console=Console(quiet=True) if quiet else None, **options)
-    return Result(out)
+    with nullcontext(stop) if stop else _stop_on_interrupt() as stop, launched_team() as team:
+        from rich.console import Console
+
+        from fbdmpi.runs.run import run as run_with
+
+        console = Console(quiet=True) if quiet else None
+        return run_with(source, Path(out), team=team, stop=stop, console=console, **options).finished
 
 
 @contextmanager
@@ -97,6 +113,16 @@ def _stop_on_interrupt() -> Iterator[Stop]:
         yield stop
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+def export(run: Store | Path | str, out: Path | str, *, trees: bool = True, every: int = 1) -> list[Path]:
+    """Writes a run's samples as Tracer logs and NEXUS trees, and returns the paths."""
+    from fbdmpi.store.reader import Store
+    from fbdmpi.summaries.export import export as write
+
+    if every < 1:
+        raise InputError(f"every is {every}. Give a whole number of 1 or more.")
+    return write(run if isinstance(run, Store) else Store(Path(run)), Path(out), trees, every)
 
 
 def compare(results: Sequence[Result], ancestors: Iterable[Sequence[str]] = ()) -> Table:

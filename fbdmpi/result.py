@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fbdmpi.api import export
 from fbdmpi.errors import InputError
 from fbdmpi.store.reader import Store
 from fbdmpi.summaries import result_tables
 from fbdmpi.summaries.choices import Taxa, burn_in_samples, extant_taxa, find_taxa
 from fbdmpi.summaries.clade_counts import CladeCounts
-from fbdmpi.summaries.export import export
 from fbdmpi.summaries.output import write_files
 from fbdmpi.summaries.posterior import Posterior, read_posterior
 from fbdmpi.summaries.summary import Summary, summarize
@@ -161,7 +161,7 @@ class Result:
 
     def export(self, out: Path | str, trees: bool = True, every: int = 1) -> list[Path]:
         """Writes every sample as Tracer logs and NEXUS trees."""
-        return export(self.store, Path(out), trees, every)
+        return export(self.store, out, trees=trees, every=every)
 
     def to_arviz(self) -> Any:
         """The samples after the burn-in as ArviZ's `xarray.DataTree`, with a chain for each run."""
