@@ -1,0 +1,75 @@
+"""Chains on random analyses with placed taxa keep every rule and every cache after each proposal."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from engine.analyses import CLOCKS, clock, gamma_prior, start_chain
+from reference import fbd, placements, trees
+from start.cases import assert_possible, clades_of, constraint
+from start.test_placements import placed_case, with_negatives
+
+from fbdmpi.analysis.plain import Clade, Prior, Skyline
+
+PROPORTION = Prior("beta", (2.0, 2.0), lower=0.0, upper=1.0)
+RATES = {"diversification": gamma_prior(0.05), "turnover": PROPORTION, "fossil_proportion": PROPORTION}
+
+
+def with_strict_clade(analysis, truth, rng):
+    """It lists the fossils in it that have no placement, and keeps the others of those out."""
+    clades = clades_of(truth)
+    free = clades[-1].difference(*(each.taxa.tolist() for each in analysis.placements))
+    inside = clades[rng.integers(len(analysis.taxa), len(clades))] & free
+    if not 1 < len(inside) < len(free):
+        return analysis
+    return replace(
+        analysis,
+        constraints=(*analysis.constraints, constraint("clade Strict", inside, free - inside)),
+        clades=(*analysis.clades, Clade("Strict", tuple(sorted(inside)))),
+    )
+
+
+def with_free_rates(analysis, rng):
+    """Shifts and horizons fall on the fixed ages of fossils too."""
+    extant = sum(taxon.is_extant for taxon in analysis.taxa)
+    dated = [taxon.age.arguments[0] for taxon in analysis.taxa[extant:] if taxon.age.is_fixed]
+    times = [*dated, *rng.uniform(analysis.cutoff + 1, 60, 2).tolist()]
+    shifts, horizons = (sorted(rng.permutation(times)[: rng.integers(3)].tolist(), reverse=True) for _ in range(2))
+    diversified = extant > 0 and (analysis.fbd.diversified or rng.random() < 0.2)
+    model = replace(
+        analysis.fbd,
+        rates=tuple(Skyline(name, tuple(shifts), (prior,) * (len(shifts) + 1)) for name, prior in RATES.items()),
+        extant_fraction=float(rng.choice([0.3 if extant else 0, 1])),
+        diversified=diversified,
+        cutoff=analysis.fbd.cutoff if diversified else None,
+        sampled_ancestors=rng.random() < 0.8,
+        horizons=tuple((age, 0.3) for age in horizons),
+    )
+    return replace(analysis, fbd=model)
+
+
+def random_analysis(seed):
+    (truth, analysis), rng = placed_case(seed), np.random.default_rng([seed, 1])
+    if rng.random() < 0.2:
+        analysis = with_negatives(seed)
+    if rng.random() < 0.4:
+        analysis = with_strict_clade(analysis, truth, rng)
+    analysis = replace(analysis, clocks=(clock(rng.choice(CLOCKS)),) if analysis.partitions else ())
+    return replace(analysis, fbd=None) if analysis.root_age and rng.random() < 0.15 else with_free_rates(analysis, rng)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_every_sample_is_allowed(seed):
+    analysis = random_analysis(seed)
+    chain = start_chain(analysis, seed)
+    chain.model.state.audit_every = 1
+    start = chain.position()
+    for tune in True, True, False, False:
+        chain.advance(tune)
+        sample = chain.sample()
+        assert_possible(analysis, sample.tree, trees.ancestors(sample.tree))
+        assert placements.broken(analysis, sample.tree) == []
+    assert (chain.position() != start).any()
+    if analysis.fbd:
+        values = dict(zip(chain.columns, sample.values, strict=True))
+        assert values["log_tree_prior"] == pytest.approx(fbd.log_density(analysis, sample.tree, values), abs=1e-6)
