@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import signal
 import threading
@@ -49,17 +48,23 @@ def build(content: Mapping[str, Any], folder: Path | str = ".", **options: Unpac
 
     from fbdmpi.analysis.load import build_analysis
 
-    plain = json.loads(json.dumps(content, default=_plain))
-    return build_analysis(yaml.safe_dump(plain, sort_keys=False), "the built analysis", Path(folder), **options)
+    text = yaml.safe_dump(_plain(content), sort_keys=False, allow_unicode=True)
+    return build_analysis(text, "the built analysis", Path(folder), **options)
 
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
-        return value.tolist()
+        return _plain(value.tolist())
+    if value is None or type(value) in (str, int, float, bool):
+        return value
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Mapping):
-        return dict(value)
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, str):
+        return str(value)
     raise InputError(f"An analysis cannot hold a {type(value).__name__}. Use text, numbers, lists and dictionaries.")
 
 

@@ -112,8 +112,14 @@ class Result:
         named = [("origin", "origin_age", self._everyone)] * ("origin_age" in self.store.header.columns)
         named += [("root", "root_age", self._everyone)]
         named += [("extant root", "extant_root_age", self.extant)] * (1 < len(self.extant) < len(self._everyone))
-        named += [(clade.name, f"age({clade.name})", clade.taxa) for clade in self.analysis.clades if clade.taxa[1:]]
-        return result_tables.clade_table((self._clade_row(*row) for row in [*asked, *named]), self.unit, self.verdict)
+        for clade in self.analysis.clades:
+            named += [(clade.name, f"age({clade.name})", clade.taxa)] * (len(clade.taxa) > 1)
+            stem = f"stem_age({clade.name})"
+            named += [(f"stem of {clade.name}", stem, clade.taxa)] * (stem in self.store.header.columns)
+        rows = [self._clade_row(*row) for row in [*asked, *named]]
+        crowns = ((name, taxa) for name, column, taxa in [*asked, *named] if not column.startswith("stem_age("))
+        spans = [f"{name} ({self._spanned(taxa)})" for name, taxa in crowns if self._support(taxa) <= 0.5]
+        return result_tables.clade_table(rows, spans, self.unit, self.verdict)
 
     def nodes(self, method: Method = "consensus", taxa: Taxa | None = None) -> Table:
         """The support and age of every node of a summary tree."""
@@ -202,7 +208,7 @@ class Result:
         if taxa not in self._counts:
             if taxa != self._everyone:  # each is large, so only the latest subset is kept
                 self._counts = {key: each for key, each in self._counts.items() if key == self._everyone}
-            self._counts[taxa] = CladeCounts(self.posterior.trees.reduced(taxa))
+            self._counts[taxa] = CladeCounts(self.posterior.trees, taxa)
         return self._counts[taxa]
 
     def _tree(self, method: Method, taxa: tuple[int, ...]) -> SummaryTree:
@@ -216,11 +222,23 @@ class Result:
     def _ages(self, taxa: Sequence[int]) -> NDArray[np.float64]:
         return self.posterior.trees.common_ancestor_ages(taxa).reshape(self.analysis.settings.runs, -1)
 
+    def _among(self, taxa: tuple[int, ...]) -> tuple[tuple[int, ...], list[int]]:
+        """The taxa that may break a clade, and its places among them. Fossils may lie within one of extant taxa."""
+        among = self.extant if all(self.analysis.taxa[taxon].is_extant for taxon in taxa) else self._everyone
+        return among, np.searchsorted(among, taxa).tolist()
+
+    def _support(self, taxa: tuple[int, ...]) -> float:
+        among, places = self._among(taxa)
+        return 1.0 if len(taxa) in (1, len(among)) else self._clade_counts(among).support(places)
+
+    def _spanned(self, taxa: tuple[int, ...]) -> str:
+        among, places = self._among(taxa)
+        tree = self._tree("consensus", among)
+        node = tree.common_ancestor(places)
+        return f"{tree.size[node]:,} {'extant ' * (among != self._everyone)}taxa, support {tree.support[node]:.2f}"
+
     def _clade_row(self, name: str, column: str, taxa: tuple[int, ...]) -> tuple[Cell, ...]:
-        """Fossils may lie within a clade of extant taxa without breaking it."""
-        among = self.extant if set(taxa) <= set(self.extant) else self._everyone
-        is_certain = len(taxa) in (1, len(among))
-        support = 1.0 if is_certain else self._clade_counts(among).support(np.searchsorted(among, taxa).tolist())
+        support = self._support(taxa)
         if column in self.summary.estimates:
             return name, len(taxa), support, *result_tables.logged(self.summary, column)
         return name, len(taxa), support, *result_tables.measured(self._ages(taxa))

@@ -45,6 +45,12 @@ def test_a_built_analysis_samples_as_its_file_does(tmp_path):
         fbdmpi.build(content, tmp_path)
 
 
+def test_the_keys_of_a_built_analysis_may_be_numbers(tmp_path):
+    content = yaml.safe_load(write_analysis(tmp_path).read_text())
+    content["tree"]["horizons"] = {np.int64(15): 0.25}
+    assert fbdmpi.build(content, tmp_path).fbd.horizons == ((15, 0.25),)
+
+
 def test_an_interrupt_returns_what_there_is(tmp_path, monkeypatch):
     before, sample = signal.getsignal(signal.SIGINT), Slots.sample
 

@@ -87,7 +87,7 @@ def _tree_plates(result: Result, method: Method) -> Iterator[Plate]:
             caption += "They are too many to name: `fbdmpi summarize` writes the whole tree, or any part with `--taxa`."
         else:
             caption += "Nodes are at their median ages. Numbers are posterior probabilities under 0.95, where they fit."
-            if not taxa and extant < everyone:
+            if not taxa and (result.tree(shown).ancestor_probability > 0.5).any():
                 caption += " Diamonds are fossils that are sampled ancestors in most trees; open, if of no one clade."
         caption += " Fossils were pruned from each sampled tree first." * bool(taxa)
         caption += f" {CREDIT}" * time_scale(result).is_geological
@@ -112,8 +112,7 @@ def _time_axis(result: Result) -> tuple[TimeScale, float, float]:
 
 
 def _rates(result: Result) -> dict[str, curves.Curve]:
-    analysis, per = result.analysis, result.time_unit or "unit of time"
-    per = "Myr" if time_scale(result).is_geological else per
+    analysis, per = result.analysis, time_scale(result).duration
     samples = dict(zip(result.store.header.columns, (trace.ravel() for trace in result.traces.columns()), strict=True))
     process = curves.process_rates(analysis, samples, _time_axis(result)[2])
     found = {f"{name.capitalize()} (per lineage per {per})": curve for name, curve in process.items()}

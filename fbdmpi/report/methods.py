@@ -3,14 +3,15 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import resources
 
 import numpy as np
 
 from fbdmpi.analysis.describe.partitions import model_name
-from fbdmpi.analysis.plain import Analysis, BirthDeath, FossilizedBirthDeath, Partition
+from fbdmpi.analysis.plain import Analysis, BirthDeath, FossilizedBirthDeath, Partition, Prior
 from fbdmpi.analysis.prior_text import format_number, format_prior
+from fbdmpi.calibrations.review import Review
 from fbdmpi.result import Result
 from fbdmpi.summaries.summary_tree import METHODS, Method
 
@@ -38,15 +39,25 @@ class Methods:
     brief: str  # the tree prior and the clock, in a few words
 
 
-def methods(result: Result, method: Method, is_reviewed: bool) -> Methods:
-    analysis = result.analysis
-    parts = (_data(result), _tree(analysis), _calibrations(analysis, is_reviewed), _clocks(analysis), _sampling(result))
+def methods(result: Result, method: Method, review: Review | None = None) -> Methods:
+    analysis = replace(result.analysis, time_unit=result.time_unit)  # a resumed run may have changed it
+    if result.summary.state.settings.prior_only:
+        analysis = replace(analysis, partitions=())
+    model = (_characters(analysis), _tree(analysis), _calibrations(analysis, review), _clocks(analysis))
+    parts = (_program(result), *model, _sampling(result))
     ending = f"Ages are posterior medians with 95% highest posterior density (HPD) intervals, on the {METHODS[method]}."
     paragraph = " ".join([*(sentence for part in parts for sentence in part), ending])
-    paragraph = re.sub(r"(?<==)\d+\.\d{7,}", lambda long: f"{float(long[0]):.5g}", paragraph)  # a rate of 1 / 81
+    paragraph = re.sub(
+        r"(?:(?<==)|(?<=fixed at ))\d+\.\d{7,}", lambda long: f"{float(long[0]):.5g}", paragraph
+    )  # a rate of 1 / 81
     lines = resources.files(__package__).joinpath("references.tsv").read_text("utf-8").splitlines()
     cited = tuple(full for key, full in (line.split("\t") for line in lines) if key in paragraph)
     return Methods(paragraph, cited, _brief(result))
+
+
+def conflicting(review: Review | None) -> list[str]:
+    """Of only two calibrations neither can be named the culprit, but their conflict is one all the same."""
+    return [check.name for check in review.checks if check.is_alarm or check.is_culprit] if review else []
 
 
 def _listed(items: Iterable[str]) -> str:
@@ -60,6 +71,13 @@ def _counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
+def _given(prior: Prior, unit: str = "") -> str:
+    """The predicate of a sentence on a parameter."""
+    if prior.is_fixed:
+        return f"was fixed at {format_prior(prior)} {unit}".rstrip()
+    return f"had the prior {format_prior(prior)}{f', in {unit}' * bool(unit)}"
+
+
 def _brief(result: Result) -> str:
     analysis = result.analysis
     words = ["waiting times" if analysis.wait else "uniform"]
@@ -71,19 +89,20 @@ def _brief(result: Result) -> str:
     return ", ".join([*words, *(["prior only"] if result.summary.state.settings.prior_only else clocks)])
 
 
-def _data(result: Result) -> Iterator[str]:
-    analysis, versions = result.analysis, result.summary.state.versions
-    extant, fossils = len(result.extant), len(analysis.taxa) - len(result.extant)
-    taxa = [_counted(extant, "extant taxon", "extant taxa")] * bool(extant) + [_counted(fossils, "fossil")] * bool(
-        fossils
-    )
+def _program(result: Result) -> Iterator[str]:
+    versions, extant = result.summary.state.versions, len(result.extant)
+    taxa = [_counted(extant, "extant taxon", "extant taxa")] * bool(extant)
+    if fossils := len(result.analysis.taxa) - extant:
+        taxa.append(_counted(fossils, "fossil"))
     used = _listed(dict.fromkeys([result.store.header.versions["fbdmpi"], versions["fbdmpi"]]))
     libraries = ", ".join(f"{name} {version}" for name, version in versions.items() if name != "fbdmpi")
     yield f"We dated a phylogeny of {_listed(taxa)} with fbdmpi {used}{f' ({libraries})' * bool(libraries)}."
-    if result.summary.state.settings.prior_only or not analysis.partitions:
+
+
+def _characters(analysis: Analysis) -> Iterator[str]:
+    if not (partitions := analysis.partitions):
         yield "No characters were used, so the results are those of the prior."
         return
-    partitions = analysis.partitions
     models: dict[str, list[Partition]] = {}
     for partition in partitions:
         models.setdefault(_model(partition), []).append(partition)
@@ -92,17 +111,25 @@ def _data(result: Result) -> Iterator[str]:
         f"The {sum(len(each.states) for each in partitions):,} characters were in "
         f"{_counted(len(partitions), 'partition')}: {'; '.join(described)}."
     )
-    if any("+G" in model for model in models):
-        yield "Rates across characters were discrete gamma (+G; Yang 1994)."
+    kinds = ["discrete gamma (+G; Yang 1994)"] * any(each.shape and not each.is_lognormal for each in partitions)
+    kinds += ["discrete lognormal (+LN)"] * any(each.shape and each.is_lognormal for each in partitions)
+    if kinds:
+        yield f"Rates across characters were {' or '.join(kinds)}."
+    if any(each.invariant for each in partitions):
+        yield "A share of the sites was invariant (+I)."
+    if len({each.clock for each in partitions}) < len(partitions):
+        rates = "had their own relative rates" if analysis.relative_rates else "had equal rates"
+        yield f"Partitions of one clock {rates}."
     scored = {int(taxon) for each in partitions for taxon in np.flatnonzero(each.cells.any(axis=1))}
-    if with_characters := len(scored - set(result.extant)):
-        yield f"Of the fossils, {with_characters:,} had characters (total-evidence dating; Ronquist et al. 2012)."
+    if count := sum(not analysis.taxa[taxon].is_extant for taxon in scored):
+        yield f"Characters were scored for {_counted(count, 'fossil')} (total-evidence dating; Ronquist et al. 2012)."
 
 
 def _model(partition: Partition) -> str:
     name = model_name(partition)
     notes = [MODELS[partition.model]] if partition.model in MODELS else []
-    notes += [f"coding {partition.coding}"] * (partition.model in ("Mk", "Binary"))
+    coding, as_mrbayes, _ = partition.coding.partition("_mrbayes")
+    notes += [f"{coding} coding{' as in MrBayes' * bool(as_mrbayes)}"] * (coding != "all")
     notes += [f"{int(partition.ordered.sum()):,} ordered"] * bool(partition.ordered.any())
     return f"{name} ({'; '.join(notes)})" if notes else name
 
@@ -122,13 +149,18 @@ def _tree(analysis: Analysis) -> Iterator[str]:
         yield "The tree had the uniform prior (Ronquist et al. 2012)."
     for name, age in (("root", analysis.root_age), ("origin", analysis.origin_age)):
         if age:
-            yield f"The age of the {name} had the prior {format_prior(age)}, in {analysis.time_unit}."
+            yield f"The age of the {name} {_given(age, analysis.time_unit)}."
     if uncertain := sum(not taxon.age.is_fixed for taxon in analysis.taxa):
         yield f"The ages of {_counted(uncertain, 'fossil')} were sampled from their priors with the other parameters."
+    if analysis.localities:
+        yield f"Fossils shared their age within {_counted(len(analysis.localities), 'locality', 'localities')}."
     if placed := sum(len(placement.taxa) for placement in analysis.placements):
         yield f"The positions of {_counted(placed, 'fossil')} were sampled within their assigned clades."
-    if analysis.constraints:
-        yield f"The topology was constrained at {_counted(len(analysis.constraints), 'node')}."
+    forbidden = sum(each.is_negative for each in analysis.constraints)
+    if required := len(analysis.constraints) - forbidden:
+        yield f"The topology was constrained at {_counted(required, 'node')}."
+    if forbidden:
+        yield f"We ruled out {_counted(forbidden, 'clade')}."
 
 
 def _fbd(fbd: FossilizedBirthDeath, analysis: Analysis) -> Iterator[str]:
@@ -149,6 +181,8 @@ def _process(process: FossilizedBirthDeath | BirthDeath) -> Iterator[str]:
     with_fossils = "; Zhang et al. 2016" * isinstance(process, FossilizedBirthDeath)
     scheme = f"diversified (Höhna et al. 2011{with_fossils})" if process.diversified else "random"
     yield f"Sampling of extant species was {scheme}, with a fraction of {format_number(process.extant_fraction)}."
+    if process.cutoff:
+        yield f"Its cutoff was fixed at an age of {format_number(process.cutoff)}."
     priors = []
     for rate in process.rates:
         ceiling = 1.0 if rate.name in ("turnover", "fossil_proportion") else math.inf
@@ -158,7 +192,7 @@ def _process(process: FossilizedBirthDeath | BirthDeath) -> Iterator[str]:
     yield f"The priors of the process were: {'; '.join(priors)}."
 
 
-def _calibrations(analysis: Analysis, is_reviewed: bool) -> Iterator[str]:
+def _calibrations(analysis: Analysis, review: Review | None) -> Iterator[str]:
     given = [
         f"{part}{clade.name}, {format_prior(age)}"
         for clade in analysis.clades
@@ -172,8 +206,11 @@ def _calibrations(analysis: Analysis, is_reviewed: bool) -> Iterator[str]:
     ages = [analysis.root_age, *(age for clade in analysis.clades for age in (clade.age, clade.stem_age))]
     families = {age.family.partition("_")[0] for age in ages if age}
     yield from (sentence for family, sentence in CALIBRATIONS.items() if family in families)
-    if given and is_reviewed:
-        yield "Calibrations were compared with the prior that they induce, and checked for conflict (Rannala 2016)."
+    if given and review:
+        yield "Calibrations were compared with the prior that they induce (Rannala 2016)."
+    if review and review.checks:
+        found = f"a conflict at {_listed(names)}" if (names := conflicting(review)) else "no conflict"
+        yield f"Leaving calibrations out in turn showed {found}."
 
 
 def _clocks(analysis: Analysis) -> Iterator[str]:
@@ -182,11 +219,11 @@ def _clocks(analysis: Analysis) -> Iterator[str]:
         users = _listed(each.name for each in analysis.partitions if each.clock == clock.name)
         scale = clock.variance_scale.replace("_", " ")
         cited, rate = f" ({source})" * bool(source), "rate per root age" if clock.per_root_age else "rate"
-        variance = f" and {format_prior(clock.variance)} on its {scale}" if clock.variance else ""
-        yield (
-            f"Branch rates{f' of {users}' * (len(analysis.clocks) > 1)} followed {name}{cited}, "
-            f"with the prior {format_prior(clock.rate)} on its {rate}{variance}."
-        )
+        priors = ((rate, clock.rate), (scale, clock.variance), ("concentration", clock.concentration))
+        given = _listed(f"whose {parameter} {_given(prior)}" for parameter, prior in priors if prior)
+        yield f"Branch rates{f' of {users}' * (len(analysis.clocks) > 1)} followed {name}{cited}, {given}."
+    if analysis.partitions and (more := len(analysis.clocks[MOST_LISTED:])):
+        yield f"The other partitions had {_counted(more, 'more clock')}."
 
 
 def _sampling(result: Result) -> Iterator[str]:
@@ -200,8 +237,9 @@ def _sampling(result: Result) -> Iterator[str]:
     if not summary.converged:
         yield f"THE ANALYSIS HAS NOT CONVERGED: {'; '.join(diagnosis.faults)}."
     elif diagnosis.slowest:
+        rhat = math.ceil(diagnosis.largest_rhat * 1e4) / 1e4
         splits = f"; the average standard deviation of split frequencies was {diagnosis.asdsf or 0:.4f}"
         yield (
             f"Every effective sample size was at least {int(diagnosis.slowest.ess):,} and every rank-normalised R-hat "
-            f"at most {diagnosis.largest_rhat:.4f} (Vehtari et al. 2021){splits * (diagnosis.asdsf is not None)}."
+            f"at most {rhat:.4f} (Vehtari et al. 2021){splits * (diagnosis.asdsf is not None)}."
         )

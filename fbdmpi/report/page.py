@@ -16,7 +16,7 @@ from fbdmpi.calibrations.tables import rows as calibration_rows
 from fbdmpi.errors import InputError
 from fbdmpi.report import canvas, comparison_figures
 from fbdmpi.report.contents import MOST_AGES, Plate, plates, time_scale
-from fbdmpi.report.methods import methods
+from fbdmpi.report.methods import conflicting, methods
 from fbdmpi.result import Result
 from fbdmpi.summaries.comparison import Comparison
 from fbdmpi.summaries.output import write_files
@@ -66,8 +66,9 @@ def _run_page(
             method, [result.analysis.taxa[i].name for i in result.extant] if result.extant[1:] else None
         ),
         calibrations=calibrations,
+        conflicts=conflicting(calibrations),
         calibration_rows=[[cell.replace(" (", "\n(") for cell in row] for row in rows],
-        methods=methods(result, method, calibrations is not None),
+        methods=methods(result, method, calibrations),
         model=describe(result.analysis),
     )
     return text, files
@@ -86,7 +87,7 @@ def _comparison_page(comparison: Comparison, formats: Sequence[str]) -> tuple[st
         )
         drawn.append(Plate("nodes", "nodes", caption, partial(comparison_figures.nodes_figure, comparison)))
     figures, files = _figures(drawn, comparison.verdict, formats)
-    models = [methods(column.result, "consensus", False) for column in columns]
+    models = [methods(column.result, "consensus") for column in columns]
     text = _render("comparison.html.jinja", comparison=comparison, figures=figures, models=models)
     return text, {**files, "ages.tsv": table.tsv()}
 

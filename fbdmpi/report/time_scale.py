@@ -1,9 +1,10 @@
-"""The axis of time, with the geological time scale if ages are in Ma.
+"""The axis of time, with the geological time scale if ages are in Ma or a multiple of it.
 
 The boundaries and colours in time_scale.tsv are those of the International Chronostratigraphic Chart, v2024/12.
 """
 
 import csv
+import re
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -15,7 +16,8 @@ from matplotlib.colors import to_rgb
 from fbdmpi.report.canvas import INK, inches, text_width
 
 CREDIT = "Time scale: the International Chronostratigraphic Chart, v2024/12 (International Commission on Stratigraphy)."
-MILLIONS_OF_YEARS = ("ma", "mya", "myr", "my")
+YEARS = re.compile(r"(\d+(?:\.\d+)?)? *([kmg])(?:a|yr?|ya)", re.IGNORECASE)  # Ma, ka, Gyr, 100 Myr
+IN_MA = {"k": 1e-3, "m": 1.0, "g": 1e3}
 ROW, FONT = 0.14, 6  # inches, points
 EPOCHS_UP_TO = 650  # Ma
 
@@ -46,8 +48,19 @@ class TimeScale:
     title: str
 
     @property
+    def in_ma(self) -> float:
+        """The unit's length, or 0 if it is not known."""
+        found = YEARS.fullmatch(self.unit.strip())
+        return float(found[1] or 1) * IN_MA[found[2].lower()] if found else 0.0
+
+    @property
     def is_geological(self) -> bool:
-        return self.unit.casefold() in MILLIONS_OF_YEARS
+        return self.in_ma > 0
+
+    @property
+    def duration(self) -> str:
+        """The unit as a length of time: a rate is per Myr, since Ma is an age."""
+        return re.sub("y?a$", "yr", self.unit) if self.is_geological else self.unit or "unit of time"
 
     @property
     def height(self) -> float:
@@ -57,7 +70,8 @@ class TimeScale:
     def spans(self, rank: str, young: float, old: float) -> list[Span]:
         """Cut to these ages of the analysis."""
         moved = (
-            (each, max(each.young - self.offset, young), min(each.old - self.offset, old)) for each in _chart()[rank]
+            (each, max(each.young / self.in_ma - self.offset, young), min(each.old / self.in_ma - self.offset, old))
+            for each in _chart()[rank]
         )
         return [Span(each.names, start, end, each.colour) for each, start, end in moved if start < end]
 
@@ -70,7 +84,7 @@ class TimeScale:
             axes.grid(axis="x", color="#EBEBEB", linewidth=0.5)
             axes.set_axisbelow(True)
             return
-        ranks = ("epoch", "period") if old + self.offset < EPOCHS_UP_TO else ("period", "era")
+        ranks = ("epoch", "period") if (old + self.offset) * self.in_ma < EPOCHS_UP_TO else ("period", "era")
         rows = [self.spans(rank, young, old) for rank in ranks]
         stripes = [_box(span, 0) for span in rows[len(rows[1]) > 3][1::2]]
         shading = PolyCollection(stripes, facecolors="#F2F2F2", zorder=0, transform=axes.get_xaxis_transform())

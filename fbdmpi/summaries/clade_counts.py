@@ -4,13 +4,16 @@ A sampled ancestor counts as a tip of the clade that descends from it. So trees 
 an ancestor or ends a side branch have the same clades.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.summaries.clades import random_keys
+from fbdmpi.summaries.forest import Forest
 from fbdmpi.summaries.trees import Trees, nearest_above
+
+HASH_RANGE = 2**62
 
 
 def sized_keys(taxa: int) -> NDArray[np.uint64]:
@@ -30,18 +33,38 @@ def positions(hashes: NDArray[np.uint64], among: NDArray[np.uint64]) -> NDArray[
     return np.where(among[place] == hashes, place, -1)
 
 
+def _repeated(hashes: NDArray[np.uint64]) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
+    """Those that occur more than once, sorted, and their counts. Sorting a range at a time spares a copy of all."""
+    found, counts = [], []
+    for start in range(0, 2**64, HASH_RANGE):
+        ordered = hashes[(hashes >= np.uint64(start)) & (hashes <= np.uint64(start + HASH_RANGE - 1))]
+        ordered.sort()
+        repeats = ordered[1:] == ordered[:-1]
+        found.append(ordered[1:][repeats & np.append(True, ~repeats[:-1])])
+        counts.append(np.searchsorted(ordered, found[-1], "right") - np.searchsorted(ordered, found[-1]))
+    return np.concatenate(found), np.concatenate(counts)
+
+
 class CladeCounts:
-    def __init__(self, trees: Trees) -> None:
-        self.trees, self.tips = trees, len(trees.names)
+    """Of the trees reduced to some taxa. That is done a few trees at a time, since a copy of all would be large."""
+
+    def __init__(self, trees: Trees, taxa: Sequence[int] | None = None) -> None:
+        self.trees, self.taxa = trees, range(len(trees.names)) if taxa is None else taxa
+        self.tips, is_whole = len(self.taxa), len(self.taxa) == len(trees.names)
         self.keys = sized_keys(self.tips)
         self.hashes = np.empty((len(trees), self.tips - 1), np.uint64)  # [tree, internal node]
-        for rows, forest in trees.chunks():
-            self.hashes[rows] = trees.sums(forest, range(self.tips), self.keys)[:, self.tips :]
+        self._ages = trees.age[:, self.tips :] if is_whole else np.empty(self.hashes.shape)
+        for rows, part in self.parts():
+            self.hashes[rows] = part.sums(Forest(part.parent), range(self.tips), self.keys)[:, self.tips :]
+            if not is_whole:
+                self._ages[rows] = part.age[:, self.tips :]
         # With many fossils most clades are seen once, and leaving those out saves time and memory.
-        ordered = np.sort(self.hashes, axis=None)
-        repeats = ordered[1:] == ordered[:-1]
-        self._repeated = ordered[1:][repeats & np.append(True, ~repeats[:-1])]
-        self._counts = np.searchsorted(ordered, self._repeated, "right") - np.searchsorted(ordered, self._repeated)
+        self._repeated, self._counts = _repeated(self.hashes)
+
+    def parts(self, chosen: slice = slice(None)) -> Iterator[tuple[slice, Trees]]:
+        """The reduced trees, each part with its rows among the chosen ones."""
+        trees = self.trees[chosen]
+        return ((rows, trees[rows].reduced(self.taxa)) for rows in trees.parts())
 
     def counts(self, hashes: NDArray[np.uint64]) -> NDArray[np.int64]:
         """Of clades that were sampled."""
@@ -72,19 +95,18 @@ class CladeCounts:
 
         Two clades of the majority share a tree, so a clade's parent is the smallest that is ever next above it.
         """
-        clades, trees, hashes = np.sort(clades), self.trees[rows], self.hashes[rows]
+        clades, hashes = np.sort(clades), self.hashes[rows]
         by_size = np.argsort(sizes(clades, self.tips), kind="stable")
         numbers, root = np.append(self.tips + np.argsort(by_size), -1), self.tips + len(clades) - 1
         parent, nodes = np.full(root + 1, root), np.concatenate([self.keys, clades[by_size]])
         size = sizes(nodes, self.tips)
-        for chunk, forest in trees.chunks():
-            inner = numbers[positions(hashes[chunk], clades)]
+        for chunk, part in self.parts(rows):
+            forest, inner = Forest(part.parent), numbers[positions(hashes[chunk], clades)]
             node = np.hstack([np.broadcast_to(np.arange(self.tips), (len(inner), self.tips)), inner]).ravel()
             children = forest.branches[node[forest.branches] >= 0]
             np.minimum.at(parent, node[children], node[nearest_above(forest, node >= 0)[children]])
-            if (np.bincount(parent[:-1], size[:-1]) == size)[
-                self.tips :
-            ].all():  # every clade is full, so none is amiss
+            is_full = np.bincount(parent[:-1], size[:-1]) == size
+            if is_full[self.tips :].all():  # then no node is amiss
                 break
         parent[root] = -1
         return nodes, parent
@@ -96,5 +118,5 @@ class CladeCounts:
         ages = np.full((len(clades) + 1, len(self.trees)), np.nan)  # the last row takes every other clade
         for rows in self.trees.parts():
             found = rank[positions(self.hashes[rows], ordered)]
-            np.put_along_axis(ages[:, rows].T, found, self.trees.age[rows, self.tips :], axis=1)
+            np.put_along_axis(ages[:, rows].T, found, self._ages[rows], axis=1)
         return ages[:-1]

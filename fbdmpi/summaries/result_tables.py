@@ -1,12 +1,13 @@
 """The tables of parameters, clades, nodes and fossils."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.analysis.prior_text import format_prior
+from fbdmpi.files.text import some
 from fbdmpi.summaries.convergence import Mixing, mixing_of
 from fbdmpi.summaries.intervals import intervals
 from fbdmpi.summaries.placements import likeliest_placements
@@ -23,16 +24,17 @@ ESTIMATE = ("median", "mean", "hpd_low", "hpd_high", "ess", "r_hat")
 
 def age_columns(columns: Iterable[str]) -> dict[str, str]:
     """The logged ages, each with the name of its node."""
-    return {
-        column: ROOTS.get(column) or column[4:-1]
-        for column in sorted(columns, key=lambda column: column != "origin_age")
-        if column in ROOTS or column.startswith("age(")
-    }
+    listed = list(columns)
+    names = {column: name for column, name in ROOTS.items() if column in listed}
+    for start, word in (("age(", ""), ("stem_age(", "stem of ")):
+        names |= {c: word + c[len(start) : -1] for c in listed if c.startswith(start) and c.endswith(")")}
+    return names
 
 
 def is_main(parameter: str) -> bool:
     """Not a log density, and not a parameter of one partition."""
-    return "clock_" in parameter or not ("." in parameter or parameter.startswith("log_"))
+    owner, _, name = parameter.rpartition(".")
+    return name.startswith("clock_") or name.endswith(")") or not (owner or name.startswith("log_"))
 
 
 def logged(summary: Summary, column: str) -> tuple[Cell, ...]:
@@ -56,14 +58,15 @@ def parameter_table(summary: Summary, verdict: Verdict) -> Table:
     return Table("Parameters", ("parameter", *ESTIMATE), rows, verdict)
 
 
-def clade_table(rows: Iterable[tuple[Cell, ...]], unit: str, verdict: Verdict) -> Table:
+def clade_table(rows: Iterable[tuple[Cell, ...]], spans: Sequence[str], unit: str, verdict: Verdict) -> Table:
     note = "Ages are of the common ancestor. Support is for a clade of just the listed taxa, fossils aside."
+    note += f" Some span a larger clade of the consensus: {some(list(spans))}." if spans else ""
     return Table(f"Clade ages{unit}", ("clade", "taxa", "support", *ESTIMATE), tuple(rows), verdict, note)
 
 
 def fossil_table(analysis: Analysis, trees: Trees, ancestor: NDArray[np.float64], unit: str, verdict: Verdict) -> Table:
     fossils = np.flatnonzero(~np.isnan(ancestor)).tolist()
-    spreads = intervals(trees.age.T[fossils]).T.tolist()
+    spreads = trees.tip_intervals(fossils).T.tolist()
     priors = {prior: format_prior(prior) for prior in {analysis.taxa[fossil].age for fossil in fossils}}
     rows = tuple(
         (trees.names[fossil], *spread, float(ancestor[fossil]), *placement, priors[analysis.taxa[fossil].age])

@@ -126,16 +126,24 @@ def summary_tree(counts: CladeCounts, method: Method, ancestor: NDArray[np.float
     trees, tips = counts.trees, counts.tips
     hashes, parent = counts.nested(*(counts.majority() if method == "consensus" else counts.most_credible()))
     seen = np.concatenate([np.full(tips, len(trees)), counts.counts(hashes[tips:])])
-    of_tips = intervals(trees.age[:, :tips].T.copy())
+    of_tips = trees.tip_intervals(counts.taxa)
     spread = np.hstack([of_tips, intervals(counts.ages(hashes[tips:]))])
     # A fossil is drawn as an ancestor if it mostly is one, and mostly is the ancestor of this clade where that occurs.
     likely = np.flatnonzero(ancestor > 0.5)
-    above = trees.parent[:, likely]
-    is_here = np.take_along_axis(counts.hashes, above - tips, axis=1) == hashes[parent[likely]]
-    is_here &= np.take_along_axis(trees.age, above, axis=1) == trees.age[:, likely]
-    ancestors = likely[2 * is_here.sum(axis=0) > seen[parent[likely]]].tolist()
+    ancestors = likely[2 * _times_ancestor(counts, likely, hashes[parent[likely]]) > seen[parent[likely]]].tolist()
     support = seen / len(trees)
     age = ordered_ages(parent, spread[0], support, ancestors, tips)
+    names = tuple(trees.names[taxon] for taxon in counts.taxa)
     return SummaryTree(
-        method, verdict, trees.names, parent, age, spread[0], spread[1:].T, support, ancestor, sizes(hashes, tips)
+        method, verdict, names, parent, age, spread[0], spread[1:].T, support, ancestor, sizes(hashes, tips)
     )
+
+
+def _times_ancestor(counts: CladeCounts, fossils: NDArray[np.int64], clades: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """In how many trees each fossil is the ancestor of its clade."""
+    times = np.zeros(len(fossils), np.int64)
+    for rows, part in counts.parts() if fossils.size else ():
+        above = part.parent[:, fossils]
+        is_here = np.take_along_axis(counts.hashes[rows], above - counts.tips, axis=1) == clades
+        times += (is_here & (np.take_along_axis(part.age, above, axis=1) == part.age[:, fossils])).sum(axis=0)
+    return times

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fbdmpi.engine.trees import reduced
 from fbdmpi.summaries.forest import Forest
+from fbdmpi.summaries.intervals import intervals
 
 NODES_AT_ONCE = 50_000  # so few stay in the processor's cache
 
@@ -59,7 +60,14 @@ class Trees:
     def is_ancestor(self) -> NDArray[np.bool_]:
         """[tree, taxon]: whether it is a sampled ancestor."""
         tips = len(self.names)
-        found: NDArray[np.bool_] = np.take_along_axis(self.age, self.parent[:, :tips], axis=1) == self.age[:, :tips]
+        parts = (self[rows] for rows in self.parts())
+        return np.concatenate([np.take_along_axis(p.age, p.parent[:, :tips], axis=1) == p.age[:, :tips] for p in parts])
+
+    def tip_intervals(self, taxa: Sequence[int]) -> NDArray[np.float64]:
+        """[median | low | high, taxon] of their ages. Only those that vary are copied and sorted."""
+        chosen, tips = np.asarray(taxa, int), self.age[:, : len(self.names)]
+        found, varies = np.tile(tips[0, chosen], (3, 1)), np.ptp(tips, axis=0)[chosen] > 0
+        found[:, varies] = intervals(tips.T[chosen[varies]])
         return found
 
     def _reduced(self, rows: slice, taxa: Sequence[int]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:

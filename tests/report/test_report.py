@@ -1,19 +1,24 @@
 import re
 import sys
+from dataclasses import replace
 from html.parser import HTMLParser
 from itertools import combinations
 
 import numpy as np
 import pytest
+import yaml
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from runs.small import write_analysis
+from runs.small import ANALYSIS, write_analysis
 from summaries.sampled import arrays_of, run_of, wandering
 
 import fbdmpi
 from fbdmpi import InputError, Result, cli
 from fbdmpi.analysis.plain import Clade
+from fbdmpi.calibrations.conflict import Check, ConflictCheck
+from fbdmpi.calibrations.review import review
 from fbdmpi.report.methods import methods
 from fbdmpi.report.time_scale import TimeScale
+from fbdmpi.summaries.result_tables import is_main
 
 NAMES = ["<b>x</b>", "$a$", r"$\oops{$", "A&B", "</svg><script>"]
 
@@ -99,9 +104,10 @@ def test_a_figure_can_be_saved_as_pdf_with_real_fonts(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("unit", "offset", "period"), [("Ma", 0, "Neogene"), ("Ma", 70, "Cretaceous"), ("ka", 0, None)]
+    ("unit", "offset", "period"),
+    [("Ma", 0, "Neogene"), ("Ma", 70, "Cretaceous"), ("4 Myr", 20, "Cretaceous"), ("days", 0, None)],
 )
-def test_the_geological_scale_is_for_ma_only(tmp_path, unit, offset, period):
+def test_the_geological_scale_follows_the_unit(tmp_path, unit, offset, period):
     tree = arrays_of("((A:9,B:9):9,C:18);", list("ABC"))
     result = Result(run_of(tmp_path, list("ABC"), [[tree] * 4], time_unit=unit, time_offset=offset))
     svg = result.figure("tree")._repr_svg_()
@@ -134,11 +140,52 @@ def test_a_tree_of_many_fossils_fits_one_page(tmp_path):
 
 
 def test_the_methods_cite_what_was_used_and_nothing_else(real):
-    found = methods(real, "consensus", True)
+    found = methods(real, "consensus")
     first_authors = [reference.split()[0] for reference in found.references]
     assert first_authors == ["Altekar", "Drummond", "Gavryushkina", "Heath", "Stadler", "Yang"]
     assert len(set(re.findall(r"[A-Z]\w+(?: et al\.| and \w+)? (?:19|20)\d\d", found.paragraph))) == len(first_authors)
     assert "HKY+G4" in found.paragraph and "NOT CONVERGED" in found.paragraph
+
+
+@pytest.mark.parametrize(
+    ("unit", "base", "per"), [("Ga", 4.567, "Gyr"), ("100 Myr", 45.67, "100 Myr"), ("kya", 4567e3, "kyr")]
+)
+def test_the_time_scale_reaches_the_origin_of_the_earth_in_any_unit(unit, base, per):
+    scale = TimeScale(unit, 0, "")
+    assert scale.spans("era", 0, np.inf)[-1].old == pytest.approx(base) and scale.duration == per
+
+
+def test_stems_proteins_and_categories_are_reported(tmp_path):
+    content = yaml.safe_load(ANALYSIS)
+    (tmp_path / "p.fasta").write_text(
+        "".join(f">{name}\nMKLEFPQ{last}\n" for name, last in zip("ABCD", "IILE", strict=True))
+    )
+    del content["taxa"], content["tree"]["fossil_proportion"]
+    content |= {"data": "p.fasta", "partitions": {"clock_gene": {"model": "LG+LN"}}}
+    content["calibration_hyperprior"] = {"concentration": 1}
+    content["tree"] |= {"prior": "birth_death", "root_age": 40}
+    content["clades"] = {
+        "A.B": {"taxa": ["A", "B"], "age": "hierarchical(min=3)", "stem_age": "hierarchical(min=8)"},
+        "ABC": {"taxa": ["A", "B", "C"]},
+    }
+    result = fbdmpi.run(fbdmpi.build(content, tmp_path), tmp_path / "run", quiet=True, seed=1, samples=12)
+    medians = dict(zip(result.clades()["clade"], result.clades()["median"], strict=True))
+    assert medians["stem of A.B"] == np.median(result.common_ancestor_age("ABC"))
+    main = set(filter(is_main, result.parameters()["parameter"]))
+    assert "calibration_categories" in main and not any("." in name for name in main)
+    assert "stem of A.B" in result.figure("ages")._repr_svg_()
+    paragraph = methods(result, "consensus", review(result.store)).paragraph
+    assert "root was fixed at 40 Ma" in paragraph and "(+LN)" in paragraph and "Le and Gascuel" in paragraph
+    assert "conflict" not in paragraph  # so short a run is not checked
+
+
+def test_a_conflict_without_a_culprit_heads_the_page(real, tmp_path, monkeypatch):
+    alarm = Check("root", (9.0, 8.0, 10.0), 1e-4, 0.0, 0.01, True, is_alarm=True, is_settled=True, is_culprit=False)
+    found = replace(review(real.store), conflict_check=ConflictCheck((alarm,), 10, True))
+    monkeypatch.setattr("fbdmpi.report.page.review", lambda _: found)
+    monkeypatch.setattr("fbdmpi.report.page.plates", lambda *_: [])
+    text = " ".join(Page(fbdmpi.write_report(real, tmp_path / "page.html")).text)
+    assert text.index("Calibrations conflict") < text.index("Dated tree") < text.index("a conflict at root")
 
 
 def test_runs_are_compared_by_the_names_of_their_taxa(tmp_path):

@@ -30,6 +30,7 @@ def test_clades_ancestors_and_placements(result):
     clades = result.clades([["A", "F"]])
     assert clades["clade"].tolist() == ["A + F", "root", "extant root", "Pair"]
     assert clades["support"].tolist() == [0.25, 1, 1, 0.75]
+    assert "A + C (3 extant taxa, support" in result.clades([["A", "C"]]).note and "Pair" not in clades.note
     assert clades["median"].tolist() == [5.5, 10, 10, 4.5]
     assert result.common_ancestor_age("Pair").tolist() == [[2, 2, 7, 8]]
     assert result.fossils().rows[0][:7] == ("F", 5, 5, 5, 0.5, "stem of Pair", 0.5)
