@@ -30,6 +30,7 @@ class Format:
         self.options = options(command)
         self.interleaved = self._is_on("interleave") or self._is_on("interleaved")
         self.transposed = self._is_on("transpose")
+        self.has_tokens = self._is_on("tokens")
         self.has_labels = not self._is_on("nolabels") and self.options.get("labels", "").lower() != "no"
         self.datatype = self.options.get("datatype", "standard").lower()
         is_mixed = self.datatype.startswith("mixed")
@@ -39,8 +40,6 @@ class Format:
                     f"{self.place}: {datatype} data are {NOT_SUPPORTED}. "
                     "Set DATATYPE to DNA, RNA, protein, standard, restriction or mixed()."
                 )
-        if self._is_on("tokens") and self.datatype != "continuous":
-            raise InputError(f"{self.place}: TOKENS is {NOT_SUPPORTED}. Save the matrix with one symbol a state.")
 
     def _is_on(self, key: str) -> bool:
         return self.options.get(key, "no").lower() not in ("no", "false")

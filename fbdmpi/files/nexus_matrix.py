@@ -79,8 +79,10 @@ def _matrix(block: _Block, labels: list[str]) -> Matrix:
         expected = (
             f"NCHAR is {len(kinds)}. Correct the row or NCHAR. "
             "A name with spaces needs quotes, and an interleaved matrix needs INTERLEAVE."
+            + " TOKENS must each be one symbol."
+            * form.has_tokens
         )
-        rows = _read(Rows(symbols, kinds, expected), command, form, labels)
+        rows = _read(Rows(symbols, kinds, expected), command, form, labels, _taxon_count(block, labels))
         texts, taxa = rows.texts(), _by_number(rows.taxa(), labels)
     _check_taxon_count(block, taxa)
     matrix = symbols.matrix(taxa, texts, kinds, form.alphabet)
@@ -90,13 +92,14 @@ def _matrix(block: _Block, labels: list[str]) -> Matrix:
     return matrix
 
 
-def _read(rows: Rows, command: Command, form: Format, labels: list[str]) -> Rows:
+def _read(rows: Rows, command: Command, form: Format, labels: list[str], count: int = 0) -> Rows:
+    """`count` rows are expected, if that is known."""
     if not form.has_labels:
         rows.read_unnamed(command.text, command.line, labels, form.interleaved)
     elif form.interleaved:
         rows.read_interleaved(command.text, command.line)
     else:
-        rows.read_sequential(command.text, command.line)
+        rows.read_sequential(command.text, command.line, count)
     return rows
 
 
@@ -124,6 +127,11 @@ def _site_count(block: _Block) -> int:
         raise InputError(f"{place}: the matrix needs its length before it: DIMENSIONS NCHAR=number;")
     check_size(1, int(count), block.commands["dimensions"].place)
     return int(count)
+
+
+def _taxon_count(block: _Block, labels: list[str]) -> int:
+    declared = block.options("dimensions").get("ntax", "")
+    return int(declared) if re.fullmatch(r"[0-9]{1,18}", declared) else len(labels)
 
 
 def _check_taxon_count(block: _Block, names: list[str]) -> None:

@@ -19,6 +19,8 @@ _DEFINITION = re.compile(rf"\s*(\*)?\s*({QUOTED}|[^\s=(]+)?\s*((?:\([^)]*\)\s*)*
 _OWNER = re.compile(rf"(?i)characters\s*=\s*({QUOTED}|[^\s)]+)")
 _SET_BLOCKS = ("sets", "assumptions", "codons", *MATRIX_BLOCKS)
 _DEFINITIONS = ("charset", "charpartition", "codonposset", "typeset", "exset", "wtset")
+_FOREIGN_BLOCKS = ("paup", "tnt")
+_FOREIGN_CHOICES = ("ctype", "typeset", "assume", "exclude", "exset", "delete", "ccode", "cc", "taxcode")
 _POSITIONS = {"1": "pos1", "2": "pos2", "3": "pos3", "n": "noncoding", "?": "unknown_position"}
 _MOST_TYPESETS = 100  # of those that may be meant; two that differ are enough to refuse them
 
@@ -78,6 +80,12 @@ def with_sets(matrix: Matrix, parts: list[Part], everything: list[Command]) -> M
     notes = [*matrix.notes, *(note for each in [*sets, joined] for note in each.notes)]
     if any(command.block == "mrbayes" for command in everything):
         notes.append(f"{matrix.source}: its MrBayes block is not used: the analysis file sets the whole model.")
+    foreign = [c for c in everything if c.block in _FOREIGN_BLOCKS and c.name in _FOREIGN_CHOICES]
+    if foreign:
+        notes.append(
+            f"{foreign[0].place}: its {foreign[0].block.upper()} block is not used, though it has "
+            f"{some(dict.fromkeys(c.name for c in foreign))}. Give `ordered`, `exclude_sites` or `drop_taxa` for that."
+        )
     return replace(joined, notes=tuple(dict.fromkeys(notes)))
 
 

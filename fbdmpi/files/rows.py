@@ -12,6 +12,7 @@ from fbdmpi.files.text import QUOTED, taxon_name
 
 GROUP = re.compile(r"[({\[][^(){}\[\]]*[)}\]]")  # a polymorphism or an uncertainty
 NAME = re.compile(rf"\s*({QUOTED}|\S+)")
+_WORD = re.compile(rf"{QUOTED}|(?:{GROUP.pattern}|\S)+")
 MOST_GROUPS = 100_000
 
 _FIRST_STAND_IN = 0xE000  # of Unicode's private area
@@ -93,10 +94,12 @@ class Rows:
         self._has_numbers = bool((kinds == Kind.CONTINUOUS).any())
         self.rows: list[Row] = []
 
-    def read_sequential(self, text: str, first_line: int) -> None:
-        """A row may go on over several lines."""
-        width = len(self._kinds)
-        for number, line in numbered_lines(text, first_line):
+    def read_sequential(self, text: str, first_line: int, count: int = 0) -> None:
+        """A row may go on over several lines. If there are fewer lines than `count` rows, a line may hold several."""
+        width, lines = len(self._kinds), list(numbered_lines(text, first_line))
+        if len(lines) < count:
+            lines = [(number, word[0]) for number, line in lines for word in _WORD.finditer(line)]
+        for number, line in lines:
             name, rest = _split(line)
             if self.rows and (row := self.rows[-1]).length < width:
                 cells = self._cells(line, row)

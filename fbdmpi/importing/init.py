@@ -1,5 +1,6 @@
 """Writes an analysis file from a user's files."""
 
+import re
 from pathlib import Path
 
 from fbdmpi.analysis.load import load_analysis, resolve_document
@@ -12,6 +13,8 @@ from fbdmpi.importing.mcmctree.translate import translate_control
 from fbdmpi.importing.mrbayes.block import Block
 from fbdmpi.importing.sorting import Files, sort_files
 from fbdmpi.importing.writing import yaml_text
+
+_CLOCK_TREE = re.compile(r"(?i)\bbrl\w*\s*=\s*c")
 
 
 def init(paths: list[Path], out: Path, unlisted_taxa: str | None = None) -> str:
@@ -44,7 +47,7 @@ def _translate(files: Files, draft: Draft) -> bool:
         draft.source = str(control)
         translate_control(control, read_text(control), draft)
     else:
-        dating = [script for script in files.scripts if any("brl" in c.text.lower() for c in script.commands)]
+        dating = [script for script in files.scripts if any(_CLOCK_TREE.search(c.text) for c in script.commands)]
         blocks = ((script.source, Block(script)) for script in dating)
         draft.source, block = next((pair for pair in blocks if pair[1].is_dating), (draft.source, None))
         if block is None:

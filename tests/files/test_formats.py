@@ -248,3 +248,32 @@ def test_a_damaged_file_is_read_or_refused(save, data, text):
         text = text[:start] + insert + text[start + data.draw(st.integers(0, 9)) :]
     with suppress(InputError):
         assert read(save(text))
+
+
+ONE_LINE = "#NEXUS begin data; dimensions ntax=3 nchar=4; format {}; matrix {}; end;"
+
+
+@pytest.mark.parametrize(
+    ("form", "rows"),
+    [
+        ("", "A 01(0 1)? 'B b' 0 1 1 2 C 1{12} 00"),
+        ("", "A 01(01)? B_b 01\n12 C 1{12}00"),
+        ("tokens", "\nA 0 1 (0 1) ?\nB_b 0 1 1 2\nC 1 {1 2} 0 0\n"),
+    ],
+)
+def test_several_rows_on_a_line_and_tokens(save, form, rows):
+    matrix = read_matrix(save(ONE_LINE.format(form, rows)))
+    assert (matrix.taxa, matrix.cells.tolist()) == (("A", "B_b", "C"), [[1, 2, 3, 0], [1, 2, 2, 4], [2, 6, 1, 1]])
+
+
+@pytest.mark.parametrize("rows", ["A 0101 B 011 C 1100", "A 0101 B 0110", "\nA 0 1 0 10\nB 0 1 1 0\nC 1 1 0 0"])
+def test_faulty_rows_on_one_line_and_long_tokens(save, rows):
+    with pytest.raises(InputError, match=r"NCHAR is 4|NTAX is 3"):
+        read_matrix(save(ONE_LINE.format("tokens", rows)))
+
+
+def test_a_paup_block_that_orders_characters_is_named(save):
+    text = ONE_LINE.format("", "A 0101 B 0112 C 1100")
+    assert not read_matrix(save(f"{text} begin paup; hsearch; end;")).notes
+    (note,) = read_matrix(save(f"{text}\nbegin paup; ctype ord: 4; exclude 1; end;")).notes
+    assert "line 2: its PAUP block is not used, though it has ctype, exclude" in note

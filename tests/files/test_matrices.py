@@ -149,7 +149,7 @@ def test_any_layout_reads_back(data):
         (nexus(form="datatype=protein"), "unknown state '0' at site 1. Use the one-letter codes"),
         (nexus(form="datatype=mixed(standard:1-2,restriction:3-4)"), "Restriction data take 0, 1"),
         (nexus(form="datatype=codon"), "codon data are not supported"),
-        (nexus(form="tokens"), "TOKENS is not supported"),
+        (nexus(form="tokens", size="nchar=3"), "TOKENS must each be one symbol"),
         (nexus(form="transpose"), "TAXLABELS must name each taxon"),
         (nexus(size="nchar=20000001"), "above the limit of 20,000,000 sites"),
         ("#NEXUS\nbegin trees; end;", "no MATRIX"),

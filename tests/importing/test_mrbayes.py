@@ -38,6 +38,19 @@ def test_defaults(block):
     assert noted(analysis, "stopping rule") and noted(analysis, "variable_mrbayes") and noted(analysis, "fixed at 1")
 
 
+def test_what_changes_nothing_in_mrbayes_is_let_through(block):
+    moves = "propset ExtSprClock(Tau{all},V{all})$prob=0 AddBranch$prob=10 Multiplier(Alpha)$prob=0.5;"
+    analysis = block(f"{DATING} {moves} prset aamodelpr=fixed(wag) statefreqpr=fixed(empirical);")
+    assert noted(analysis, "statefreqpr=fixed(empirical) does not apply to a protein model")
+
+
+def test_gamma_and_lnorm_cannot_share_a_shape(block):
+    commands = f"{SIX_PARTS} {DATING} lset rates=gamma; lset applyto=(4) rates=lnorm;"
+    with pytest.raises(InputError, match=r"rates=lnorm: one shape for gamma and lnorm .* `unlink shape"):
+        block(commands)
+    assert "shape" not in dict(block(f"{commands} unlink shape=(all);").partitions[3].links)
+
+
 def test_a_whole_block(block):
     analysis = block(WHOLE)
     assert [(taxon.name, taxon.is_extant) for taxon in analysis.taxa][3:] == [("Dd", True), ("Ee", False)]
@@ -230,6 +243,9 @@ def test_execute_cannot_loop_or_multiply(save):
         ("prset brlenspr=clock:coalescence;", "the coalescent"),
         ("prset samplestrat=cluster;", "cluster sampling"),
         ("prset samplestrat=random 3: 10 5;", "write the shifts"),
+        ("propset addbranch$prob=0;", "`addbranch$prob=0` changes the model"),
+        ("propset NNIClock$prob=3 DelBranch(V{all})$prob = 0.0;", "`DelBranch(V{all})$prob = 0.0` changes"),
+        ("propset Multiplier(Clockrate{all})$prob=0;", "fixed() holds a parameter"),
         ("ss ngen=10;", "stepping-stone"),
         ("startvals tau=t; propset NNIClock(Tau,V)$prob=0;", "fixing a value with startvals"),
         ("prset nodeagepr=unconstrained; calibrate Aa=fixed(3);", "takes fossils to be alive"),
@@ -274,3 +290,9 @@ def test_a_negative_constraint(block):
         [2, 3, 4, 5],
         True,
     )
+
+
+def test_init_passes_over_a_block_that_dates_nothing_and_that_we_cannot_run(save, tmp_path):
+    path = save("a.nex", f"{MATRIX}begin mrbayes; mcmcp savebrlens=yes; ss; end;")
+    table = save("ages.tsv", "taxon\tage\nAa\t0\nBb\t0\nCc\t0\nDd\t0\nEe\t0\nFf\t0\n")
+    assert "The MrBayes block is not used" in init([path, table], tmp_path / "a.yaml")

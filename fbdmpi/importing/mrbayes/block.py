@@ -17,7 +17,12 @@ from fbdmpi.importing.mrbayes.session import Session
 from fbdmpi.importing.mrbayes.tree import has_clock_tree, put_tree_prior
 from fbdmpi.importing.mrbayes.words import Option, options
 
-_MOVE_OFF = re.compile(r"(?i)\$\s*prob\s*(?:\([^)]*\)\s*)?=\s*0(?:\.0*)?(?![\d.])")
+_OFF = r"\$\s*prob\s*(?:\([^)]*\)\s*)?=\s*0(?:\.0*)?(?![\d.])"
+_MOVE_OFF = re.compile(_OFF, re.IGNORECASE)
+# Without one of these, MrBayes samples no ancestors, or leaves a parameter at its start.
+_ONLY_MOVE_OFF = re.compile(
+    rf"(?i)\b((?:add|del)b\w*|\w+\((?:alpha|clockrate|net_spec|relative_|pinvar|\w+var\b))[^$=]{{0,200}}{_OFF}"
+)
 _STATES_WANTED = re.compile(r"(?i)\b(anc\w*|siter\w*|poss\w*|siteo\w*)\s*=\s*y")
 
 
@@ -111,6 +116,11 @@ class Block:
                     self._no_data = option if option.word(("yes", "no")) == "no" else None
         elif command.name == "report" and (wanted := _STATES_WANTED.search(command.text)):
             self._notes.append(f"{command.place}: fbdmpi does not report {wanted[1]}.")
+        elif command.name == "propset" and (move := _ONLY_MOVE_OFF.search(command.text)):
+            raise InputError(
+                f"{command.place}: `{move[0]}` changes the model, in a way that is {NOT_SUPPORTED}. Use prset: "
+                "fixed() holds a parameter, and samplestrat=fossiltip is the model without sampled ancestors."
+            )
         elif command.name == "startvals" or _MOVE_OFF.search(command.text):
             self._tuning[command.name] = command
 

@@ -82,9 +82,11 @@ def _put_parameter(key: str, members: list[Member], session: Session, draft: Dra
             groups.setdefault((*likeness, categories), []).append(member)
     for group in groups.values():
         prior, option = group[0].model.priors[key]
+        is_free = isinstance(prior, str) and "(" in prior
+        if key == "shape" and is_free and len({"+LN" in member.model.name for member in group}) > 1:
+            raise group[-1].settings["rates"].unsupported("one shape for gamma and lnorm", "Add `unlink shape=(all);`.")
         if prior == "empirical":
             prior = _empirical(group, session)
-        is_free = isinstance(prior, str) and "(" in prior
         for member in group:
             keys = ("partitions", member.name)
             if member is group[0] or not is_free:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fbdmpi.files.matrix import Kind
 from fbdmpi.files.text import some
 from fbdmpi.importing.mrbayes.models import Member
 from fbdmpi.importing.mrbayes.session import Session
@@ -19,6 +20,9 @@ def differences(members: list[Member], session: Session) -> Iterator[str]:
         settings = member.settings
         if "+LN" in member.model.name and settings["nlnormcat"].value not in ("4", settings["ngammacat"].value):
             yield f"{settings['nlnormcat'].place}: as in MrBayes, ngammacat sets lnorm's categories, not nlnormcat."
+        option = settings["statefreqpr"]
+        if member.part.kind == Kind.PROTEIN and not (option.is_default or "frequencies" in member.model.priors):
+            yield f"{option.place}: as in MrBayes, {option} does not apply to a protein model with its own frequencies."
         prior = member.model.priors.get("frequencies", ("",))[0]
         priors.setdefault((member.part.kind, settings.group("statefreq")), set()).add(str(prior))
     if any(len(group) > 1 for group in priors.values()):
