@@ -19,7 +19,7 @@ from fbdmpi.simulation.trees import durations
 def data_texts(recipe: Recipe, data: DataSet) -> dict[str, str]:
     texts = _matrices(recipe, data, data.characters) if data.characters else {}
     if rows := table_rows(recipe, data):
-        texts[TABLE] = _taxon_table(recipe, data, rows)
+        texts[TABLE] = taxon_table(data, rows, has_ranges=bool(recipe.fossils.stage))
     if recipe.has_backbone and data.backbone:
         texts[BACKBONE] = newick(data.backbone, dict(enumerate(data.names[: data.extant])) | data.clades)
     return texts
@@ -95,10 +95,10 @@ def _matrices(recipe: Recipe, data: DataSet, characters: Characters) -> dict[str
     return texts
 
 
-def _taxon_table(recipe: Recipe, data: DataSet, rows: range) -> str:
+def taxon_table(data: DataSet, rows: range, has_ranges: bool) -> str:
     ranges = np.vstack([np.zeros((data.extant, 2)), data.ranges])[rows.start :]
     columns: dict[str, Sequence[object]] = {"taxon": data.names[rows.start :]}
-    if recipe.fossils.stage:
+    if has_ranges:
         columns["min_age"], columns["max_age"] = ([f"{age:.15g}" for age in ages] for ages in ranges.T.tolist())
     else:
         columns["age"] = ranges[:, 0].tolist()

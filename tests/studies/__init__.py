@@ -1,0 +1,1 @@
+"""Simulation studies that are too long for CI. docs/validation.md has their commands and results."""

@@ -1,0 +1,104 @@
+"""Tables 4 and 5 of Zhang et al. (2016): the ages of the root and of Hymenoptera, before and after the data."""
+
+import math
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import yaml
+from arviz_stats.base.array import array_stats
+
+import fbdmpi
+from fbdmpi.summaries.intervals import intervals
+from studies.figures import ERRORS, Figure, all_converged
+from studies.sampling import whole_run
+from studies.study import Study
+
+PAPER = Path(__file__).parents[2] / "configs" / "hymenoptera" / "paper.yaml"
+MATRIX = "hymfossil.nex"
+OUTGROUPS = ("Orthoptera", "Paraneoptera", "Chrysopidae", "Raphidioptera", "Coleo_", "Lepid_", "Mecoptera")
+PAPER_ESS = 100  # its criterion, and so the measure of its own Monte Carlo error
+
+# Changes to the `tree` of the headline analysis. None removes a key.
+TREES = {
+    "uniform": dict.fromkeys(
+        ["diversification", "turnover", "fossil_proportion", "extant_fraction", "sampling", "shifts"]
+    )
+    | {"prior": "uniform"},
+    "random": {"sampling": "random", "shifts": None},
+    "diversified": {"shifts": None},
+    "skyline-random": {"sampling": "random", "shifts": [252, 66]},
+    "skyline-diversified": {},
+    "skyline-diversified-no-floor": {"fossil_proportion": "beta(1, 1)"},
+}
+# The median and the 95% HPD interval of the root's age, of the age of Hymenoptera, and of the share of ancestors.
+TABLE_4 = {
+    "uniform": [(486.6, 395.9, 650.3), (482.4, 392.2, 648.5)],
+    "random": [(861.8, 315.0, 1483), (832.2, 25.4, 1436.2), (0, 0, 0.009)],
+    "diversified": [(321.7, 315.0, 343.1), (265.3, 223.2, 315.6), (0, 0, 0.02)],
+    "skyline-random": [(355.9, 315.0, 494.3), (209.3, 61.69, 322.4), (0.40, 0.07, 0.78)],
+    "skyline-diversified": [(358.8, 315.0, 517.0), (233.5, 202.7, 252.0), (0, 0, 0.03)],
+}
+TABLE_5 = {
+    "uniform": [(345.1, 315.0, 402.2), (306.0, 289.3, 341.3)],
+    "random": [(406.4, 328.1, 500.3), (346.6, 291.9, 426.5), (0, 0, 0.02)],
+    "diversified": [(322.7, 315.1, 342.6), (279.4, 255.1, 304.3), (0.02, 0, 0.07)],
+    "skyline-random": [(369.6, 315.6, 433.3), (325.6, 282.5, 374.9), (0.33, 0.20, 0.47)],
+    "skyline-diversified": [(328.2, 315.0, 358.9), (251.7, 237.9, 310.9), (0.02, 0, 0.07)],
+}
+NO_FLOOR = "-no-floor"
+ANCESTORS = "share of ancestors"
+
+
+def analysis_for(replicate, prior_only):
+    matrix = next(replicate.data.rglob(MATRIX), None) if replicate.data else None
+    if not matrix:
+        raise fbdmpi.InputError(f"This study needs {MATRIX}, one of MrBayes's examples. Give its folder as --data.")
+    content = yaml.safe_load(PAPER.read_text()) | {"data": matrix.resolve()}
+    content["tree"] = {key: value for key, value in (content["tree"] | TREES[replicate.case]).items() if value}
+    if prior_only:
+        del content["partitions"]
+        content |= {"clock": {"model": "strict", "rate": 0.001}, "mcmc": {"prior_only": True, "until": {"ess": 400}}}
+    hymenoptera = [
+        taxon.name
+        for taxon in fbdmpi.build(content, PAPER.parent).taxa
+        if taxon.is_extant and not taxon.name.startswith(OUTGROUPS)
+    ]
+    content["clades"]["Hymenoptera"]["taxa"] = hymenoptera  # without data, four of them do not span the clade
+    return fbdmpi.build(content, PAPER.parent)
+
+
+def run(prior_only, replicate):
+    analysis = analysis_for(replicate, prior_only)
+    result = whole_run(analysis, replicate)
+    traces = {"root": result.samples["root_age"], "Hymenoptera": result.samples["age(Hymenoptera)"]}
+    if analysis.fbd:
+        traces[ANCESTORS] = result.samples["sampled_ancestors"] / sum(not taxon.is_extant for taxon in analysis.taxa)
+    estimates = {
+        name: [*intervals(trace.reshape(1, -1).copy())[:, 0], float(array_stats.mcse(trace, method="median"))]
+        for name, trace in traces.items()
+    }
+    return {"estimates": estimates, "converged": result.verdict.converged}
+
+
+def judge(table, case, results):
+    """Ages alone are judged, since MrBayes's sampler gets the share of ancestors wrong."""
+    figures = []
+    for name, paper in zip(results[0]["estimates"], table[case.removesuffix(NO_FLOOR)], strict=True):
+        median, low, high, error = np.mean([result["estimates"][name] for result in results], axis=0)
+        error /= math.sqrt(len(results))
+        paper_error = math.sqrt(math.pi / 2 / PAPER_ESS) * (paper[2] - paper[1]) / 3.92
+        is_judged, digits = name != ANCESTORS and case in table, 2 if name == ANCESTORS else 1
+        figures.append(
+            Figure(
+                name,
+                f"{median:.{digits}f} ± {error:.{digits}f} ({low:.{digits}f}, {high:.{digits}f})",
+                "{:g} ({:g}, {:g})".format(*paper),
+                bool(abs(median - paper[0]) <= ERRORS * math.hypot(error, paper_error)) if is_judged else None,
+            )
+        )
+    return [*figures, all_converged(results)]
+
+
+PRIORS = Study(tuple(TABLE_4), 1, partial(run, True), partial(judge, TABLE_4))
+POSTERIORS = Study(tuple(TREES), 1, partial(run, False), partial(judge, TABLE_5))
