@@ -1,10 +1,9 @@
 """`fbdmpi check`."""
 
+import fbdmpi
 from fbdmpi.commands import AnalysisFile
 
 
 def command(analysis: AnalysisFile) -> None:
     """Read everything, build a starting tree, and print the model."""
-    from fbdmpi.runs.check import check as report
-
-    print(report(analysis))
+    print(fbdmpi.check(analysis))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+import fbdmpi
 from fbdmpi.commands import RunFolder
 
 
@@ -16,11 +17,10 @@ def command(
 ) -> None:
     """Write every sample as Tracer logs and NEXUS trees."""
     from fbdmpi.store.reader import Store
-    from fbdmpi.summaries.export import export as write
 
     store = Store(folder)
     for warning in store.warnings:
         print(f"Note: {warning}")
-    paths = write(store, out, trees=not no_trees, every=every)
+    paths = fbdmpi.export(store, out, trees=not no_trees, every=every)
     count = len(range(0, store.checkpoint.samples, every))
     print(f"Wrote {count:,} samples a run to {out}: {', '.join(path.name for path in paths)}")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+import fbdmpi
 from fbdmpi.commands import AnalysisFile
 from fbdmpi.errors import InputError
 from fbdmpi.runs import launch
@@ -37,27 +38,21 @@ def command(
     stop = launch.stop_for_this_process()
     if ranks > 1 and launch.launcher_size() == 1:
         raise typer.Exit(launch.start_ranks(ranks, sys.argv[1:], stop))
-    from fbdmpi.runs.team import launched_team
-
     times = option_seconds(max_time=max_time, checkpoint_every=checkpoint_every)
-    with launched_team() as team:
-        from fbdmpi.runs.run import run as sample
-
-        outcome = sample(
-            analysis,
-            output_folder(analysis, out),
-            team=team,
-            stop=stop,
-            seed=seed,
-            runs=runs,
-            chains=chains,
-            until_ess=until_ess,
-            samples=samples,
-            max_time=times.get("max_time"),
-            checkpoint_every=times.get("checkpoint_every"),
-            prior_only=prior_only or None,
-        )
-    raise typer.Exit(launch.FINISHED if outcome.finished else launch.STOPPED)
+    finished = fbdmpi.sample(
+        analysis,
+        output_folder(analysis, out),
+        stop=stop,
+        seed=seed,
+        runs=runs,
+        chains=chains,
+        until_ess=until_ess,
+        samples=samples,
+        max_time=times.get("max_time"),
+        checkpoint_every=times.get("checkpoint_every"),
+        prior_only=prior_only or None,
+    )
+    raise typer.Exit(launch.FINISHED if finished else launch.STOPPED)
 
 
 def output_folder(analysis: Path, out: Path | None) -> Path:

@@ -49,8 +49,8 @@ def stop_for_this_process() -> Stop:
     return stop
 
 
-def start_ranks(ranks: int, arguments: Sequence[str], stop: Stop) -> int:
-    """Runs `fbdmpi ARGUMENTS` on local ranks and returns its exit status.
+def start_ranks(ranks: int, arguments: Sequence[str], stop: Stop, module: str = "fbdmpi") -> int:
+    """Runs `python -m MODULE ARGUMENTS` on local ranks and returns its exit status.
 
     Launchers differ in what they do with a signal, and a rank that is still starting would die of one. So the request
     to stop is a line on rank 0's input. A relay sends it when our pipe closes, which it also does if we are killed;
@@ -62,7 +62,7 @@ def start_ranks(ranks: int, arguments: Sequence[str], stop: Stop) -> int:
     environment = OPEN_MPI_DEFAULTS | dict(os.environ) | {RANKS: str(ranks), STARTED: str(time.time() - stop.elapsed)}
     if sys.stdout.isatty():
         environment[TERMINAL_WIDTH] = str(shutil.get_terminal_size().columns)
-    command = [mpiexec, "-n", str(ranks), sys.executable, "-P", "-m", "fbdmpi", *arguments]
+    command = [mpiexec, "-n", str(ranks), sys.executable, "-P", "-m", module, *arguments]
     pipe = subprocess.PIPE
     with subprocess.Popen(["/bin/sh", "-c", "read _; echo"], stdin=pipe, stdout=pipe, start_new_session=True) as relay:
         job = subprocess.Popen(command, env=environment, stdin=relay.stdout, start_new_session=True)

@@ -1,7 +1,7 @@
 """The closing summary of a run, as text. Every name goes in as `Text`, so none is read as markup."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich import box
 from rich.console import Console
@@ -16,8 +16,7 @@ ROOTS = {"origin_age": "origin", "root_age": "root", "extant_root_age": "extant 
 
 def print_summary(summary: Summary, console: Console) -> None:
     analysis, columns = summary.header.analysis, summary.estimates
-    ages = {column: label for column, label in ROOTS.items() if column in columns}
-    ages |= {column: column[4:-1] for column in columns if column.startswith("age(") and column.endswith(")")}
+    ages = age_columns(columns)
     partitions = {partition.name for partition in analysis.partitions}
     parameters = {column: column for column in columns if column not in ages and not _is_minor(column, partitions)}
     time_unit, time_offset = summary.state.time_labels or (analysis.time_unit, analysis.time_offset)
@@ -31,6 +30,15 @@ def print_summary(summary: Summary, console: Console) -> None:
     for line in _facts(summary):
         console.print(Text(line), soft_wrap=True)
     console.print(Text(verdict(summary), "bold green" if summary.converged else "bold red"), soft_wrap=True)
+
+
+def age_columns(columns: Iterable[str]) -> dict[str, str]:
+    """The logged ages, each with the name of its node."""
+    listed = list(columns)
+    names = {column: name for column, name in ROOTS.items() if column in listed}
+    for start, word in (("age(", ""), ("stem_age(", "stem of ")):
+        names |= {c: word + c[len(start) : -1] for c in listed if c.startswith(start) and c.endswith(")")}
+    return names
 
 
 def _is_minor(column: str, partitions: set[str]) -> bool:

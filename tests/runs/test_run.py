@@ -149,3 +149,8 @@ def test_a_clock_named_after_its_partition_is_in_the_summary(path, tmp_path):
 def test_overrides_of_a_loaded_analysis_are_checked(path, tmp_path):
     with pytest.raises(InputError, match="--runs"):
         quiet_run(load_analysis(path), tmp_path / "run", runs=0)
+
+
+def test_a_stem_age_is_among_the_ages_of_the_summary(path, tmp_path):
+    path.write_text(ANALYSIS.replace("monophyly: none", "monophyly: extant, stem_age: 'uniform(5, 50)'"))
+    assert "\nstem of AB " in printed(path, tmp_path / "run", samples=2, review=False).partition("\nAge")[2]
