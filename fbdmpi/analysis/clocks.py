@@ -1,5 +1,6 @@
 """The clocks that the partitions use."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ from fbdmpi.analysis.plain import Clock, Partition, Prior
 from fbdmpi.analysis.refusal import Refusal, check_column_names
 from fbdmpi.analysis.schema.clock import ClockSection
 from fbdmpi.analysis.schema.file import AnalysisFile
+from fbdmpi.files.text import suggestion
 
 Scale = Literal["variance", "log_variance", "log_sd"]
 
@@ -20,7 +22,9 @@ def resolve_clocks(file: AnalysisFile, partitions: tuple[Partition, ...], notes:
     check_column_names("clocks", file.clocks)
     scored = int(np.sum(np.any([partition.cells.any(axis=1) for partition in partitions], axis=0)))
     sections = ({"": file.clock} if file.clock else {}) | file.clocks
-    clocks = [resolve_clock(name, section, scored) for name, section in sections.items()]
+    clocks: list[Clock] = []
+    for name, section in sections.items():
+        clocks.append(_linked(name, section, clocks) if section.link else resolve_clock(name, section, scored))
     used = {partition.clock for partition in partitions}
     if "" in used and file.clock is None:
         raise Refusal(("clock",), f"this key is required when there are data. {file.help('clock')}")
@@ -32,9 +36,32 @@ def resolve_clocks(file: AnalysisFile, partitions: tuple[Partition, ...], notes:
     return tuple(clock for clock in clocks if clock.name in used)
 
 
+def _linked(name: str, section: ClockSection, earlier: list[Clock]) -> Clock:
+    keys, by_name = _keys(name), {clock.name or "clock": clock for clock in earlier}
+    other = by_name.get(section.link or "")
+    if other is None:
+        hint = suggestion(section.link or "", by_name) or " Name one, or put that one first."
+        raise Refusal((*keys, "link"), f"no clock {section.link} comes before this one.{hint}")
+    if other.per_root_age or "dirichlet_process" in (other.model, section.model):
+        raise Refusal((*keys, "link"), "a dirichlet_process or a rate_per_root_age cannot be shared. Remove the link.")
+    for key in section.given("rate", "rate_per_root_age"):
+        raise Refusal((*keys, key), f"this clock shares the rate of {section.link}. Remove this key, or `link`.")
+    shared = {"rate": other.rate}
+    if other.variance and section.model == other.model and not section.given(*_SCALES):
+        shared[other.variance_scale] = other.variance
+    clock = resolve_clock(name, section.model_copy(update={**shared, "link": None}), 0)
+    return replace(clock, links=tuple((key, other.owner(key)) for key in ("rate", "variance")[: len(shared)]))
+
+
+def _keys(name: str) -> tuple[str, ...]:
+    return ("clocks", name) if name else ("clock",)
+
+
 def resolve_clock(name: str, section: ClockSection, scored: int) -> Clock:
     """`scored` taxa have characters."""
-    keys = ("clocks", name) if name else ("clock",)
+    keys = _keys(name)
+    if section.link:
+        raise Refusal((*keys, "link"), "only the clocks of an analysis can be linked. Give this one its own rate.")
     is_process = section.model == "dirichlet_process"
     for key in () if is_process else section.given("categories", "concentration"):
         raise Refusal((*keys, key), "this belongs to `model: dirichlet_process`. Remove it, or choose that model.")

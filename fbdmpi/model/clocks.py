@@ -36,13 +36,18 @@ def column_prefix(name: str) -> str:
 def clock(plan: plain.Clock, characters: Reduction, random: Random, parameters: Parameters) -> Clock:
     model, typical_variance = MODELS[plan.model, plan.variance_scale]
     prefix = column_prefix(plan.name)
+
+    def linked(key: str, column: str, prior: plain.Prior, typical: float) -> Parameter:
+        owners = column_prefix(plan.owner(key)) + column
+        return parameters.shared([prefix + column], [owners], lambda: parameters.scalar(owners, prior, typical))
+
     if plan.per_root_age:
         rate = parameters.scalar(f"{prefix}clock_rate_per_root_age", plan.rate, TYPICAL_DEPTH)
     else:
-        rate = parameters.scalar(f"{prefix}clock_rate", plan.rate, TYPICAL_DEPTH / max(characters.age))
+        rate = linked("rate", "clock_rate", plan.rate, TYPICAL_DEPTH / max(characters.age))
     variance = parameters.fixed(0.0)
     if plan.variance:
-        variance = parameters.scalar(f"{prefix}clock_{plan.variance_scale}", plan.variance, typical_variance)
+        variance = linked("variance", f"clock_{plan.variance_scale}", plan.variance, typical_variance)
     built: Clock
     if plan.concentration:
         concentration = parameters.scalar(f"{prefix}clock_concentration", plan.concentration, 1.0)

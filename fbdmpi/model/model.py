@@ -27,7 +27,9 @@ class ClockGroup:
     name: str
     clock: Clock
     parameters: list[Parameter]
-    shares: Parameter  # of all change, by partition
+    family: list[Clock]  # all that have its rate, with itself
+    shares: Parameter  # of all change, by partition of the family
+    places: list[int]  # of its own partitions among the shares
     substitution: list[list[Parameter]]  # by partition
     likelihoods: list[Partition]  # none with `prior_only`
 
@@ -55,7 +57,12 @@ def build_model(analysis: plain.Analysis, start: plain.TimeTree, rng: np.random.
     calibrations = tree_priors.calibrations(analysis, tree, constraints, parameters)
     scored = patterns.taxa_with_characters(analysis)
     characters = constraints.core if len(scored) == constraints.is_core.sum() else Reduction(tree, scored)
-    groups = [_group(analysis, plan, characters, random, parameters, kernels) for plan in analysis.clocks]
+    built = {
+        group.name: group
+        for owner in dict.fromkeys(plan.owner("rate") for plan in analysis.clocks)
+        for group in _family(analysis, owner, characters, random, parameters, kernels)
+    }
+    groups = [built[plan.name] for plan in analysis.clocks]
     state = State(
         random,
         characters,
@@ -72,26 +79,33 @@ def build_model(analysis: plain.Analysis, start: plain.TimeTree, rng: np.random.
     return Model(state, constraints, parameters, tree_parameters, groups, guides)
 
 
-def _group(
+def _family(
     analysis: plain.Analysis,
-    plan: plain.Clock,
+    owner: str,
     characters: Reduction,
     random: Random,
     parameters: Parameters,
     kernels: Kernels,
-) -> ClockGroup:
-    members = {index: member for index, member in enumerate(analysis.partitions) if member.clock == plan.name}
-    clock = clocks.clock(plan, characters, random, parameters)
+) -> list[ClockGroup]:
+    """The clocks that have the rate of `owner`. A shared parameter moves with the first that has it."""
+    plans = [plan for plan in analysis.clocks if plan.owner("rate") == owner]
+    family = {plan.name: clocks.clock(plan, characters, random, parameters) for plan in plans}
+    members = {index: member for index, member in enumerate(analysis.partitions) if member.clock in family}
     shares, multipliers = partitions.multipliers(list(members.values()), analysis.relative_rates, parameters)
-    group = ClockGroup(plan.name, clock, _free(clock.rate, clock.variance), shares, [], [])
-    for (index, member), multiplier in zip(members.items(), multipliers, strict=True):
-        model = partitions.substitution(member, parameters)
+    groups: dict[str, ClockGroup] = {}
+    for name, clock in family.items():
+        taken = [parameter for group in groups.values() for parameter in group.parameters]
+        own = [parameter for parameter in _free(clock.rate, clock.variance) if parameter not in taken]
+        groups[name] = ClockGroup(name, clock, own, list(family.values()), shares, [], [], [])
+    for place, ((index, member), multiplier) in enumerate(zip(members.items(), multipliers, strict=True)):
+        group, model = groups[member.clock], partitions.substitution(member, parameters)
+        group.places.append(place)
         group.substitution.append(_free(*partitions.own_parameters(member, model, multiplier)))
         if not analysis.settings.prior_only:
             rates = partitions.site_rates(member, model, multiplier)
             data = patterns.compress(analysis)[index]
-            group.likelihoods.append(partitions.likelihood(member, data, model, rates, clock, kernels))
-    return group
+            group.likelihoods.append(partitions.likelihood(member, data, model, rates, group.clock, kernels))
+    return list(groups.values())
 
 
 def _free(*parameters: Parameter) -> list[Parameter]:

@@ -37,6 +37,13 @@ class Parameters:
             start = priors.quantile(prior, abs(round(share_below) - self.rng.uniform(0.05, 0.3)))
         return self.starting_at(name, prior, start)
 
+    def shared(self, names: Sequence[str], owners: Sequence[str], make: Callable[[], Parameter]) -> Parameter:
+        """The parameter with the columns `owners`, which whoever asks first makes. It gets `names` as columns too."""
+        parameter = self.columns[owners[0]][0] if owners[0] in self.columns else make()
+        for index, name in enumerate(names if len(parameter.coordinate) else ()):
+            self.columns[name] = parameter, index, 1.0
+        return parameter
+
     def starting_at(self, name: str, prior: Prior, start: float) -> Parameter:
         return self._add(Scalar(self.journal, priors.density(prior), start), [name], [1.0])
 

@@ -53,7 +53,7 @@ class Multiplier(NamedTuple):
 def multipliers(
     plans: list[plain.Partition], relative: bool, parameters: Parameters
 ) -> tuple[Parameter, list[Multiplier]]:
-    """For one clock's partitions. The parameter holds the shares of all change if each has one, or else is fixed."""
+    """For the partitions of one clock rate. The parameter holds their shares of all change, if each has one."""
     ones = parameters.fixed(*[1.0] * len(plans))
     found = {plan.name: Multiplier(ones, index, plan.rate or 1.0) for index, plan in enumerate(plans)}
     free = [plan for plan in plans if relative and plan.rate is None]
@@ -71,12 +71,8 @@ def multipliers(
 
 def substitution(plan: plain.Partition, parameters: Parameters) -> Substitution:
     def linked(key: str, names: list[str], make: Callable[[list[str]], Parameter]) -> Parameter:
-        """Whichever partition comes first makes the parameter. Each has columns for it."""
         columns = [f"{dict(plan.links).get(key, plan.name)}.{name}" for name in names]
-        parameter = parameters.columns[columns[0]][0] if columns[0] in parameters.columns else make(columns)
-        for index, name in enumerate(names if len(parameter.coordinate) else ()):
-            parameters.columns[f"{plan.name}.{name}"] = parameter, index, 1.0
-        return parameter
+        return parameters.shared([f"{plan.name}.{name}" for name in names], columns, lambda: make(columns))
 
     def scalar(key: str, typical: float, absent: float) -> Parameter:
         if (prior := getattr(plan, key)) is None:

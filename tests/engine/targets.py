@@ -84,7 +84,7 @@ def target(name, effort=1):
     tree, _, characters = name.partition(" + ")
     if characters:
         plain = target(tree, effort)
-        return Target(_with_silent_characters(plain.analysis, characters), plain.expected, _known_priors)
+        return Target(_with_silent_characters(plain.analysis, characters), plain.expected, known_priors)
     if tree in SIMULATED:
         analysis = SIMULATED[tree]()
         return Target(analysis, simulated_means(analysis, DRAWS * effort))
@@ -123,7 +123,7 @@ def _with_silent_characters(analysis, characters):
     return with_data(analysis, partitions, plans, prior_only="flat" not in words, relative_rates="GTR" in words)
 
 
-def _known_priors(analysis, trace):
+def known_priors(analysis, trace):
     """The first two moments of quantiles under the prior, which are uniform."""
     quantiles = {name: law.cdf(trace.parameters[name]) for name, law in _parameter_laws(analysis, trace).items()}
     found = {}
@@ -180,7 +180,7 @@ def _branch_moments(analysis, plan, variables, trace):
         "short": time < 4,
     }
     return {
-        f"{moment} of {kind} {plan.model} branches": np.where(exists & chosen, values, 0).sum(axis=1)
+        f"{moment} of {kind} {plan.model} branches {plan.name}": np.where(exists & chosen, values, 0).sum(axis=1)
         for kind, chosen in kinds.items()
         for moment, values in zip(("quantile", "spread"), moments(quantile), strict=True)
     }

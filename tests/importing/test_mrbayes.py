@@ -64,8 +64,35 @@ def test_a_whole_block(block):
     assert (analysis.settings.seed, analysis.imported_from) == (4, "MrBayes")
 
 
-def test_init_writes_the_same_analysis(block, tmp_path):
-    direct = block(WHOLE)
+@pytest.mark.parametrize(
+    ("commands", "variances", "branch_rates"),
+    [
+        ("unlink igrvar=(all);", "0123", "0123"),
+        ("unlink igrbranchrates=(all);", "0000", "0123"),
+        ("unlink igrvar=(1); unlink igrbranchrates=(3);", "0111", "0121"),
+        ("unlink igrvar=(all); link igrvar=(2,4);", "0121", "0121"),
+        ("prset applyto=(3) igrvarpr=exp(3);", "0010", "0010"),
+        ("prset applyto=(1,3) clockvarpr=strict; prset applyto=(4) clockvarpr=tk02;", "0102", "0102"),
+        ("unlink tk02var=(all);", "0000", "0000"),
+    ],
+)
+def test_partitions_have_their_own_clocks_under_one_rate(block, commands, variances, branch_rates):
+    def numbered(names):
+        return "".join(str(list(dict.fromkeys(names)).index(name)) for name in names)
+
+    analysis = block(f"{DATING} prset clockvarpr=igr ratepr=variable; {commands}")
+    by_name = {clock.name: clock for clock in analysis.clocks}
+    clocks = [by_name[partition.clock] for partition in analysis.partitions]
+    assert numbered([clock.name for clock in clocks]) == branch_rates
+    assert numbered([clock.owner("variance") for clock in clocks]) == variances
+    assert {(clock.owner("rate"), format_prior(clock.rate)) for clock in clocks} == {
+        (clocks[0].name, "exponential(rate=50)")
+    }
+
+
+@pytest.mark.parametrize("more", ["", "unlink igrvar=(1,2); unlink igrbranchrates=(6);"])
+def test_init_writes_the_same_analysis(block, tmp_path, more):
+    direct = block(WHOLE + more)
     (tmp_path / "elsewhere").mkdir()
     init([tmp_path / "analysis.nex"], out := tmp_path / "elsewhere" / "new.yaml")
     assert substance(load_analysis(out)) == substance(direct)
@@ -236,8 +263,7 @@ def test_execute_cannot_loop_or_multiply(save):
         ("prset symdirihyperpr=exp(1);", "unequal state frequencies"),
         ("ctype irreversible: 2;", "irreversible"),
         ("prset clockvarpr=cpp;", "the cpp clock"),
-        ("prset clockvarpr=igr; unlink igrvar=(all);", "unlink igrvar=(all)"),
-        ("prset applyto=(1) clockvarpr=tk02;", "clockvarpr=tk02: giving some partitions"),
+        ("prset applyto=(1) clockratepr=exp(3);", "clockratepr=exp(3): giving some partitions"),
         ("unlink brlens=(all);", "unlink brlens"),
         ("prset ratepr=variable; link ratemult=(1,2);", "link ratemultiplier=(1,2)"),
         ("prset brlenspr=clock:coalescence;", "the coalescent"),

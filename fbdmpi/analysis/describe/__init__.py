@@ -30,7 +30,8 @@ def _clock(clock: Clock) -> str:
     variance = f", {clock.variance_scale} {format_prior(clock.variance)}" if clock.variance else ""
     concentration = f", concentration {format_prior(clock.concentration)}" if clock.concentration else ""
     rate = f"{'rate_per_root_age' if clock.per_root_age else 'rate'} {format_prior(clock.rate)}"
-    return f"{clock.name or 'clock'}: {clock.model}, {rate}{variance}{concentration}"
+    shared = "".join(f"; its {key} is that of {owner or 'clock'}" for key, owner in clock.links)
+    return f"{clock.name or 'clock'}: {clock.model}, {rate}{variance}{concentration}{shared}"
 
 
 def _tree(analysis: Analysis) -> list[str]:

@@ -46,7 +46,9 @@ def _priors(partition: Partition) -> list[str]:
 
 def _rate(partition: Partition, analysis: Analysis) -> str:
     clock = f"the clock {partition.clock}".strip()
-    free = [other for other in analysis.partitions if other.clock == partition.clock and other.rate is None]
+    owners = {each.name: each.owner("rate") for each in analysis.clocks}
+    alike = (other for other in analysis.partitions if owners[other.clock] == owners[partition.clock])
+    free = [other for other in alike if other.rate is None]
     if partition.rate not in (None, 1):
         return f"{partition.rate:g} times that of {clock}"
     if partition.rate or not analysis.relative_rates or len(free) == 1:

@@ -49,6 +49,10 @@ class Clock:
     variance_scale: Literal["variance", "log_variance", "log_sd"] = "variance"  # what that prior is on
     per_root_age: bool = False  # the rate's unit of time is the root's age
     concentration: Prior | None = None  # of a Dirichlet process
+    links: tuple[tuple[str, str], ...] = ()  # rate or variance, and the earlier clock that owns it
+
+    def owner(self, parameter: str) -> str:
+        return dict(self.links).get(parameter, self.name)
 
 
 @dataclass(frozen=True)

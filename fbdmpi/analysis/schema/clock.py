@@ -20,3 +20,4 @@ class ClockSection(Section):
     log_sd: fields.Positive | None = option("lognormal: the standard deviation of the log rate, in place of variance.")
     categories: fields.Number | None = option("dirichlet_process: the number of different rates to expect.", ge=1)
     concentration: fields.Positive | None = option("dirichlet_process: its concentration, in place of categories.")
+    link: str | None = option("An earlier clock whose rate this one shares, and its variance unless it has its own.")

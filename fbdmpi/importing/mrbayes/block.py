@@ -11,7 +11,7 @@ from fbdmpi.files.text import NOT_SUPPORTED
 from fbdmpi.importing.draft import Draft
 from fbdmpi.importing.mrbayes import taxa
 from fbdmpi.importing.mrbayes.characters import put_characters
-from fbdmpi.importing.mrbayes.clock import put_clock
+from fbdmpi.importing.mrbayes.clock import put_clocks
 from fbdmpi.importing.mrbayes.script import IDLE, Script
 from fbdmpi.importing.mrbayes.session import Session
 from fbdmpi.importing.mrbayes.tree import has_clock_tree, put_tree_prior
@@ -68,13 +68,13 @@ class Block:
                 f"any `set partition`. Add one, or run `fbdmpi init {source} TABLE` with a table of the fossils' ages."
             )
         draft.read |= {Path(source).resolve() for source in {command.source for command in self._script.commands}}
-        has_data = put_characters(session, draft)
-        taxa.put_tip_ages(session, has_data, draft)
+        members = put_characters(session, draft)
+        taxa.put_tip_ages(session, bool(members), draft)
         taxa.put_dropped(session, draft)
         put_tree_prior(session.settings, taxa.put_clades(session, draft), draft)
         taxa.put_fixed_topology(session, self._trees, draft)
-        if has_data:
-            put_clock(session.settings, self._script.new_version, draft)
+        if members:
+            put_clocks(members, self._script.new_version, draft)
         self._put_mcmc(draft)
         draft.notes += dict.fromkeys([*session.notes, *self._notes])
         if "outgroup" in session.places and not {"strict", "partial"} & _ways_of_constraining(draft):

@@ -23,11 +23,11 @@ _LINK_NAMES = {
 _STATES = {Kind.DNA: 4, Kind.PROTEIN: 20, Kind.BINARY: 2}
 
 
-def put_characters(session: Session, draft: Draft) -> bool:
-    """False if no partition has data."""
+def put_characters(session: Session, draft: Draft) -> list[Member]:
+    """Returns the partitions that have data."""
     members = _members(session, draft)
     if not members:
-        return False
+        return []
     draft.add_data(session.matrix)
     included = np.logical_or.reduce([member.sites for member in members])
     if not included.all() or session.matrix.excluded:
@@ -39,7 +39,7 @@ def put_characters(session: Session, draft: Draft) -> bool:
     if len(members) > 1:
         _put_rates(members, draft)
     draft.notes += differences(members, session)
-    return True
+    return members
 
 
 def _members(session: Session, draft: Draft) -> list[Member]:

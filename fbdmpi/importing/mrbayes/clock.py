@@ -1,47 +1,78 @@
-"""The clock of a MrBayes session."""
+"""The clocks of a MrBayes session. They all have one rate."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from fbdmpi.importing.draft import Draft
+from fbdmpi.importing.draft import ColumnNames, Draft
+from fbdmpi.importing.mrbayes.models import Member
 from fbdmpi.importing.mrbayes.priors import parameter_prior
-from fbdmpi.importing.mrbayes.settings import Settings, require_linked, shared
+from fbdmpi.importing.mrbayes.settings import Settings, shared
+from fbdmpi.importing.mrbayes.words import Option
 
 _MODELS = {"strict": "strict", "tk02": "autocorrelated", "igr": "white_noise", "wn": "white_noise", "iln": "lognormal"}
 _SYNONYMS = {"bm": "tk02", "ibr": "igr"}
 
 
-def put_clock(everyone: list[Settings], new_version: str, draft: Draft) -> None:
-    option, rate = shared("clockvarpr", everyone), shared("clockratepr", everyone)
+@dataclass(frozen=True)
+class _Choice:
+    """Of one partition."""
+
+    model: str
+    option: Option
+    variance: Option | None = None
+    likeness: tuple[object, ...] = ()  # partitions with the same share the variance
+    branches: int = 0  # and with the same here too, the branch rates
+
+
+def put_clocks(members: list[Member], new_version: str, draft: Draft) -> None:
+    clocks: dict[tuple[object, ...], tuple[_Choice, list[str]]] = {}
+    notes: list[str] = []
+    for member in members:
+        choice = _choice(member.settings, new_version, notes)
+        clocks.setdefault((choice.likeness, choice.branches), (choice, []))[1].append(member.name)
+    rate = shared("clockratepr", [member.settings for member in members])
+    if rate.is_default:
+        notes.append(
+            "The block has no clockratepr, so the clock rate is fixed at 1, as in MrBayes: "
+            "the unit of time is one substitution a site."
+        )
+    draft.notes += dict.fromkeys(notes)
+    names = ColumnNames("clock")
+    owners: dict[tuple[object, ...], str] = {}
+    for number, (choice, partitions) in enumerate(clocks.values(), 1):
+        name = names.make(partitions[0] if len(partitions) == 1 else f"clock{number}")
+        keys = ("clocks", name) if len(clocks) > 1 else ("clock",)
+        draft.put((*keys, "model"), choice.model, choice.option.place, choice.option.origin)
+        if owners:
+            other = owners.get(choice.likeness) or next(iter(owners.values()))
+            draft.put((*keys, "link"), other, comment="MrBayes has one clock rate")
+        else:
+            draft.put((*keys, "rate"), parameter_prior(rate), rate.place, rate.origin)
+        if owners.setdefault(choice.likeness, name) == name and (variance := choice.variance):
+            draft.put((*keys, "variance"), parameter_prior(variance), variance.place, variance.origin)
+        for partition in partitions if len(clocks) > 1 else ():
+            draft.put(("partitions", partition, "clock"), name)
+
+
+def _choice(settings: Settings, new_version: str, notes: list[str]) -> _Choice:
+    option = settings["clockvarpr"]
     word = option.word((*_MODELS, *_SYNONYMS, "cpp", "mixed"))
     name = _SYNONYMS.get(word, word)
     if name not in _MODELS:
         raise option.unsupported(f"the {name} clock", f"Use one of {', '.join(_MODELS)}.")
-    is_gamma = word == "igr" and bool(new_version)
-    draft.put(("clock", "model"), "gamma" if is_gamma else _MODELS[name], option.place, option.origin)
-    draft.put(("clock", "rate"), parameter_prior(rate), rate.place, rate.origin)
-    if rate.is_default:
-        draft.notes.append(
-            "The block has no clockratepr, so the clock rate is fixed at 1, as in MrBayes: "
-            "the unit of time is one substitution a site."
-        )
     if name == "strict":
-        return
-    require_linked(
-        (f"{name}var", f"{name}branchrates"),
-        everyone,
-        "giving partitions their own relaxed clocks under one clock rate",
-        "Remove this. A file from `fbdmpi init` can then name `clocks` that each have a rate of their own.",
-    )
-    variance = shared(f"{name}varpr", everyone)
-    if is_gamma and variance.is_default:
-        variance = replace(variance, value="exponential(1)")
-    draft.put(("clock", "variance"), parameter_prior(variance), variance.place, variance.origin)
-    if is_gamma:
-        draft.notes.append(f"igr is taken as in MrBayes 3.2.8, the gamma clock, because of {new_version}.")
+        return _Choice(name, option)
+    model, variance = _MODELS[name], settings[f"{name}varpr"]
+    if word == "igr" and new_version:
+        model, variance = "gamma", replace(variance, value="exponential(1)") if variance.is_default else variance
+        notes.append(f"igr is taken as in MrBayes 3.2.8, the gamma clock, because of {new_version}.")
     elif word == "igr":
-        draft.notes.append(
+        notes.append(
             "igr is taken as in MrBayes 3.2.7, the white_noise clock. For the gamma clock that igr names from 3.2.8 "
             "on, add the comment [MrBayes 3.2.8] to the block."
         )
     elif name == "tk02":
-        draft.notes.append("tk02 is taken as corrected in MrBayes 3.2.8, so earlier versions give other dates.")
+        notes.append("tk02 is taken as corrected in MrBayes 3.2.8, so earlier versions give other dates.")
+    if variance.is_default and (model == "gamma" or name in ("wn", "iln")):
+        notes.append(f"The block has no {variance.key}, so {variance} is taken for the default of MrBayes 3.2.8.")
+    likeness = name, settings.group(f"{name}var"), parameter_prior(variance)
+    return _Choice(model, option, variance, likeness, settings.group(f"{name}branchrates"))

@@ -63,11 +63,14 @@ def _time_scale(analysis: Analysis, model: Model) -> list[Axis]:
     groups.sort(key=lambda group: -sum(likelihood.cost for likelihood in group.likelihoods))
     main = groups[0]
     is_morphology = [plan.model == "Mk" for plan in analysis.partitions if plan.clock == main.name]
-    reference = int(np.argmin(is_morphology))
-    axes: list[Axis] = [TimeScale(model.state, [group.clock.rate for group in groups], main.shares, reference)]
+    reference = main.places[np.argmin(is_morphology)]
+    rates = list(dict.fromkeys(group.clock.rate for group in groups))
+    axes: list[Axis] = [TimeScale(model.state, rates, main.shares, reference)]
     if len(main.shares.coordinate) and not main.clock.is_relaxed:
-        others = [index for index, is_mk in enumerate(is_morphology) if is_mk and index != reference]
-        axes += [RelativeRate(main.clock, main.shares, index, reference) for index in others]
+        others = [
+            place for place, is_mk in zip(main.places, is_morphology, strict=True) if is_mk and place != reference
+        ]
+        axes += [RelativeRate(main.clock, main.shares, place, reference, main.family) for place in others]
     return axes
 
 

@@ -3,7 +3,10 @@
 from libc.math cimport INFINITY, cbrt, exp, log
 
 from fbdmpi.engine.clocks.clock cimport Clock
+from fbdmpi.engine.containers cimport Objects
 from fbdmpi.engine.parameters cimport Parameter, Scalar, Simplex
+
+import numpy as np
 
 
 cdef class Axis:
@@ -60,9 +63,13 @@ cdef class PartitionLength(Axis):
     cdef Clock clock
     cdef Parameter shares
     cdef int index
+    cdef Objects family, variance_owners
 
-    def __init__(self, Clock clock, Parameter shares, int index):
+    def __init__(self, Clock clock, Parameter shares, int index, family=()):
+        """`family` is all the clocks that have this one's rate."""
         self.clock = clock
+        self.family = Objects(family or [clock])
+        self.variance_owners = Objects({each.variance: each for each in self.family.members}.values())
         self.shares = shares
         self.index = index
 
@@ -74,20 +81,66 @@ cdef class PartitionLength(Axis):
         return log(total * self.shares.value[self.index])
 
     cdef double shift(self, double step) noexcept nogil:
-        cdef double share = self.shares.value[self.index], factor = 1 - share + share * exp(step), gain = 0
-        cdef int i, node
+        cdef double share = self.shares.value[self.index], gain = 0
         if self.shares.coordinate.shape[0]:
             gain += (<Simplex>self.shares).grow(self.index, step)
+        return gain + self.scale_clocks(1 - share + share * exp(step))
+
+    cdef double scale_clocks(self, double factor) noexcept nogil:
+        cdef double gain = 0
+        cdef int i
         if self.clock.rate.coordinate.shape[0]:
             gain += (<Scalar>self.clock.rate).scale(factor)
-        if self.clock.variance_power and self.clock.variance.coordinate.shape[0]:
-            gain += (<Scalar>self.clock.variance).scale(factor ** self.clock.variance_power)
-        step = log(factor)
-        for i in range(self.clock.tree.list_all() if self.clock.is_relaxed else 0):
-            node = self.clock.tree.listed[i]
-            if self.clock.expected[node] > 0:
-                self.clock.set_variable(node, self.clock.variable[node] + step)
+        for i in range(self.variance_owners.count):
+            gain += scale_variance(<Clock>self.variance_owners.items[i], factor)
+        for i in range(self.family.count):
+            shift_branches(<Clock>self.family.items[i], log(factor))
         return gain
+
+
+cdef double scale_variance(Clock clock, double factor) noexcept nogil:
+    if clock.variance_power and clock.variance.coordinate.shape[0]:
+        return (<Scalar>clock.variance).scale(factor ** clock.variance_power)
+    return 0
+
+
+cdef void shift_branches(Clock clock, double step) noexcept nogil:
+    cdef int i, node
+    for i in range(clock.tree.list_all() if clock.is_relaxed else 0):
+        node = clock.tree.listed[i]
+        if clock.expected[node] > 0:
+            clock.set_variable(node, clock.variable[node] + step)
+
+
+cdef class ClockShare(PartitionLength):
+    """The logit of the share of one relaxed clock's partitions, among those of all the clocks that have its rate.
+
+    Its branches shrink as its share grows, so that every partition keeps its lengths.
+    """
+
+    cdef int[::1] places
+
+    def __init__(self, Clock clock, Simplex shares, places, family):
+        super().__init__(clock, shares, places[0], family)
+        self.places = np.array(places, np.intc)
+
+    cdef double share(self) noexcept nogil:
+        cdef double total = 0
+        cdef int i
+        for i in range(self.places.shape[0]):
+            total += self.shares.value[self.places[i]]
+        return total
+
+    cdef double position(self) noexcept nogil:
+        return log(self.share() / (1 - self.share()))
+
+    cdef double shift(self, double step) noexcept nogil:
+        cdef double share = self.share(), gain = 0
+        cdef int i
+        for i in range(self.places.shape[0]):
+            gain += (<Simplex>self.shares).grow(self.places[i], step)
+        shift_branches(self.clock, -step)
+        return gain + self.scale_clocks(1 - share + share * exp(step))
 
 
 cdef class RelativeRate(PartitionLength):
@@ -95,8 +148,8 @@ cdef class RelativeRate(PartitionLength):
 
     cdef int reference
 
-    def __init__(self, Clock clock, Parameter shares, int index, int reference):
-        super().__init__(clock, shares, index)
+    def __init__(self, Clock clock, Parameter shares, int index, int reference, family=()):
+        super().__init__(clock, shares, index, family)
         self.reference = reference
 
     cdef double position(self) noexcept nogil:

@@ -1,0 +1,86 @@
+"""Shared parameters and fixed rates against exact distributions, under the default schedule.
+
+The characters say nothing, so every parameter keeps its prior. Counted twice, a shared prior would be narrower. Among
+the 350 means, a change of the random stream raises a false alarm about once in 2,500 times.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from engine import analyses, targets, traces
+from engine.analyses import clock, dna, start_chain, tiny, with_data
+from scipy import stats
+
+from fbdmpi.errors import InputError
+
+SAMPLES = 3000
+RATE, BOTH = (("rate", ""),), (("rate", ""), ("variance", ""))
+
+
+def silent(clocks, changes):
+    analysis = tiny("constant")
+    cells = np.full((len(analysis.taxa), 1), 15, np.uint32)
+    parts = [dna(f"part{i}", np.tile(cells, 3 + 7 * i), "HKY+G") for i in range(len(changes))]
+    return with_data(analysis, [replace(part, **change) for part, change in zip(parts, changes, strict=True)], clocks)
+
+
+def misfits(analysis):
+    chain = start_chain(analysis)
+    traces.warm_up(chain, 300)
+    trace = traces.record(chain, SAMPLES)
+    centred = targets.known_priors(replace(analysis, relative_rates=False), trace)
+    free = [part for part in analysis.partitions if part.rate is None]
+    weights, sites = sum(part.rate_concentration for part in free), sum(len(part.states) for part in free)
+    for part in free:
+        law = stats.beta(part.rate_concentration, weights - part.rate_concentration, scale=sites / len(part.states))
+        moments = targets.moments(law.cdf(trace.parameters[f"{part.name}.rate"]))
+        centred |= dict(zip((f"quantile of {part.name}.rate", f"spread of {part.name}.rate"), moments, strict=True))
+    return replace(targets.target("constant"), analysis=analysis, known_priors=lambda *_: centred).misfits(trace, 5.2)
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        [("white_noise", BOTH), ("lognormal", RATE)],
+        [("strict", RATE), ("autocorrelated", RATE)],
+    ],
+)
+def test_clocks_under_one_rate(others):
+    clocks = [replace(clock(model, name), links=links) for name, (model, links) in zip("ab", others, strict=True)]
+    changes = [{"clock": "b", "rate_concentration": 3.0}, {}, {"clock": "a"}, {"clock": "b"}]
+    assert misfits(silent([clock("white_noise"), *clocks], changes)) == []
+
+
+def test_linked_parameters_beside_a_fixed_rate():
+    links = (("shape", "part1"), ("kappa", "part1"), ("frequencies", "part1"))
+    changes = [{"links": links, "rate": 2.5}, {"rate_concentration": 2.0}, {"links": links[:1]}]
+    assert misfits(silent([clock("gamma")], changes)) == []
+
+
+def linked(**second):
+    clocks = {"a": {"model": "gamma", "rate": 0.1, "variance": "exponential(rate=2)"}, "b": {"link": "a"} | second}
+    partitions = {name: {"sites": site, "clock": name} for name, site in (("a", 1), ("b", 2))}
+    document = {"data": ["d.fa"], "taxa": {"A": 0, "B": 0}, "tree": {"prior": "uniform", "root_age": 1}}
+    return analyses.load(document | {"partitions": partitions, "clocks": clocks}, **{"d.fa": ">A\nAC\n>B\nAT\n"})
+
+
+def test_a_link_shares_the_variance_only_of_the_same_model():
+    first, second = linked(model="gamma").clocks
+    assert second == replace(first, name="b", links=(("rate", "a"), ("variance", "a")))
+    assert linked(model="gamma", variance=1).clocks[1].links == linked(model="strict").clocks[1].links
+    assert linked(model="strict").clocks[1].rate == first.rate
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ({"model": "lognormal"}, "variance: this key is required"),
+        ({"model": "gamma", "rate": 1}, "shares the rate of a"),
+        ({"model": "gamma", "link": "b"}, "no clock b comes before"),
+        ({"model": "dirichlet_process", "categories": 1}, "cannot be shared"),
+    ],
+)
+def test_bad_links_of_clocks(second, message):
+    with pytest.raises(InputError, match=message):
+        linked(**second)
