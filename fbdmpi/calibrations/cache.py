@@ -13,7 +13,7 @@ from fbdmpi.store import files
 from fbdmpi.store.reader import Store
 
 FOLDER = "diagnostics"
-METHOD = 1  # raise it when the results or their layout change
+METHOD = 2  # raise it when the results or their layout change
 
 Arrays = dict[str, NDArray[Any]]
 

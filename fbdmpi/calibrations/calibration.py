@@ -18,7 +18,7 @@ VAGUE_SIGMA = 2.0  # of the lognormal that stands in for the root's calibration:
 class Calibration:
     name: str  # root, origin, a clade's name, or "stem of" it
     prior: Prior
-    column: str | None  # of the log, if the age is not fixed
+    column: str  # of the log, which lacks those of fixed ages
     clade: str | None = None  # None for the root and the origin
     taxa: tuple[int, ...] = ()
     on_stem: bool = False
@@ -50,7 +50,8 @@ def calibrations_of(analysis: Analysis) -> tuple[Calibration, ...]:
         if clade.age:
             found.append(Calibration(clade.name, clade.age, f"age({clade.name})", clade.name, clade.taxa))
         if clade.stem_age:
-            found.append(Calibration(f"stem of {clade.name}", clade.stem_age, None, clade.name, clade.taxa, True))
+            name, column = f"stem of {clade.name}", f"stem_age({clade.name})"
+            found.append(Calibration(name, clade.stem_age, column, clade.name, clade.taxa, on_stem=True))
     return tuple(found)
 
 

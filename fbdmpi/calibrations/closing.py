@@ -12,7 +12,8 @@ from fbdmpi.store.reader import Store
 
 def report_calibrations(store: Store, console: Console, stop: Stop) -> None:
     try:
-        found = review(store, stop=stop)
+        with console.status("Checking the calibrations"):
+            found = review(store, stop=stop)
     except Stopped:
         say(console, f"No time was left to check the calibrations: `fbdmpi calibrations {store.folder}` does it.")
         return

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from fbdmpi.calibrations import cache, samples
+from fbdmpi.calibrations.allowance import Allowance
 from fbdmpi.calibrations.asked import asked
 from fbdmpi.calibrations.calibration import Calibration, calibrations_of, without
 from fbdmpi.calibrations.effective import has_likelihood
@@ -21,7 +22,7 @@ GROWTH = 3  # of a chain that has not settled the matter
 LONGEST = 400  # samples at one go
 MOST_CHAINS = 8  # at the first look; beyond it, calibrations share them
 SUSPECT = 0.1  # a calibration that shared a chain gets its own if its p-value may be less
-SHARE_OF_RUN, LEAST_ALLOWANCE = 0.25, 1500  # samples, past which no chain is lengthened and no round begun
+NEAR_ALARM = 3  # times the level: one sample on its way from the omitted ages can lift a p-value so far
 FEWEST_TO_NAME = 3
 SHORTEST_RUN = 100  # samples; before that, its last state is no place to start from
 UNRESOLVED = 1e-4  # short chains cannot rank smaller p-values
@@ -70,7 +71,7 @@ class _Trial:
     chain: Chain
     ages: samples.Reals
     tail: Tail
-    fit: float  # the mean log posterior, as if the omitted calibration were met
+    fit: float  # the mean log posterior, as if the omitted calibrations were met
 
     def check(self, level: float, is_culprit: bool = False) -> Check:
         median, low, high = np.quantile(self.ages, (0.5, 0.025, 0.975)).tolist()
@@ -82,10 +83,10 @@ class _Trial:
 class _Search:
     def __init__(self, store: Store, effort: int, stop: Stop) -> None:
         self._analysis, self._effort, self._stop = store.header.analysis, effort, stop
-        self._allowance = effort * max(SHARE_OF_RUN * samples.effort_of_run(store), LEAST_ALLOWANCE)
         self._start = last_state(store, stop)
+        self._allowance = Allowance(samples.effort_of_run(store), self._start, effort)
         self._removed: list[Calibration] = []
-        self._spent = self._chains = 0
+        self._chains = 0
 
     def through(self, calibrations: list[Calibration]) -> ConflictCheck:
         """Removes the worst and repeats, since one wrong calibration makes the right ones look wrong too."""
@@ -96,25 +97,38 @@ class _Search:
             worst = _worst(trials, level)
             if not worst or len(calibrations) < FEWEST_TO_NAME:
                 checks = (*culprits, *(trial.check(level) for trial in trials))
-                return ConflictCheck(checks, self._spent, True)
+                return ConflictCheck(checks, self._allowance.spent, True)
             culprits.append(worst.check(level, is_culprit=True))
-            if self._spent > self._allowance:
-                return ConflictCheck(tuple(culprits), self._spent, False)
+            if not self._allowance.covers(self._next_round(len(calibrations)), is_alarmed=True):
+                return ConflictCheck(tuple(culprits), self._allowance.spent, False)
             self._removed.append(worst.calibration)
             self._start = worst.chain
             calibrations = [each for each in calibrations if each is not worst.calibration]
 
     def _round(self, calibrations: Sequence[Calibration], level: float) -> list[_Trial]:
-        trials = []
-        for group in _groups(calibrations):
-            for trial in self._begin(group):
-                is_suspect = len(group) > 1 and not trial.tail.is_inside and trial.tail.least < SUSPECT
-                trials += self._begin([trial.calibration]) if is_suspect else [trial]
-        while self._spent < self._allowance and (trial_in_doubt := self._in_doubt(trials, level)):
+        looks = [self._begin(group) for group in _groups(calibrations)]
+        trials = [trial for look in looks for trial in look]
+        shared = (trial for look in looks if len(look) > 1 for trial in look)
+        for suspect in sorted(filter(_is_suspect, shared), key=_worst_first):
+            if self._can_afford(self._first_look, trials, level):
+                (trials[trials.index(suspect)],) = self._begin([suspect.calibration])
+        while trial_in_doubt := self._in_doubt(trials, level):
             count = GROWTH * len(trial_in_doubt.ages)
+            if not self._can_afford(count + count // 8, trials, level):
+                break
             (longer,) = self._sample(trial_in_doubt.chain, [trial_in_doubt.calibration], count // 8, count)
             trials[trials.index(trial_in_doubt)] = longer
         return trials
+
+    def _can_afford(self, count: int, trials: Sequence[_Trial], level: float) -> bool:
+        """With enough left to look at the others again if one is named."""
+        if _worst(trials, level):
+            count += self._next_round(len(trials))
+        is_alarmed = bool(self._removed) or any(each.tail.is_alarm(NEAR_ALARM * level) for each in trials)
+        return self._allowance.covers(count, is_alarmed)
+
+    def _next_round(self, calibrations: int) -> int:
+        return min(calibrations - 1, MOST_CHAINS) * self._first_look
 
     def _in_doubt(self, trials: Sequence[_Trial], level: float) -> _Trial | None:
         """The shortest that may yet be the worst. Once one is sure to be, the others wait for the next round."""
@@ -125,11 +139,15 @@ class _Search:
         else:
             doubtful = [each for each in trials if not each.tail.is_settled(level)]
         growable = (each for each in doubtful if GROWTH * len(each.ages) <= LONGEST * self._effort)
-        return min(growable, key=_length, default=None)
+        return min(growable, key=lambda each: (_length(each), _worst_first(each)), default=None)
 
     @property
     def _first(self) -> int:
         return FIRST_SAMPLES * self._effort
+
+    @property
+    def _first_look(self) -> int:
+        return (WARM_UP + FIRST_SAMPLES) * self._effort
 
     def _begin(self, group: Sequence[Calibration]) -> list[_Trial]:
         self._chains += 1
@@ -141,14 +159,15 @@ class _Search:
         """Earlier samples of the chain count as warm-up too."""
         samples.warm_up(chain, warm_up, self._stop)
         draws = samples.of_chain(chain, group, count, self._stop)
-        self._spent += warm_up + count
-        trials = []
-        for each, (ages,) in zip(group, draws.ages, strict=True):
-            law = asked(each.prior)
-            typical = float(law.density(law.quantile(0.5))) or 1 / float(ages.mean())
-            fit = float(draws.logged["log_posterior"].mean()) + math.log(typical)
-            trials.append(_Trial(each, chain, ages, tail_of(law, ages), fit))
-        return trials
+        self._allowance.spent += warm_up + count
+        found = [(each, asked(each.prior), ages) for each, (ages,) in zip(group, draws.ages, strict=True)]
+        typical = (float(law.density(law.quantile(0.5))) or 1 / float(ages.mean()) for _, law, ages in found)
+        fit = float(draws.logged["log_posterior"].mean()) + sum(map(math.log, typical))
+        return [_Trial(each, chain, ages, tail_of(law, ages), fit) for each, law, ages in found]
+
+
+def _is_suspect(trial: _Trial) -> bool:
+    return not trial.tail.is_inside and trial.tail.least < SUSPECT
 
 
 def _length(trial: _Trial) -> int:
@@ -169,6 +188,9 @@ def _groups(calibrations: Sequence[Calibration]) -> list[Sequence[Calibration]]:
 
 
 def _worst(trials: Sequence[_Trial], level: float) -> _Trial | None:
+    return min((trial for trial in trials if trial.tail.is_alarm(level)), key=_worst_first, default=None)
+
+
+def _worst_first(trial: _Trial) -> tuple[float, float]:
     """A wrong hard bound can leave several p-values at 0. Then the worst is the one whose removal helps most."""
-    alarms = [trial for trial in trials if trial.tail.is_alarm(level)]
-    return min(alarms, key=lambda trial: (max(trial.tail.p_value, UNRESOLVED), -trial.fit), default=None)
+    return max(trial.tail.p_value, UNRESOLVED), -trial.fit

@@ -24,7 +24,7 @@ from fbdmpi.runs.stop import Stop
 from fbdmpi.store.reader import Store
 
 PAST_THE_FITS = 1000  # advances; the substitution models are at their posterior already
-EXTRA_ROUNDS = 10  # of moves at a watched node, for each sample
+EXTRA_ROUNDS = 10  # of moves for each sample, shared among the watched nodes
 
 
 def last_state(store: Store, stop: Stop) -> Chain:
@@ -59,12 +59,12 @@ class Omitting(Chain):
     def advance(self, tune: bool) -> None:
         state = self.model.state
         ancestry = Ancestry(np.array(state.tree.parent)[None])
-        steps = []
+        steps, rounds = [], max(EXTRA_ROUNDS // len(self._watched), 1)
         for each, moves in self._watched.items():
             for move in moves:
                 move.is_tuning = tune
             # These moves keep the topology, so the topology may choose their node.
-            steps.append((schedule.Each(state, each.node(ancestry), [(move, 1) for move in moves]), EXTRA_ROUNDS))
+            steps.append((schedule.Each(state, each.node(ancestry), [(move, 1) for move in moves]), rounds))
         schedule.Sequence(state, steps).advance(1)
         super().advance(tune)
 

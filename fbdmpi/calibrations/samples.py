@@ -18,6 +18,7 @@ from fbdmpi.summaries.traces import BURN_IN_PARTS
 Reals = NDArray[np.float64]
 PRIOR_STREAM, CONFLICT_STREAM = 2**31, 2**31 + 1  # first keys of random streams, far above any run's number
 NODES_AT_ONCE = 500_000
+RUNS_THAT_COUNT = 2
 MOST_SAMPLES = 10_000  # of each run or chain
 MOST_NODES, FEWEST_TREES = 4_000_000, 100  # that are read of each run
 
@@ -38,8 +39,8 @@ def require_samples(store: Store) -> None:
 
 
 def effort_of_run(store: Store) -> int:
-    """The samples of all its chains."""
-    return store.checkpoint.samples * len(store.checkpoint.state.chains)
+    """In samples. Further runs and heated chains usually had ranks of their own, and the diagnostics have one."""
+    return store.checkpoint.samples * min(store.checkpoint.state.settings.runs, RUNS_THAT_COUNT)
 
 
 def thinned(store: Store, most: int) -> Iterator[Block]:

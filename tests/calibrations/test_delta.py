@@ -18,7 +18,7 @@ def root(prior):
 
 
 def clade(prior, *taxa, on_stem=False):
-    return Calibration("", prior, None, "clade", taxa, on_stem)
+    return Calibration("", prior, "", "clade", taxa, on_stem)
 
 
 def uniform(low, high):

@@ -9,7 +9,7 @@ from rich.console import Console
 from scipy.stats import norm
 from typer.testing import CliRunner
 
-from fbdmpi.calibrations import conflict, effective
+from fbdmpi.calibrations import allowance, conflict, effective
 from fbdmpi.calibrations.closing import report_calibrations
 from fbdmpi.calibrations.effective import effective_prior
 from fbdmpi.calibrations.review import review
@@ -83,6 +83,31 @@ def test_kinds_of_conflict(tmp_path, changes, options, expected):
 def test_calibrations_that_share_chains(wrong, tmp_path, monkeypatch):
     monkeypatch.setattr(conflict, "MOST_CHAINS", 2)
     assert culprits(review(copy_of(wrong, tmp_path))) == [("abc", True)]
+
+
+def test_a_costly_analysis_pays_a_share_of_two_runs_however_many_calibrations_are_in_doubt(tmp_path, monkeypatch):
+    monkeypatch.setattr(allowance, "CHEAP", 0)
+    monkeypatch.setattr(conflict, "MOST_CHAINS", 2)
+    monkeypatch.setattr(conflict, "_is_suspect", lambda trial: True)
+    found = conflict.check_conflicts(Store(dated(tmp_path, normals(AGES), samples=500, runs=4)))
+    assert len(found.checks) == 5 and 2 * 56 < found.samples <= allowance.SHARE_OF_RUN * 2 * 500
+
+
+def test_a_costly_analysis_pays_more_to_follow_up_a_conflict(tmp_path, monkeypatch):
+    monkeypatch.setattr(allowance, "CHEAP", 0)
+    found = review(dated(tmp_path, normals(AGES | {"abc": 35}), samples=500, runs=2))
+    assert culprits(found) == [("abc", True)] and len(found.checks) == 5
+    assert found.conflict_check.samples <= allowance.SHARE_AFTER_ALARM * 2 * 500
+
+
+def test_a_conflict_under_the_fbd_with_placed_fossils(tmp_path):
+    rates = BIRTH_DEATH | {"prior": "fbd", "fossil_proportion": 0.2}
+    analysis = write(tmp_path, normals(AGES | {"de": 60}), np.random.default_rng(1), **rates)
+    Path(tmp_path, "fossils.tsv").write_text("taxon\tage\tclade\nx\t12\tab\ny\t30\tdef\nz\t41\tabc\n")
+    with analysis.open("a") as stream:
+        stream.write("taxa: fossils.tsv\nunlisted_taxa: extant\n")
+    run(analysis, tmp_path / "run", console=Console(file=io.StringIO()), samples=300, runs=1, chains=2, seed=1)
+    assert culprits(review(tmp_path / "run")) == [("de", False)]
 
 
 def test_two_calibrations_conflict_without_a_culprit(tmp_path):
