@@ -14,9 +14,11 @@ from fbdmpi.errors import InputError
 from fbdmpi.files.text import suggestion, underscored
 from fbdmpi.files.trees import read_tree
 from fbdmpi.fossil_fit.nodes import Node
+from fbdmpi.summaries.forest import Forest
 
 MOST_TREES = 4000  # of a folder, for the means
 MOST_NODES = 2_000_000  # in all those trees
+ROUNDING = 0.01  # of the root's age: in a file, a tip so near the youngest is alive
 SUMMARY_TREES = 2  # MrBayes can write its consensus twice, with and without support
 
 
@@ -69,6 +71,7 @@ class Dating:
     names: Names
     parent: NDArray[np.int32]  # [tree, node]
     age: NDArray[np.float64]  # [tree, node]
+    living: Sequence[int]  # tips
     notes: tuple[str, ...] = ()
 
     @property
@@ -85,9 +88,24 @@ class Dating:
 
     def _find(self, node: Node) -> NDArray[np.int64]:
         found = self.ancestry.common_ancestor(self.names.members(node))
-        if node.on_stem and ((found := self.ancestry.above(found)) < 0).any():
+        if node.on_stem and ((found := self._origin(found)) < 0).any():
             raise InputError(f"{self.name}: {node.name} reaches the root, so it has no stem. Score its crown.")
         return found
+
+    def _origin(self, crown: NDArray[np.int64]) -> NDArray[np.int64]:
+        """A living group's split from its living sister, past the fossils on its stem. For others, the parent."""
+        trees, found = self.ancestry.trees, self.ancestry.above(crown)
+        own = self._living_below[trees, crown]
+        rising = np.flatnonzero((own > 0) & (own < len(self.living)))
+        while (rising := rising[self._living_below[rising, found[rising]] == own[rising]]).size:
+            found[rising] = self.parent[rising, found[rising]]
+        return found
+
+    @cached_property
+    def _living_below(self) -> NDArray[np.int64]:
+        is_living = np.zeros(self.parent.shape, np.int64)
+        is_living[:, self.living] = 1
+        return Forest(self.parent).sum_below(is_living.ravel()).reshape(self.parent.shape)
 
 
 def read_dating(path: Path | str, scale: float = 1.0, offset: float = 0.0) -> Dating:
@@ -115,6 +133,7 @@ def _of_run(folder: Path, scale: float, offset: float) -> Dating:
         Names.of(analysis, str(folder)),
         block.parent.reshape(-1, size),
         (block.age.reshape(-1, size) + present) * scale + offset,
+        [index for index, taxon in enumerate(analysis.taxa) if taxon.is_extant],
         tuple(notes),
     )
 
@@ -136,10 +155,11 @@ def _of_file(path: Path, scale: float, offset: float) -> Dating:
     for node, label in enumerate(tree.label):
         if label and label not in tips:
             labelled.setdefault(label, []).append(node)
-    age = (depth[list(tips.values())].max() - depth) * scale + offset
+    age = depth[list(tips.values())].max() - depth
     return Dating(
         Names(str(path), tips, {label: nodes for label, nodes in labelled.items() if len(nodes) == 1}),
         np.array([tree.parent], np.int32),
-        age[None],
+        age[None] * scale + offset,
+        [] if offset else [tip for tip in tips.values() if age[tip] <= ROUNDING * age[0]],
         (f"{path} holds two trees, and the second is scored.",) if tree.trees_in_file > 1 else (),
     )

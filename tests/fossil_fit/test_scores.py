@@ -93,6 +93,12 @@ def test_bad_trees_and_nodes_are_named(tmp_path, text, node, message):
         dating(tmp_path, text).ages([node])
 
 
+def test_the_origin_of_a_living_group_lies_past_the_fossils_on_its_stem(tmp_path):
+    tree = dating(tmp_path, "(((((A:10,B:10):5,F:3):5,G:0):10,(C:4,H:1):26):10,I:5);")
+    groups = ("A", "B"), ("A",), ("C",), ("F",), ("A", "C")
+    assert tree.ages([Node("", 1, taxa, on_stem=True) for taxa in groups]).tolist() == [30, 10, 30, 15, 40]
+
+
 def test_the_table_of_nodes(tmp_path):
     path = tmp_path / "nodes.csv"
     path.write_text('Node,Fossil age,Taxa,Placement\nab,5,A B,\nabc,5,"A, C c",Crown\nB,7.5,,STEM\n')
