@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from fbdmpi.errors import InputError
+from fbdmpi.runs import launch
 from fbdmpi.runs.stop import Stop
 
 if TYPE_CHECKING:
@@ -75,9 +76,11 @@ def check(analysis: Analysis | Path | str) -> str:
     return described(Path(analysis) if isinstance(analysis, str) else analysis)
 
 
-def run(analysis: Analysis | Path | str, out: Path | str, *, quiet: bool = False, **options: Unpack[Options]) -> Result:
+def run(
+    analysis: Analysis | Path | str, out: Path | str, *, ranks: int = 1, quiet: bool = False, **options: Unpack[Options]
+) -> Result:
     """Samples into `out`, or resumes there. An interrupt saves the run and returns what there is."""
-    sample(analysis, out, quiet=quiet, **options)
+    sample(analysis, out, ranks=ranks, quiet=quiet, **options)
     from fbdmpi.result import Result
 
     return Result(out)
@@ -87,24 +90,35 @@ def sample(
     analysis: Analysis | Path | str,
     out: Path | str,
     *,
+    ranks: int = 1,
     quiet: bool = False,
     stop: Stop | None = None,
     **options: Unpack[Options],
 ) -> bool:
     """`run` without opening the result: whether the run has finished. A caller that gives `stop` handles signals.
 
-    In a script started by `mpiexec`, every rank calls it and they share the chains.
+    It starts `ranks` local MPI ranks, unless a launcher started the script: then every rank calls it.
     """
+    if ranks < 1:
+        raise InputError(f"ranks is {ranks}. Give a whole number of 1 or more.")
+    with nullcontext(stop) if stop else _stop_on_interrupt() as stop:
+        if ranks > 1 and launch.launcher_size() == 1:
+            from fbdmpi.ranks import sample_on
+
+            return sample_on(ranks, stop, {"analysis": analysis, "out": out, "quiet": quiet, **options})
+        return _sample(Path(analysis) if isinstance(analysis, str) else analysis, Path(out), quiet, stop, options)
+
+
+def _sample(source: Analysis | Path, out: Path, quiet: bool, stop: Stop, options: Options) -> bool:
     from fbdmpi.runs.team import launched_team
 
-    source = Path(analysis) if isinstance(analysis, str) else analysis
-    with nullcontext(stop) if stop else _stop_on_interrupt() as stop, launched_team() as team:
+    with launched_team() as team:
         from rich.console import Console
 
         from fbdmpi.runs.run import run as run_with
 
         console = Console(quiet=True) if quiet else None
-        return run_with(source, Path(out), team=team, stop=stop, console=console, **options).finished
+        return run_with(source, out, team=team, stop=stop, console=console, **options).finished
 
 
 @contextmanager

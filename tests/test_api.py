@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
+from runs.jobs import needs_mpi
 from runs.small import ANALYSIS, assert_same_samples, write_analysis
 
 import fbdmpi
@@ -49,6 +50,17 @@ def test_the_keys_of_a_built_analysis_may_be_numbers(tmp_path):
     content = yaml.safe_load(write_analysis(tmp_path).read_text())
     content["tree"]["horizons"] = {np.int64(15): 0.25}
     assert fbdmpi.build(content, tmp_path).fbd.horizons == ((15, 0.25),)
+
+
+@needs_mpi
+def test_ranks_share_a_built_analysis_and_pass_on_a_refusal(tmp_path, capfd):
+    analysis = fbdmpi.load(write_analysis(tmp_path), seed=3)
+    assert fbdmpi.sample(analysis, tmp_path / "one", quiet=True, samples=5)
+    assert fbdmpi.run(analysis, tmp_path / "two", ranks=2, samples=5).store.checkpoint.samples == 5
+    assert "on 2 ranks" in capfd.readouterr().out
+    assert_same_samples(tmp_path / "one", tmp_path / "two")
+    with pytest.raises(fbdmpi.InputError, match="another analysis"):
+        fbdmpi.run(analysis, tmp_path / "two", ranks=2, seed=4)
 
 
 def test_an_interrupt_returns_what_there_is(tmp_path, monkeypatch):

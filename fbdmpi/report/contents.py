@@ -18,8 +18,8 @@ from fbdmpi.report.time_scale import CREDIT, TimeScale
 from fbdmpi.report.tree_figure import MOST_NAMED, tree_figure
 from fbdmpi.result import Result
 from fbdmpi.summaries import curves
-from fbdmpi.summaries.result_tables import age_columns
 from fbdmpi.summaries.summary_tree import METHODS, Method
+from fbdmpi.summaries.tables import age_columns
 from fbdmpi.summaries.verdict import Verdict
 
 MOST_AGES = 60  # rows of a figure

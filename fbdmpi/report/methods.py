@@ -219,8 +219,12 @@ def _clocks(analysis: Analysis) -> Iterator[str]:
         users = _listed(each.name for each in analysis.partitions if each.clock == clock.name)
         scale = clock.variance_scale.replace("_", " ")
         cited, rate = f" ({source})" * bool(source), "rate per root age" if clock.per_root_age else "rate"
-        priors = ((rate, clock.rate), (scale, clock.variance), ("concentration", clock.concentration))
-        given = _listed(f"whose {parameter} {_given(prior)}" for parameter, prior in priors if prior)
+        priors = (("rate", rate, clock.rate), ("variance", scale, clock.variance))
+        given = _listed(
+            f"whose {words} {'was that of an earlier clock' if clock.owner(key) != clock.name else _given(prior)}"
+            for key, words, prior in (*priors, ("concentration", "concentration", clock.concentration))
+            if prior
+        )
         yield f"Branch rates{f' of {users}' * (len(analysis.clocks) > 1)} followed {name}{cited}, {given}."
     if analysis.partitions and (more := len(analysis.clocks[MOST_LISTED:])):
         yield f"The other partitions had {_counted(more, 'more clock')}."
