@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from fbdmpi.analysis.laws import support
 from fbdmpi.analysis.listing import Listing, age_between
 from fbdmpi.analysis.names import name_key
 from fbdmpi.analysis.prior_text import parse_number
@@ -12,10 +13,12 @@ from fbdmpi.errors import InputError
 from fbdmpi.files import pbdb
 from fbdmpi.files.document import Document
 from fbdmpi.files.table import Table, read_table
-from fbdmpi.files.text import some, taxon_name
+from fbdmpi.files.text import some, suggestion, taxon_name
 
 _APPEARANCES = ("lad_min", "lad_max", "fad_min", "fad_max")
 _ROW_COLUMNS = frozenset(TaxonRow.model_fields)
+_MEANS_ALIVE = {"extant": True, "is_extant": True, "extinct": False, "is_extinct": False, "is_fossil": False}  # a yes
+_ANSWERS = dict.fromkeys(("yes", "y", "true", "t", "1"), True) | dict.fromkeys(("no", "n", "false", "f", "0"), False)
 _TAXONOMY_KEYS = ("taxon", "name", "species", "genus", "family")
 
 
@@ -60,15 +63,40 @@ def _table_listings(table: Table, ranges: str | None, notes: list[str]) -> list[
             f"FAD and LAD in {table.source} may bound one uncertain age, or be a species' duration. Say which with "
             f"`taxa: {{file: ..., ranges: uncertainty | first | last}}`: {TableSection.help('ranges')}",
         )
-    if unused := [name for name in table.columns if name not in (*_ROW_COLUMNS, *appearances, "taxon")]:
-        notes.append(f"{table.source}: these columns are not used: {some(unused, 40)}.")
+    used = {*_ROW_COLUMNS, *appearances, "taxon"} - ({"age"} if _ages_are_stages(table) else set())
+    flag = next((name for name in table.columns if name in _MEANS_ALIVE and "status" not in table.columns), "")
+    if unused := [name for name in table.columns if name not in used and name != flag]:
+        hints = (suggestion(name, {"clade", "placement", "locality", "status"} - {*table.columns}) for name in unused)
+        notes.append(f"{table.source}: these columns are not used: {some(unused, 40)}.{''.join(dict.fromkeys(hints))}")
     listings = []
-    for line, cells in table.rows:
-        place = f"{table.source}, line {line}"
+    for line, given in table.rows:
+        place, cells = f"{table.source}, line {line}", {name: given[name] for name in given if name in used}
+        answer = given.get(flag, "").lower()
+        if answer and answer not in _ANSWERS:
+            cells["status"] = answer
         listing = Listing(taxon_name(cells["taxon"], place), _row(cells, place), place)
-        has_range = any(column in cells for column in appearances)
-        listings.append(_with_appearances(listing, cells, appearances, ranges) if has_range else listing)
+        if any(column in cells for column in appearances):
+            listing = _with_appearances(listing, cells, appearances, ranges)
+        listings.append(_with_answer(listing, flag, _ANSWERS[answer]) if answer in _ANSWERS else listing)
     return listings
+
+
+def _with_answer(listing: Listing, column: str, answer: bool) -> Listing:
+    """A yes or no may be about the species, and not about the row's specimen."""
+    is_alive = answer == _MEANS_ALIVE[column]
+    listing = listing.changed(status="extant" if is_alive else "fossil")
+    if is_alive and support(listing.age())[0] > 0:
+        raise InputError(
+            f"{listing.place}: the column {column} says that {listing.name} is alive, but its age does not reach 0. "
+            "Add a column status, with extant for the living species and fossil for a fossil of one."
+        )
+    return listing
+
+
+def _ages_are_stages(table: Table) -> bool:
+    """Beside the bounds, a column `age` often holds names such as Miocene."""
+    has_bounds = _appearance_columns(table) or {"min_age", "max_age"} <= set(table.columns)
+    return bool(has_bounds) and not any(letter.isdigit() for _, cells in table.rows for letter in cells.get("age", ""))
 
 
 def _row(cells: dict[str, str], place: str) -> TaxonRow:

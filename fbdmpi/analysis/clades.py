@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fbdmpi.analysis.exemptions import ROOT, Exemptions
 from fbdmpi.analysis.plain import Clade, Constraint
 from fbdmpi.analysis.refusal import Refusal, check_column_names
 from fbdmpi.analysis.schema.clades import CladeSection
@@ -18,12 +19,14 @@ def resolve_clades(
     sections = sections | {label: CladeSection.read({}) for label in labels if label not in sections}
     check_column_names("clades", sections)
     is_extant = np.array([taxon.is_extant for taxon in roster.taxa])
-    is_placed = _placed(sections, roster, topology)
+    exemptions = Exemptions(sections, roster, topology)
+    members = {
+        name: _members(name, section, roster, topology, exemptions.is_free, notes) for name, section in sections.items()
+    }
+    exemptions.define(members)
     clades, constraints = [], []
     for name, section in sections.items():
-        if name.lower() == "root":
-            raise Refusal(("clades", name), "this name collides with the root, whose age is tree.root_age. Rename it.")
-        inside = _members(name, section, roster, topology, is_placed, notes)
+        inside = members[name]
         _check_calibrations(name, section, len(inside), len(roster.taxa))
         clades.append(Clade(name, tuple(inside.tolist()), section.age, section.stem_age))
         if section.outside is not None:
@@ -31,7 +34,7 @@ def resolve_clades(
         else:
             monophyly = _monophyly(name, section, len(inside), has_fossils=not is_extant.all())
             concerned = is_extant if monophyly == "extant" else np.full_like(is_extant, monophyly != "none")
-            outside = np.setdiff1d(np.flatnonzero(concerned & ~is_placed), inside).astype(np.int32)
+            outside = np.setdiff1d(np.flatnonzero(concerned & ~exemptions.of(inside)), inside).astype(np.int32)
         if len(inside) > 1 and len(outside):
             constraints.append(Constraint(f"clade {name}", inside, outside, is_negative=monophyly == "never"))
         elif monophyly == "never":
@@ -40,18 +43,6 @@ def resolve_clades(
                 "one taxon always forms a clade, and so do all. List at least two, and leave at least one out.",
             )
     return tuple(clades), tuple(constraints + (topology.constraints() if topology else []))
-
-
-def _placed(sections: dict[str, CladeSection], roster: Roster, topology: Topology | None) -> NDArray[np.bool_]:
-    """The taxa whose rows alone say where they lie: not those of the topology, nor those that their clade lists."""
-    listed = {name.lower(): set(map(roster.look_up, section.taxa or ())) for name, section in sections.items()}
-    is_placed = np.zeros(len(roster.taxa), np.bool_)
-    for taxon, listing in roster.rows.items():
-        if clade := listing.row.clade:
-            is_placed[taxon] = taxon not in listed.get(clade.lower(), (roster.look_up(clade),))
-    if topology:
-        is_placed[topology.below[0]] = False
-    return is_placed
 
 
 def _kept(names: list[str], keys: tuple[str, ...], roster: Roster, notes: list[str]) -> Indices:
@@ -66,9 +57,11 @@ def _members(
     section: CladeSection,
     roster: Roster,
     topology: Topology | None,
-    is_placed: NDArray[np.bool_],
+    is_free: NDArray[np.bool_],
     notes: list[str],
 ) -> Indices:
+    if name.lower() == ROOT:
+        raise Refusal(("clades", name), "this name collides with the root, whose age is tree.root_age. Rename it.")
     ways = section.given("taxa", "all_but", "mrca")
     if topology and name in topology.labelled:
         if ways:
@@ -85,9 +78,9 @@ def _members(
     keys = ("clades", name, ways[0])
     members = _kept(getattr(section, ways[0]), keys, roster, notes)
     if section.all_but is not None:
-        members = np.setdiff1d(np.flatnonzero(~is_placed).astype(np.int32), members)
+        members = np.setdiff1d(np.flatnonzero(~is_free).astype(np.int32), members)
     if not len(members):
-        hint = " all_but leaves out taxa whose rows name a clade." if section.all_but and is_placed.any() else ""
+        hint = " all_but leaves out taxa whose rows name a clade." if section.all_but and is_free.any() else ""
         raise Refusal(keys, f"the clade holds no taxon.{hint} Give it some, or remove it.")
     if section.mrca is None:
         return members

@@ -61,6 +61,11 @@ class Listing:
         age, low, high = self.row.age, self.row.min_age, self.row.max_age
         if low is None and high is None and (age or self.row.status == "extant"):
             return age or PRESENT
+        if age and low is not None and high is not None:
+            raise InputError(
+                f"{self.place}: {self.name} needs either age, or both min_age and max_age, but has all three. "
+                "Remove or rename those that should not count."
+            )
         if age or low is None or high is None:
             raise InputError(
                 f"{self.place}: {self.name} needs either age, or both min_age and max_age. Age 0 is extant."

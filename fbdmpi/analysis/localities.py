@@ -12,13 +12,15 @@ from fbdmpi.analysis.prior_text import format_prior
 from fbdmpi.analysis.taxa import Roster
 from fbdmpi.errors import InputError
 
+_NOWHERE = frozenset({"", "none", "unknown", "notknown", "unspecified", "uncertain", "various"})  # as keys
+
 
 def with_localities(analysis: Analysis, roster: Roster) -> Analysis:
     """Gives each locality's fossils their common prior."""
     members = defaultdict(list)
     for taxon, listing in sorted(roster.rows.items()):
-        if listing.row.locality and not roster.taxa[taxon].is_extant:
-            members[_key(listing.row.locality)].append(taxon)
+        if (key := _key(listing.row.locality or "")) not in _NOWHERE and not roster.taxa[taxon].is_extant:
+            members[key].append(taxon)
     taxa, localities = list(analysis.taxa), []
     for fossils in members.values():
         if len(fossils) > 1:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 
-_MARKS = re.compile(r"""['"`\u2018\u2019\u201c\u201d]|(?<!\d)_+|_+(?![\d_])""")  # t1_11 is not t11_1
+_MARKS = re.compile(r"""['"`\u2018\u2019\u201c\u201d\u2020]|(?<!\d)_+|_+(?![\d_])""")  # t1_11 is not t11_1
 _SHORTEST, _LONGEST = 5, 200  # of names that are searched for slips
 
 
 def name_key(name: str) -> str:
-    """The same for names that differ only by spaces, underscores or quotes."""
+    """The same for names that differ only by spaces, underscores, quotes or the dagger of an extinct taxon."""
     return _MARKS.sub("", name)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from fbdmpi.analysis.cautions import cautions
 from fbdmpi.analysis.claims import Claim, Part, check_claims
+from fbdmpi.analysis.exemptions import ROOT
 from fbdmpi.analysis.localities import with_localities
 from fbdmpi.analysis.oldest import refuse_too_old
 from fbdmpi.analysis.plain import Analysis, Placement
@@ -16,7 +17,6 @@ from fbdmpi.analysis.topology import Indices, Topology
 from fbdmpi.errors import InputError
 from fbdmpi.files.text import some, suggestion
 
-ROOT = "root"
 _PARTS = {"crown": "crown", "stem": "stem", "total": "total group"}
 
 
@@ -74,7 +74,7 @@ def _groups(
     groups = {}
     for (key, _), taxa in rows.items():
         listing = roster.rows[taxa[0]]
-        found = roster.look_up(str(listing.row.clade))
+        found = roster.look_up_any_case(str(listing.row.clade))
         if key in clades:
             groups[key] = (clades[key].name, np.array(clades[key].taxa, np.int32))
         elif key == ROOT:

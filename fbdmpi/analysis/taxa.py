@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from fbdmpi.analysis.listing import PRESENT, Listing
 from fbdmpi.analysis.names import Spellings, near_misses, with_suffixes
@@ -30,9 +30,17 @@ class Roster:
     index: dict[str, int]  # by the names in the files, and by new ones; DROPPED for those left out
     rows: dict[int, Listing]  # by taxon, for those that the table lists
     final: Callable[[str], str]  # the name that any spelling of a name comes to
+    in_data: frozenset[int] = frozenset()  # the taxa of the matrices
 
     def look_up(self, name: str) -> int | None:
         return self.index.get(name, self.index.get(self.final(name)))
+
+    def look_up_any_case(self, name: str) -> int | None:
+        return found if (found := self.look_up(name)) is not None else self._by_lower_case.get(name.lower())
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, int]:
+        return {name.lower(): taxon for name, taxon in sorted(self.index.items(), key=lambda item: item[1])}
 
     def names_a_clade(self, taxon: int) -> bool:
         return taxon in self.rows and bool(self.rows[taxon].row.clade)
@@ -87,7 +95,8 @@ def join_taxa(
     index = left_out | {name: position for position, name in enumerate(names)}
     rows = {index[name]: listing for name, listing in listed.items() if index[name] != DROPPED}
     spelt = (*(name for _, own in sources for name in own), *(listing.name for listing in listings))
-    return Roster(taxa, index | {name: index[final(name)] for name in spelt}, rows, final)
+    in_data = frozenset(index[final(name)] for matrix in matrices for name in matrix.taxa) - {DROPPED}
+    return Roster(taxa, index | {name: index[final(name)] for name in spelt}, rows, final, in_data)
 
 
 def _note_the_living(taxa: tuple[Taxon, ...], listed: dict[str, Listing], others: Elsewhere, notes: list[str]) -> None:

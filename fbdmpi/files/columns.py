@@ -35,7 +35,9 @@ def column_names(header: list[str]) -> list[str]:
     ]
     if DOWNLOAD_COLUMNS.issubset(names):
         return names
-    return [_ALIASES.get(_MILLIONS.sub("", name), "status" if name == "is_extant" else name) for name in names]
+    names = [_ALIASES.get(_MILLIONS.sub("", name), name) for name in names]
+    has_row_names = names[:1] == [""] and (USED_COLUMNS - {"taxon"}).issuperset(names[1:])  # as R writes them
+    return ["taxon", *names[1:]] if has_row_names and len(names) > 1 else names
 
 
 def lists_taxa(columns: list[str]) -> bool:

@@ -150,3 +150,21 @@ def test_young_fossils_are_noted_under_diversified_sampling(load):
     diversified, young = {"tree.sampling": "diversified", "tree.extant_fraction": 0.01}, {"taxa.Y": 0.5}
     assert "younger fossils (Y) drag the cutoff below 0.5" in cautions(load, "AA", diversified | young)
     assert "cutoff" not in cautions(load, "AA", diversified) + cautions(load, "AA", young)
+
+
+def test_a_living_species_of_the_data_enters_only_the_clades_that_hold_its_own(load):
+    files = {"dna.fasta": "".join(f">{name}\nACGT\n" for name in "ABCDE")}
+    clades = {
+        "clades.Genus": {"taxa": ["A", "B"], "monophyly": "extant"},
+        "clades.Family": {"taxa": ["A", "B", "C"], "monophyly": "strict"},
+        "clades.In": {"all_but": "E", "monophyly": "extant"},
+    }
+    rows = {"taxa.D": row("Family", age=0), "taxa.E": row("root", age=0), "taxa.X": row("Family", age=0)}
+    analysis = load({"data": "dna.fasta"} | clades | rows, files)
+    assert [names(analysis, each.outside) for each in analysis.constraints] == ["CDE", "EF", "E"]
+    assert names(analysis, analysis.clades[2].taxa) == "ABCDF"
+    assert placed(analysis) == {"DX": ("total", "ABC")}
+
+
+def test_a_part_may_be_called_a_group_and_a_taxon_be_in_any_letter_case(load):
+    assert placed(load({"taxa.F": row("a", "Stem group")})) == {"F": ("stem", "A")}

@@ -140,3 +140,29 @@ def test_refusals(table, text, options, message):
     with pytest.raises(InputError) as caught:
         table(text, **options)
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize(("column", "alive", "dead"), [("Extant", "TRUE", "FALSE"), ("is_extinct", "0", "yes")])
+def test_a_status_given_as_yes_or_no(table, column, alive, dead):
+    text = f"taxon,min,max,{column}\nA,0,1,{alive}\nB,0,0,\nF,0,3,{dead}\nG,0,4,extinct\n"
+    assert table(text) == {"A": ("alive",), "B": ("alive",), "F": (0, 3), "G": (0, 4)}
+    with pytest.raises(InputError, match=r"line 6: the column \w+ says that H is alive, but its age does not reach 0"):
+        table(f"{text}H,2,3,{alive}")
+
+
+@pytest.mark.parametrize(
+    "text", ['"","min","max"\n"A",0,0\n"F",8,12', "taxon,age,min,max\nA,Recent,0,0\nF,Late Miocene,8,12"]
+)
+def test_row_names_and_stages(table, text):
+    assert table(text) == {"A": ("alive",), "F": (8, 12)}
+
+
+def test_a_dagger_does_not_leave_a_fossil_alive(table):
+    changes = {"data": "anatomy.nex", "unlisted_taxa": "extant"}
+    assert table("taxon,age\n\u2020 F,5", changes) == {"A": ("alive",), "B": ("alive",), "C": ("alive",), "F": (5, 5)}
+
+
+def test_unknown_is_no_locality_and_a_misspelt_column_is_pointed_out(table):
+    found = table("taxon,min,max,locality,placment\nF,1,5,Unknown,\nG,4,9,unknown,")
+    assert found == {"F": (1, 5), "G": (4, 9)}
+    assert "not used: placment. Did you mean placement?" in table.analysis.notes[0]

@@ -7,22 +7,20 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag
 from fbdmpi.analysis import fields
 from fbdmpi.analysis.fields import Section, choice, option
 
-_STATUSES = {"living": "extant", "alive": "extant", "extinct": "fossil"}
-
-
-def _status(word: object) -> object:
-    return _STATUSES.get(word, word) if isinstance(word, str) else word
+_SYNONYMS = {"living": "extant", "alive": "extant", "extinct": "fossil"}
+_SYNONYMS |= {f"{part}_group": part for part in ("crown", "stem", "total")}
+_usual_word = BeforeValidator(lambda word: _SYNONYMS.get(word, word) if isinstance(word, str) else word)
 
 
 class TaxonRow(Section):
     age: fields.TipAge | None = option("A number or a prior. Age 0 is extant.")
     min_age: Annotated[fields.Number, Field(ge=0)] | None = option("With max_age, a uniform prior on the age.")
     max_age: Annotated[fields.Number, Field(ge=0)] | None = option("The oldest possible age.")
-    status: Annotated[Literal["extant", "fossil"], BeforeValidator(_status), choice()] | None = option(
+    status: Annotated[Literal["extant", "fossil"], _usual_word, choice()] | None = option(
         "extant or fossil. Needed for a range that starts at 0, and for a dated taxon with sequences."
     )
     clade: fields.Name | None = option("Where it belongs: a clade, a labelled node, a taxon or root.")
-    placement: Annotated[Literal["crown", "stem", "total"], choice()] | None = option(
+    placement: Annotated[Literal["crown", "stem", "total"], _usual_word, choice()] | None = option(
         "The part of that clade: crown, stem or, by default, total."
     )
     locality: fields.Name | None = option("The fossils of one locality share one age.")
