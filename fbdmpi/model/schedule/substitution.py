@@ -2,6 +2,7 @@
 
 from fbdmpi.engine.clocks.clock import Hold
 from fbdmpi.engine.moves.axes import ClockShare, PartitionLength
+from fbdmpi.engine.parameters import Simplex
 from fbdmpi.model.model import ClockGroup, Model
 from fbdmpi.model.schedule.blocks import Steps, axes_of, block
 
@@ -13,7 +14,7 @@ def substitution_moves(model: Model, group: ClockGroup) -> Steps:
     has_own_rates = len(shares.coordinate) + 1 == len(shares.value)
     lengths_can_scale = all(each.is_independent for each in family) or len(clock.rate.coordinate) > 0
     steps = [] if lengths_can_scale else block("partition rates", model, axes_of([shares]), Hold.HOLD_VARIABLE, 1)
-    if has_own_rates and clock.is_relaxed and len(family) > 1:
+    if isinstance(shares, Simplex) and clock.is_relaxed and len(family) > 1:
         steps += block("clock share", model, [ClockShare(clock, shares, group.places, family)], Hold.HOLD_VARIABLE, 1)
     weight = 0.3 if group.likelihoods else 3
     for place, parameters in zip(group.places, group.substitution, strict=True):
