@@ -23,7 +23,7 @@ PROTOCOLS = {"Open MPI": "pmix", "MPICH": "pmi2", "Intel MPI": "pmi2", "MVAPICH"
 
 def run_job(arguments: Sequence[str], out: Path, max_time: float | None, mpi: str | None, launcher: str | None) -> int:
     """`arguments` are those of `fbdmpi run`, and name `out` and `max_time` too. Returns the exit status."""
-    job, before = _job_id(), _samples(out)
+    job, before = _job_id(), _progress(out)
     allowed, left = (slurm.parse_time(_ask(job, field)) or math.inf for field in ("%l", "%L"))
     deadline, margin = time.monotonic() + left, min(slurm.margin(allowed), left / 2)
     max_time = min(max_time or math.inf, left - margin)
@@ -38,7 +38,7 @@ def run_job(arguments: Sequence[str], out: Path, max_time: float | None, mpi: st
         return _report(
             job, f"failed with status {status}, so not requeued. Mend the fault and submit it again.", status
         )
-    if _samples(out) <= before:
+    if _progress(out) <= before:
         return _report(job, "stopped before its first new sample, so not requeued. Give it more time.", FAILED)
     _report(job, "saved and not finished. Requeueing.", STOPPED)
     slurm.call("scontrol", "requeue", job)
@@ -63,11 +63,12 @@ def _ask(job: str, field: str) -> str:
         return ""
 
 
-def _samples(out: Path) -> int:
+def _progress(out: Path) -> int:
+    """Proposals, not samples: after an upgrade, whole turns can go on tuning the moves."""
     from fbdmpi.store.reader import Store
 
     try:
-        return Store(out).checkpoint.samples
+        return Store(out).checkpoint.state.proposals
     except InputError:  # there is no run yet, or `run` will say what is wrong with it
         return 0
 

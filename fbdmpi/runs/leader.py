@@ -112,8 +112,10 @@ class Leader:
     def _take_in(self, order: Round, reports: list[Report]) -> None:
         self._reported, self._steps_taken = order.number, self._steps_taken + order.steps
         seconds = max(1e-6, *(report.seconds for report in reports))
-        self._steps = max(1, min(4 * max(order.steps, self._steps), int(self._round_seconds * order.steps / seconds)))
-        self.patience = PATIENCE + 100 * seconds if order.number > 1 else math.inf  # the first sample costs nothing
+        if self.traces.samples:  # the very first costs nothing, and says nothing of the next
+            fitting = int(self._round_seconds * order.steps / seconds)
+            self._steps = max(1, min(4 * max(order.steps, self._steps), fitting))
+            self.patience = PATIENCE + 100 * seconds
         self.state = replace(self.state, sample_seconds=(time.monotonic() - self._began) / self._steps_taken)
         if order.is_hidden:
             self.state = replace(self.state, retuning=(self.state.retuning or 0) - order.steps)

@@ -82,6 +82,8 @@ class Player:
         self._states[order.number] = slots.states()
         report = Report(self._team.rank, samples, slots.take_swaps(), time.monotonic() - started, self._stop.reason)
         self._team.post(report, 0, REPORT)
+        # The last order will answer this, and a further round would only delay it. But neighbours may wait to swap.
+        self._is_cut_off = bool(report.stop_reason) and not slots.neighbours
 
     def _save(self, order: Save) -> None:
         self._team.post(Saved(self._team.rank, self._states[order.round]), 0, REPORT)

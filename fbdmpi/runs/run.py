@@ -1,5 +1,6 @@
 """Starting or resuming a run, and closing it."""
 
+import gc
 import secrets
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from fbdmpi.summaries.summary import Summary
 
 Stored = tuple[Header, Checkpoint, NDArray[np.float64]]  # with the values of the last sample
+REVIEW_RANKS, REVIEW_SHARE, REVIEW_SECONDS = 2, 0.25, 60.0
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,9 @@ def run(
                 analysis, leader = _open(_load(source, overrides), out, stack)
                 brief = analysis, leader and _stored(leader.writer), bool(leader and leader.finished)
         analysis, stored, finished = team.broadcast(brief)
+        stop.max_time = analysis.settings.max_time or stop.max_time
         if not finished:
-            with team.together():
-                slots = Slots(analysis, team)
-                retune = _restore(slots, stored, out) if stored else False
-            retune = any(team.gather(retune))
+            slots, retune = _build(analysis, stored, out, team)
             layouts = team.gather(_layout(slots.chains[0]) if 0 in slots.chains else None)
             with team.together():
                 if team.leads:
@@ -75,13 +75,16 @@ def run(
                     leader.begin(slots.ranks, retune)
                     for line in announcement(analysis, leader, team.size):
                         say(console, line)
-            stop.max_time = analysis.settings.max_time or stop.max_time
             _sample(slots, leader, team, stop, console)
+            del slots  # the review builds chains of its own
+            gc.collect()
         elif leader:
             say(console, f"{out} has already finished.")
         if leader is None:
             return team.broadcast(None)
-        outcome = _close(leader, console, stop, review)
+        outcome = Outcome(leader.finished, _close(leader, console))
+        if leader.finished and review:
+            _review(leader.writer, team.size, console, stop)
         team.broadcast(replace(outcome, summary=None))
         return outcome
 
@@ -132,6 +135,14 @@ def _begin(header: Header, out: Path, stack: ExitStack) -> Leader:
     return Leader(Writer(out), header.analysis)
 
 
+def _build(analysis: Analysis, stored: Stored | None, out: Path, team: Team) -> tuple[Slots, bool]:
+    """This rank's chains and, on the leader, whether any rank's moves must be tuned again."""
+    with team.together():
+        slots = Slots(analysis, team)
+        retune = _restore(slots, stored, out) if stored else False
+    return slots, any(team.gather(retune))
+
+
 def _restore(slots: Slots, stored: Stored, out: Path) -> bool:
     try:
         return slots.restore(*stored)
@@ -151,7 +162,7 @@ def _sample(slots: Slots, leader: Leader | None, team: Team, stop: Stop, console
         leader.conclude()
 
 
-def _close(leader: Leader, console: Console, stop: Stop, review: bool) -> Outcome:
+def _close(leader: Leader, console: Console) -> "Summary":
     from fbdmpi.summaries.summary import summarize
     from fbdmpi.summaries.tables import print_summary
 
@@ -163,8 +174,14 @@ def _close(leader: Leader, console: Console, stop: Stop, review: bool) -> Outcom
         say(console, f"Stopped by {leader.state.stopped_by}. The same command resumes {leader.writer.folder}.")
     elif not summary.converged:
         say(console, "To go on, ask for more samples, or for none in particular so that the stopping rule applies.")
-    if leader.finished and review:
-        from fbdmpi.calibrations.closing import report_calibrations
+    return summary
 
-        report_calibrations(leader.writer, console, stop)
-    return Outcome(leader.finished, summary)
+
+def _review(store: Store, ranks: int, console: Console, stop: Stop) -> None:
+    """One rank does work in proportion to that of all, so a large job would hold its cores idle for days."""
+    from fbdmpi.calibrations.closing import report_calibrations
+
+    if ranks > REVIEW_RANKS:
+        sampling = store.checkpoint.samples * (store.checkpoint.state.sample_seconds or 0)
+        stop.max_time = min(stop.max_time, stop.elapsed + max(REVIEW_SHARE * sampling, REVIEW_SECONDS))
+    report_calibrations(store, console, stop)

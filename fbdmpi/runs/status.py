@@ -86,9 +86,10 @@ def status(folder: Path) -> Status:
     running = is_locked(folder)  # first, so that a job that ends meanwhile is not taken for a killed one
     store = Store(folder)
     state, samples, warmup = store.checkpoint.state, store.checkpoint.samples, store.header.warmup_samples
-    settings, diagnosis = state.settings, _diagnosis(store)
-    holds = not diagnosis.faults and diagnosis.samples == samples == next_check(samples, warmup)
-    finished = not running and (samples >= settings.samples if settings.samples else holds)
+    settings = state.settings
+    may_hold = not (running or settings.samples) and samples == next_check(samples, warmup)
+    diagnosis = _diagnosis(store, 1 if may_hold else RECENT)  # a job can be killed before it saves its last one
+    finished = not running and (samples >= settings.samples if settings.samples else may_hold and not diagnosis.faults)
     needed = samples if finished else samples_needed(samples, warmup, settings, diagnosis)
     steps_left = None if needed is None else needed - samples + (state.retuning or 0)
     slowest, seconds = diagnosis.slowest, state.sample_seconds
@@ -119,10 +120,10 @@ def status(folder: Path) -> Status:
     )
 
 
-def _diagnosis(store: Store) -> Diagnosis:
+def _diagnosis(store: Store, share: float) -> Diagnosis:
     """A long run has saved a recent one, and a short one is quickly read."""
     state = store.checkpoint.state
-    if state.diagnosis and state.diagnosis.samples >= RECENT * store.checkpoint.samples:
+    if state.diagnosis and state.diagnosis.samples >= share * store.checkpoint.samples:
         return state.diagnosis
     from fbdmpi.summaries.convergence import diagnose
 

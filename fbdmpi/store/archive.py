@@ -5,6 +5,7 @@ It is only ever added to, and a checkpoint says how many of its bytes count.
 
 import os
 import tarfile
+from contextlib import suppress
 from pathlib import Path
 
 from fbdmpi.store import files
@@ -14,11 +15,22 @@ Places = dict[str, tuple[int, int]]  # the offset and the size of each file, in 
 
 def add(folder: Path, end: int, names: list[str]) -> int:
     """Copies files of the folder to where the archive ends, and returns its new end."""
+    require_whole(folder, end)
     path = folder / files.ARCHIVE
-    with files.writing(path), path.open("r+b" if end else "wb") as stream:
+    try:
+        with files.writing(path):
+            return _write(path, end, names)
+    except BaseException:
+        with suppress(OSError):  # half a member would fill the disk, and tar would take it for a segment
+            os.truncate(path, end)
+        raise
+
+
+def _write(path: Path, end: int, names: list[str]) -> int:
+    with path.open("r+b" if end else "wb") as stream:
         stream.seek(end)
         for name in names:
-            content, member = files.verified(folder / name), tarfile.TarInfo(name)
+            content, member = files.verified(path.with_name(name)), tarfile.TarInfo(name)
             member.size = len(content)
             stream.writelines([member.tobuf(), content, bytes(-len(content) % tarfile.BLOCKSIZE)])
         end = stream.tell()

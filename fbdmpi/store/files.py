@@ -1,5 +1,6 @@
 """HDF5 files that are written once, whole, and carry their checksum in their name."""
 
+import errno
 import hashlib
 import io
 import os
@@ -83,7 +84,7 @@ def writing(path: Path) -> Iterator[None]:
 
 def verified(path: Path, content: bytes | None = None) -> bytes:
     """The file's bytes, which the caller may have already."""
-    content = path.read_bytes() if content is None else content
+    content = _content(path) if content is None else content
     if _checksum(content) != name_part(path.name, "checksum"):
         raise DamagedFile(path)
     return content
@@ -96,6 +97,15 @@ def read(path: Path, content: bytes | None = None) -> dict[str, NDArray[Any]]:
                 f"{path} has format version {version}, and this fbdmpi reads up to {FORMAT_VERSION}. Upgrade fbdmpi."
             )
         return {name: dataset[()] for name, dataset in file.items()}
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        if error.errno == errno.ESTALE:  # on NFS, another host has removed it since it was opened
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path)) from error
+        raise
 
 
 def _checksum(content: bytes | memoryview) -> str:

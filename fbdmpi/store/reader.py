@@ -83,6 +83,8 @@ class Store:
 
     def _read_segment(self, segment: Segment, places: archive.Places, trees: bool) -> Packed:
         datasets = self._read(segment.file, places)
+        if datasets["values"].shape[1] != segment.stop - segment.start:  # only the archive's are inferred
+            raise files.DamagedFile(self.folder / files.ARCHIVE, "is not this run's")
         if not segment.trees_file:
             whole = (datasets[name] for name in ("values", "parent", "age", "rate"))
             return self.packer.pack(Block(segment.start, *whole))  # type: ignore[arg-type]

@@ -6,14 +6,17 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from store.made_up import new_store
 
 from fbdmpi.cluster import job
 from fbdmpi.cluster.script import batch_script, save
 from fbdmpi.cluster.slurm import parse_time
 from fbdmpi.errors import InputError
+from fbdmpi.store.records import ChainState
 
 TOP = Path(__file__).parents[2]
 ANALYSIS = TOP / "tests" / "cases" / "tiny" / "constant.yaml"
@@ -82,9 +85,21 @@ def test_only_a_job_that_saved_new_samples_is_requeued(slurm, monkeypatch, srun,
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     counts = iter([10, 10 + gained])
-    monkeypatch.setattr(job, "_samples", lambda _: next(counts))
+    monkeypatch.setattr(job, "_progress", lambda _: next(counts))
     assert job.run_job(["a.yaml"], Path("a.run"), None, None, None) == status
     assert calls("scontrol") == (["requeue", requeued] if requeued else [])
+
+
+def test_a_turn_that_only_tuned_the_moves_of_an_upgrade_is_requeued(slurm, monkeypatch):
+    store = new_store(Path("a.run"))
+
+    def tune(command):
+        store.commit(replace(store.checkpoint.state, chains=(ChainState({}, 500, {}),), retuning=3))
+        return 75, False
+
+    monkeypatch.setattr(job, "_wait_for", tune)
+    assert job.run_job(["a.yaml"], store.folder, None, None, None) == 75
+    assert calls("scontrol") == ["requeue", "7"]
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,14 @@ def test_stale_figures_are_made_again(tmp_path):
     assert (found.state, found.judged_at, found.slowest, found.converged) == ("interrupted", 2000, "turnover", False)
 
 
+def test_a_job_killed_before_its_last_diagnosis_has_still_finished(tmp_path):
+    store, samples = new_store(tmp_path), next_check(1000, 10)
+    store.append(block_of(np.random.default_rng(1).normal(size=(2, samples, 2))))
+    store.commit(replace(store.checkpoint.state, diagnosis=diagnosis(ess=190, samples=samples - 5)))
+    found = status(tmp_path)
+    assert (found.state, found.converged, found.judged_at) == ("finished", True, samples)
+
+
 @pytest.mark.parametrize("samples", [0, 1, 20])
 def test_a_run_that_has_hardly_begun(tmp_path, samples):
     store = new_store(tmp_path, analysis_of(chains=2))

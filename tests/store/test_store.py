@@ -1,6 +1,7 @@
 import errno
 import math
 import os
+import resource
 import tarfile
 from dataclasses import replace
 from pathlib import Path
@@ -249,3 +250,47 @@ def test_large_trees_come_back_from_their_compressed_files(tmp_path):
     block = random_block(3, taxa=300)
     (found,) = save(new_store(tmp_path, analysis_of(map(str, range(300)))), block).blocks()
     np.testing.assert_equal(found.arrays, block.arrays)
+
+
+def test_a_full_disk_leaves_no_half_member_in_the_archive(tmp_path, small_segments):
+    store = filled(tmp_path, *range(5, 31, 5))
+    end, limits = store.checkpoint.archive_bytes, resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (end + 1500, limits[1]))
+    try:
+        with pytest.raises(OSError, match="cannot write .*tar"):
+            save(store, BLOCK.between(30, 35))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (tmp_path / files.ARCHIVE).stat().st_size == end
+    assert_holds(save(Writer(tmp_path), BLOCK.between(30, 50)).blocks(), 50)
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: os.truncate(path, 1000)])
+def test_a_running_job_does_not_build_on_a_lost_archive(tmp_path, small_segments, harm):
+    store = filled(tmp_path, *range(5, 31, 5))
+    harm(tmp_path / files.ARCHIVE)
+    with pytest.raises(InputError, match="tar is missing or cut short"):
+        save(store, BLOCK.between(30, 35))
+
+
+def test_an_archive_of_other_samples_is_not_read(tmp_path, small_segments):
+    store = filled(tmp_path / "one", 10, 20, 30, 40)
+    filled(tmp_path / "other", *range(2, 41, 2))
+    (tmp_path / "other" / files.ARCHIVE).replace(store.folder / files.ARCHIVE)
+    with pytest.raises(InputError, match="is not this run's"):
+        store.values()
+
+
+def test_a_reader_survives_a_merge_on_another_host(tmp_path, monkeypatch):
+    store, read_bytes = filled(tmp_path, 40, 50), Path.read_bytes
+    blocks = Store(tmp_path).blocks()
+    first = next(blocks)
+    save(save(store, BLOCK.between(50, 150)), BLOCK.between(150, 160))
+
+    def over_nfs(path):
+        if not path.exists():
+            raise OSError(errno.ESTALE, "Stale file handle")
+        return read_bytes(path)
+
+    monkeypatch.setattr(Path, "read_bytes", over_nfs)
+    assert_holds([first, *blocks], 50)
