@@ -3,14 +3,15 @@
 import numpy as np
 from fbdmpi.engine.clocks.clock import Hold
 from fbdmpi.engine.likelihood.parsimony import Parsimony
-from fbdmpi.engine.moves.ages import Age
+from fbdmpi.engine.moves.ages import Age, AgePastSideTrees
 from fbdmpi.engine.moves.axes import Coordinate, PartitionLength, Proportion, RelativeRate
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
 from fbdmpi.engine.moves.detached import Detached
-from fbdmpi.engine.moves.exchange import Exchange
+from fbdmpi.engine.moves.exchange import Exchange, RootExchange
 from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
 from fbdmpi.engine.moves.rehang import Rehang
+from fbdmpi.engine.moves.scale import ScaleCore
 from fbdmpi.engine.moves.schedule import Any, AnyHeld, Each, EachHanging, EachHeld, Sequence, Tour
 from fbdmpi.engine.moves.short_branches import Huddle, Nudge
 from fbdmpi.engine.moves.stretch import Depth, Lean, Stretch, TimeScale
@@ -32,6 +33,11 @@ def on_time_tree(kind, *arguments):
 
 def on_core(model, move):
     return [AnyHeld(model.state, model.state.core, [(move, 1)])]
+
+
+def scale_core(model, name):
+    move = ScaleCore(name, model.state, [group.clock.rate for group in model.groups])
+    return [AnyHeld(model.state, model.state.core, [(move, 1)]), Any(model.state, [-1], [(move, 1)])]
 
 
 def along_the_core(kind):
@@ -138,6 +144,10 @@ MOVES = {
     "near regraft, on the core": (lambda model, name: on_core(model, NearRegraft(name, model.state, 0.3)), None),
     "side tree regraft": (along_the_core(NearRegraft), None),
     "side tree level": (along_the_core(LevelRegraft), None),
+    "age past side trees": (lambda model, name: on_core(model, AgePastSideTrees(name, model.state, LENGTH)), None),
+    "huddle past side trees": (lambda model, name: on_core(model, Huddle(name, model.state, model.state.core)), None),
+    "scale past side trees": (scale_core, None),
+    "root exchange": (on_state(RootExchange), None),
     "rehang": (on_state(Rehang), None),
     "huddle": (on_state(Huddle), None),
     "nudge": (on_state(Nudge), None),
@@ -160,7 +170,7 @@ COMPANIONS = {
 }
 # How often a move under test runs at each node, if not 4 times: some do much in one go, and some seldom apply.
 TIMES = {"tour": 0.25, "guided regraft": 2, "exchange": 16, "level regraft": 8, "exchange past fossils": 32}
-TIMES |= {"huddle": 20, "nudge": 20}
+TIMES |= {"huddle": 20, "nudge": 20, "huddle past side trees": 40}
 TIMES |= {name: 0.5 for name in MOVES if name.startswith(("summed", "attachments", "rehang", "side tree"))}
 ALL_TOPOLOGIES_WITHOUT_ANCESTORS = ("exchange", "level regraft")  # these need no help where there are none
 

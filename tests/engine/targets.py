@@ -46,7 +46,15 @@ UNCONSTRAINED = {"AB": {"taxa": ["A", "B"], "monophyly": "none"}, "ABC": ABC}
 KEPT_OUT = {"AB": {"taxa": ["A", "B"], "monophyly": "strict"}, "ABC": ABC | {"outside": ["F2"]}}
 THREE_FOSSILS = LOCALITY | {"F1": {"min_age": 2, "max_age": 12}, "F3": {"age": 5}}
 LISTED = {"AF": {"taxa": ["A", "F1", "F3"], "monophyly": "strict", "age": "gamma(shape=2, rate=0.3, offset=6)"}}
+RICH_RECORD = {"fossil_proportion": 0.5, "extant_fraction": 1}
+NEVER = {"AB": {"taxa": ["A", "B"], "monophyly": "never"}, "ABC": ABC}
+ON_A_STEM = {"clade": "AF", "placement": "stem"}
+ABOVE_AN_ANCESTOR = {"A": 0, "B": 0, "F1": 6, "F2": {"age": 10} | ON_A_STEM, "F3": {"age": 14} | ON_A_STEM}
+AF = {"AF": {"taxa": ["A", "F1"], "monophyly": "extant"}}
 SIMULATED = {
+    "ancestor": lambda: changed_tiny("constant", YOUNG_ROOT | RICH_RECORD, taxa=ABOVE_AN_ANCESTOR, clades=AF),
+    "four living": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=EIGHT_TAXA),
+    "never": lambda: changed_tiny("constant", YOUNG_ROOT, clades=NEVER),
     "listed": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=THREE_FOSSILS, clades=LISTED | {"ABC": ABC}),
     "nested": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=NESTED, clades=UNCONSTRAINED),
     "ties": lambda: changed_tiny("constant", YOUNG_ROOT | {"horizons": {8: 0.3}, "shifts": [3]}, taxa=TIES),

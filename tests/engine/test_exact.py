@@ -35,6 +35,11 @@ def test_tiny_case(case, effort):
         "calibrated + gamma & strict flat",
         "origin + lognormal flat GTR",
         "no ancestors",
+        "ancestor",
+        "never",
+        "listed",
+        "locality",
+        "nested + strict flat sparse",
     ],
 )
 def test_simulated_case(case, effort):

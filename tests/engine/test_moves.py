@@ -24,7 +24,7 @@ FLAT = [f"origin + {model} flat" for model in RELAXED]
 OTHER_TREES = ["horizon", "uniform", "diversified", "fixed cutoff", "calibrated", "no ancestors"]
 NESTED = ["mixed", "nested", "nested + white_noise sparse", "listed", "kept out"]
 PLACED = ["crown", "stem", "total", *NESTED]
-LOOSE = [*OTHER_TREES[2:], "constant", "origin", "skyline", "horizon", "ties", "locality", *SPARSE, *PLACED]
+LOOSE = [*OTHER_TREES[2:], "constant", "origin", "skyline", "horizon", "ties", "locality", "ancestor", *SPARSE, *PLACED]
 
 TABLE = {
     "age, length held": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES, "autocorrelated", "locality"],
@@ -62,6 +62,10 @@ TABLE = {
     "nudge": ["origin + white_noise", "calibrated"],
     "huddle": ["origin + lognormal", "origin + autocorrelated", "uniform", "calibrated", "no ancestors"],
     "summed huddle": ["origin", "no ancestors"],
+    "age past side trees": [*LOOSE, "uniform", "origin + autocorrelated sparse"],
+    "huddle past side trees": ["four living", "four living + lognormal sparse"],
+    "scale past side trees": ["origin", "ties", "four living", "ancestor", *SPARSE, *NESTED],
+    "root exchange": ["origin", "no ancestors", "calibrated", *SPARSE, "nested", "listed"],
     "attachments": LOOSE,
     "summed ages": LOOSE,
     "summed stretch": ["origin", "calibrated", "diversified", "ties", "mixed", *SPARSE],

@@ -47,7 +47,9 @@ cdef class State:
     # The first half of `decide`: the log acceptance ratio. `close` must follow.
     cdef double weigh(self, double log_hastings, Hold hold) noexcept nogil
     # Call after moving a subtree. Returns false if a constraint is broken; `decide` checks the costlier placements.
-    cdef bint follow_topology(self, int moved, bint is_admitted=*) noexcept nogil
+    cdef bint follow_topology(self, int moved) noexcept nogil
+    # The same after moving only loose subtrees, to homes that admit them.
+    cdef bint follow_side_trees(self) noexcept nogil
     cdef void close(self, bint accepted) noexcept nogil
     # Recomputes everything from the state alone, and records a fault if that changes a density.
     cdef void audit(self) noexcept nogil

@@ -65,19 +65,14 @@ cdef class State:
     def log_prior(self):
         return self.cached_prior() + sum([parameter.log_prior for parameter in self.parameters.members])
 
-    cdef bint follow_topology(self, int moved, bint is_admitted=False) noexcept nogil:
-        self.core.follow()
-        if self.core.top[moved] >= 0:
-            self.placements.core_moved = True
-            if not follow_all(self.constraints):
-                return False
-        elif not (is_admitted or self.placements.admits(moved, self.placements.home_of(moved))):
-            return False
-        elif not follow_all(self.wide_constraints):
-            return False
-        if self.characters is not self.core:
-            self.characters.follow()
-        return True
+    cdef bint follow_topology(self, int moved) noexcept nogil:
+        if self.core.top[moved] < 0:
+            return self.follow_side_trees() and self.placements.admits(moved, self.placements.home_of(moved))
+        self.placements.core_moved = True
+        return follow_reductions(self, self.constraints)
+
+    cdef bint follow_side_trees(self) noexcept nogil:
+        return follow_reductions(self, self.wide_constraints)
 
     cdef bint decide(self, double log_hastings, Hold hold) noexcept nogil:
         cdef double gain = self.weigh(log_hastings, hold)
@@ -208,12 +203,15 @@ cdef inline bint is_met(Clades constraint) noexcept nogil:
     return (constraint.missing > 0) == constraint.is_negative
 
 
-cdef inline bint follow_all(Objects constraints) noexcept nogil:
+cdef inline bint follow_reductions(State state, Objects constraints) noexcept nogil:
     cdef int i
+    state.core.follow()
     for i in range(constraints.count):
         (<Clades>constraints.items[i]).follow()
         if not is_met(<Clades>constraints.items[i]):
             return False
+    if state.characters is not state.core:
+        state.characters.follow()
     return True
 
 

@@ -7,9 +7,10 @@ cdef struct Dated:
 
 
 cdef class Timeline:
-    # The nodes of the time tree, youngest first and then by number, without the joints of sampled ancestors.
+    # The nodes of the time tree, youngest first and then by number.
     cdef TimeTree tree
     cdef Dated *nodes
     cdef int count
 
-    cdef void sort(self) noexcept nogil
+    # Leaves out the joints of sampled ancestors, unless they are their own entry in `kept`, which may be NULL.
+    cdef void sort(self, const int *kept) noexcept nogil

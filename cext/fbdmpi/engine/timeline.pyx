@@ -22,11 +22,11 @@ cdef class Timeline:
     def __dealloc__(self):
         PyMem_Free(self.nodes)
 
-    cdef void sort(self) noexcept nogil:
+    cdef void sort(self, const int *kept) noexcept nogil:
         cdef int node
         self.count = 0
         for node in range(self.tree.size):
-            if node < self.tree.tips or is_split(self.tree, node):
+            if node < self.tree.tips or is_split(self.tree, node) or kept != NULL and kept[node] == node:
                 self.nodes[self.count] = Dated(self.tree.age[node], node)
                 self.count += 1
         qsort(self.nodes, self.count, sizeof(Dated), compare)

@@ -19,7 +19,7 @@ def tree_rates(analysis: Analysis, model: Model) -> Steps:
     axes = axes_of(model.tree_parameters)
     steps = block("tree rates", model, axes, Hold.HOLD_VARIABLE, 0.3)
     if can_hold_lengths(model):
-        everything = _depth(analysis, model) + _clock_axes(model) + axes
+        everything = _depth(analysis, model) + clock_axes(model) + axes
         steps += block("depth and all rates", model, everything, Hold.HOLD_LENGTH, 0.1)
     return steps
 
@@ -31,7 +31,7 @@ def ages_alone(analysis: Analysis, model: Model) -> Steps:
     return [
         (EachHeld(state, state.tree, [(Age("age", state, Hold.HOLD_LENGTH), 1), (Huddle("huddle", state), 0.25)]), 1),
         _stretches("stretch", model, Hold.HOLD_LENGTH, 3),
-        *block("depth and clock", model, _depth(analysis, model) + _clock_axes(model), Hold.HOLD_LENGTH, 0.2),
+        *block("depth and clock", model, _depth(analysis, model) + clock_axes(model), Hold.HOLD_LENGTH, 0.2),
     ]
 
 
@@ -47,7 +47,7 @@ def ages_with_rates(analysis: Analysis, model: Model, thrift: float) -> Steps:
         steps += block("time scale and rates", model, with_rates, hold, (0.1 if are_free else 0.5) * max(thrift, 0.3))
         steps += [] if are_free else block("time scale", model, scale, hold, 1)
     if not are_free:
-        everything = _depth(analysis, model) + _clock_axes(model) + axes_of(model.tree_parameters)
+        everything = _depth(analysis, model) + clock_axes(model) + axes_of(model.tree_parameters)
         steps += [
             *block("depth, with rates", model, everything, hold, 0.3 * max(thrift, 0.3)),
             _stretches("stretch, with rates", model, hold, 3),
@@ -79,7 +79,7 @@ def _stretches(name: str, model: Model, hold: Hold, times: float) -> tuple[Move,
     return AnyHeld(state, state.tree, [(Stretch(name, state, hold), 1)]), 2 * times  # half the nodes are tips
 
 
-def _clock_axes(model: Model) -> list[Axis]:
+def clock_axes(model: Model) -> list[Axis]:
     return axes_of([parameter for group in model.groups for parameter in group.parameters])
 
 

@@ -4,17 +4,22 @@ import numpy as np
 
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.engine.clocks.clock import Hold
-from fbdmpi.engine.moves.ages import Age
+from fbdmpi.engine.moves.ages import Age, AgePastSideTrees
 from fbdmpi.engine.moves.detached import Detached
+from fbdmpi.engine.moves.exchange import RootExchange
 from fbdmpi.engine.moves.regraft import LevelRegraft, NearRegraft
 from fbdmpi.engine.moves.rehang import Rehang
+from fbdmpi.engine.moves.scale import ScaleCore
 from fbdmpi.engine.moves.schedule import Any, Each, EachHanging, Sequence, Tour
+from fbdmpi.engine.moves.short_branches import Huddle
 from fbdmpi.model.model import Model
-from fbdmpi.model.schedule.ages import ages_with_rates
-from fbdmpi.model.schedule.blocks import Steps, axes_of, block, core_size, lengths_are_free
+from fbdmpi.model.schedule.ages import ages_with_rates, clock_axes
+from fbdmpi.model.schedule.blocks import Steps, axes_of, block, can_hold_lengths, core_size, lengths_are_free
 
 LEAST_RATE_SWEEPS = 1
 LEAST_AGE_SWEEPS = 8  # an age's sums begin near it, and so skip most fossils
+HOME_ROUNDS = 5
+LEAST_LOOSE_MOVES = 20
 MOST_LOCALITIES = 20  # to move in one cycle with the attachments summed out, as each may need a pass over all
 
 
@@ -46,14 +51,31 @@ def loose_taxa(analysis: Analysis, model: Model, effort: float) -> Steps:
     if is_core.all():
         return []
     undated = [index for index, taxon in enumerate(analysis.taxa) if not (is_core[index] or taxon.age.is_fixed)]
-    along_core = [(NearRegraft("side tree regraft", state, 0.0), 20), (LevelRegraft("side tree level", state, 0.0), 2)]
+    along_core = [(NearRegraft("side tree regraft", state, 0.0), 2), (LevelRegraft("side tree level", state, 0.0), 0.3)]
+    homes = [(EachHanging(state, along_core), 1), (Rehang("rehang", state), 1), *_splits_past_side_trees(model)]
     anywhere = [
         (NearRegraft("loose regraft", state, 0.5, state.tree), 1),
         (Age("loose age", state, Hold.HOLD_LENGTH), 1),
     ]
     return [
         (Each(state, undated, [(Age("fossil age", state, Hold.HOLD_LENGTH), 2)]), 1),
-        (EachHanging(state, along_core), 1),
-        (Rehang("rehang", state), 1),
-        (Any(state, np.arange(state.tree.size), anywhere), effort * state.tree.size),
+        (Sequence(state, homes), HOME_ROUNDS),
+        (Any(state, np.arange(state.tree.size), anywhere), max(effort * state.tree.size, LEAST_LOOSE_MOVES)),
+        (RootExchange("root exchange", state), 4),
     ]
+
+
+def _splits_past_side_trees(model: Model) -> Steps:
+    """Where placements are broad, the fossils that happen to hang below a split would otherwise hold it up."""
+    state, hold = model.state, Hold.HOLD_LENGTH
+    rates = dict.fromkeys(group.clock.rate for group in model.groups if len(group.clock.rate.coordinate))
+    scale = ScaleCore("scale past side trees", state, rates)
+    at_each_split = [
+        (AgePastSideTrees("age past side trees", state, hold), 1),
+        (Huddle("huddle past side trees", state, state.core), 0.7),
+        (scale, 0.15),
+    ]
+    sweep = [(Tour(state, state.core, at_each_split), 1), (scale, 2)]
+    if not can_hold_lengths(model):
+        return [(Sequence(state, sweep), 1 / HOME_ROUNDS)]
+    return [(Sequence(state, sweep + block("clock, lengths held", model, clock_axes(model), hold, 0.1)), 2)]

@@ -4,6 +4,7 @@ from libc.math cimport INFINITY, exp, fmod, sqrt
 
 from fbdmpi.engine.clocks.clock cimport Hold
 from fbdmpi.engine.moves.move cimport Move
+from fbdmpi.engine.moves.passing cimport end_passing, pass_side_trees
 from fbdmpi.engine.random cimport uniform
 from fbdmpi.engine.state cimport State
 from fbdmpi.engine.tree cimport is_ancestor, is_split, oldest_child, sibling
@@ -49,7 +50,7 @@ cdef class Age(Move):
             self.tree.set_age(tip, age)
 
     cdef void slide(self, int node, double low, double high, int slot) noexcept nogil:
-        cdef double room = high - low, age
+        cdef double room = high - low, log_hastings = 0, age
         if not room > 0:
             return
         if room == INFINITY:
@@ -64,8 +65,12 @@ cdef class Age(Move):
         if node < self.tree.tips:
             self.set_fossil_ages(node, age)
         else:
-            self.tree.set_age(node, age)
-        self.tune(slot, self.decide(0, self.hold), 0.35)
+            log_hastings = self.set_split_age(node, age)
+        self.tune(slot, self.decide(log_hastings, self.hold), 0.35)
+
+    cdef double set_split_age(self, int node, double age) noexcept nogil:
+        self.tree.set_age(node, age)
+        return 0
 
     cdef void scale_root(self, int root) noexcept nogil:
         cdef double low = oldest_child(self.tree, root), step = self.tuning[4] * self.random.bactrian()
@@ -73,3 +78,19 @@ cdef class Age(Move):
         if low < age < INFINITY:
             self.tree.set_age(root, age)
             self.tune(4, self.decide(step, self.hold), 0.35)
+
+
+cdef class AgePastSideTrees(Age):
+    """Slides a split of the core between its neighbours there."""
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef int parent = self.state.core.parent[node]
+        if not is_split(self.state.core, node):
+            return
+        if parent < 0:
+            self.slide(node, oldest_child(self.state.core, node), INFINITY, 4)
+        else:
+            self.slide(node, oldest_child(self.state.core, node), self.tree.age[parent], 0)
+
+    cdef double set_split_age(self, int node, double age) noexcept nogil:
+        return end_passing(self.state, pass_side_trees(self.state, node, age))

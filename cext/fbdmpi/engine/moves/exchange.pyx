@@ -77,7 +77,7 @@ cdef class Exchange(TopologyMove):
         self.tree.exchange(first, second)
         if moving >= 0:
             log_hastings += self.place(moving, False)
-        elif not self.state.follow_topology(first):
+        elif not self.state.follow_topology(self.tree.root):
             log_hastings = -INFINITY
         if log_hastings > -INFINITY:
             log_hastings += log(self.effort(self.kind(first, second)) / self.effort(kind))
@@ -101,3 +101,15 @@ cdef class Exchange(TopologyMove):
         if (<Clock>self.state.clocks.items[0]).is_independent and self.state.characters.parent[node] >= 0:
             return (<Clock>self.state.clocks.items[0]).length[node]
         return (<Clock>self.state.clocks.items[0]).rate.value[0] * duration(self.tree, node)
+
+
+cdef class RootExchange(Exchange):
+    """Swaps a child and a grandchild of the time tree's root, which so changes between a split of the core and a joint
+    of loose taxa without changing its age.
+    """
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef int joint = self.tree.child[2 * self.tree.root + below(self.random, 2)], uncle = sibling(self.tree, joint)
+        self.steps = 1
+        if is_split(self.tree, joint) and self.tree.age[uncle] < self.tree.age[joint]:
+            self.exchange(self.tree.child[2 * joint + below(self.random, 2)], uncle, self.tree.age[joint], 0)

@@ -33,7 +33,7 @@ cdef class Rehang(Selective):
         if not self.attempts(0):
             return
         self.find_homes()
-        self.timeline.sort()
+        self.timeline.sort(NULL)
         self.count = 0
         for i in range(self.timeline.count):
             node = self.timeline.nodes[i].node
@@ -66,7 +66,7 @@ cdef class Rehang(Selective):
         cdef int joint = self.tree.parent[node], target = self.lineages[below(self.random, self.count)]
         if self.state.core.top[node] < 0 and self.may_move(node, target):
             self.tree.regraft(node, target, self.tree.age[joint])
-            if self.decide(0 if self.state.follow_topology(node, True) else -INFINITY, HOLD_VARIABLE):
+            if self.decide(0 if self.state.follow_side_trees() else -INFINITY, HOLD_VARIABLE):
                 self.home[joint] = self.home[target]
         self.put_lineage(self.place[sibling(self.tree, node)], joint)
 

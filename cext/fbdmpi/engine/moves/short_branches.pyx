@@ -4,9 +4,10 @@ from libc.math cimport INFINITY, exp, log, sqrt
 
 from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH, HOLD_QUANTILE
 from fbdmpi.engine.moves.move cimport Move
+from fbdmpi.engine.moves.passing cimport end_passing, pass_side_trees
 from fbdmpi.engine.random cimport uniform
 from fbdmpi.engine.state cimport State
-from fbdmpi.engine.tree cimport duration, is_split, oldest_child
+from fbdmpi.engine.tree cimport Topology, duration, is_split, oldest_child
 
 cdef double SHORT = 0.03  # a share of the time between a split's oldest child and its parent
 
@@ -27,30 +28,39 @@ cdef class Huddle(Move):
     A short branch that keeps its length can change its duration only by a small factor, and so ties its two ends.
     """
 
-    def __init__(self, str name, State state):
+    cdef Topology among  # the time tree, or the core to pass side trees
+
+    def __init__(self, str name, State state, Topology among=None):
         super().__init__(name, state, [sqrt(state.tree.age[state.tree.root]) / 10, 0])
+        self.among = among or state.tree
 
     cdef void run(self, int node) noexcept nogil:
         cdef int size = 2, i
-        if node == self.tree.root or not is_split(self.tree, node):
+        if node == self.among.root or not is_split(self.among, node):
             return
         while size < MOST and uniform(self.random) < 0.5:
             size += 1
         cdef Group group = self.gather(node, size), after
-        cdef double above = duration(self.tree, node), room = group.gap + above
+        cdef double above = duration(self.among, node), room = group.gap + above, log_hastings = 0
         cdef double step = min(self.tuning[0] * sqrt(room) * (0.2 + 2 * uniform(self.random) ** 2), room / 2)
         step *= self.random.bactrian()
         if group.count < 2 or not -group.gap < step < above:
             return
         for i in range(group.count):
-            self.tree.set_age(group.nodes[i], self.tree.age[group.nodes[i]] + step)
-        # The way back must gather the same splits, and rounding must leave every branch some time.
+            if log_hastings > -INFINITY:
+                log_hastings += self.shift(group.nodes[i if step > 0 else group.count - 1 - i], step)
+        # The way back must gather the same splits.
         after = self.gather(node, size)
-        cdef bint is_reversible = after.gap > 0 and after.count == group.count
         for i in range(group.count):
-            is_reversible = is_reversible and after.nodes[i] == group.nodes[i]
-            is_reversible &= duration(self.tree, group.nodes[i]) > 0
-        self.tune(0, self.decide(0 if is_reversible else -INFINITY, HOLD_LENGTH), 0.3)
+            if after.count != group.count or after.nodes[i] != group.nodes[i]:
+                log_hastings = -INFINITY
+        self.tune(0, self.decide(end_passing(self.state, log_hastings), HOLD_LENGTH), 0.3)
+
+    cdef double shift(self, int node, double step) noexcept nogil:
+        cdef double age = self.tree.age[node] + step
+        if not oldest_child(self.among, node) < age < self.tree.age[self.among.parent[node]]:  # by rounding
+            return -INFINITY
+        return pass_side_trees(self.state, node, age)
 
     cdef Group gather(self, int top, int size) noexcept nogil:
         """Grows from the top along the shortest branch that leaves the group, and stops if that ends in a sample."""
@@ -58,14 +68,14 @@ cdef class Huddle(Move):
         cdef int nearest = 0, node, i
         cdef Group group
         group.count, leaving[0] = 0, top
-        while group.count < size and is_split(self.tree, leaving[nearest]):
+        while group.count < size and is_split(self.among, leaving[nearest]):
             node = group.nodes[group.count] = leaving[nearest]
             group.count += 1
-            leaving[nearest], leaving[group.count] = self.tree.child[2 * node], self.tree.child[2 * node + 1]
+            leaving[nearest], leaving[group.count] = self.among.child[2 * node], self.among.child[2 * node + 1]
             for i in range(group.count + 1):
-                if duration(self.tree, leaving[i]) < duration(self.tree, leaving[nearest]):
+                if duration(self.among, leaving[i]) < duration(self.among, leaving[nearest]):
                     nearest = i
-        group.gap = duration(self.tree, leaving[nearest])
+        group.gap = duration(self.among, leaving[nearest])
         return group
 
 

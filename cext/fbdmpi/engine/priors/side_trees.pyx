@@ -76,7 +76,7 @@ cdef class SideTrees:
             self.first[home] = filled
             filled += self.count[home]
             self.count[home] = self.lineages[home] = 0
-        self.timeline.sort()
+        self.timeline.sort(&self.home[0])
         for i in range(self.timeline.count):
             node = self.timeline.nodes[i].node
             home = self.home[node]
