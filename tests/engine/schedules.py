@@ -8,7 +8,7 @@ from fbdmpi.engine.moves.axes import Coordinate, PartitionLength, Proportion, Re
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
 from fbdmpi.engine.moves.detached import Detached
-from fbdmpi.engine.moves.exchange import Exchange, RootExchange
+from fbdmpi.engine.moves.exchange import Exchange, ExchangeAtPriors
 from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
 from fbdmpi.engine.moves.rehang import Rehang
 from fbdmpi.engine.moves.scale import ScaleCore
@@ -33,6 +33,10 @@ def on_time_tree(kind, *arguments):
 
 def on_core(model, move):
     return [AnyHeld(model.state, model.state.core, [(move, 1)])]
+
+
+def exchange_at_priors(model, name):
+    return [ExchangeAtPriors(name, model.state, model.constraints.loose_crowns, model.constraints.stems)]
 
 
 def scale_core(model, name):
@@ -147,7 +151,8 @@ MOVES = {
     "age past side trees": (lambda model, name: on_core(model, AgePastSideTrees(name, model.state, LENGTH)), None),
     "huddle past side trees": (lambda model, name: on_core(model, Huddle(name, model.state, model.state.core)), None),
     "scale past side trees": (scale_core, None),
-    "root exchange": (on_state(RootExchange), None),
+    "exchange at priors": (exchange_at_priors, None),
+    "loose exchange": (lambda model, name: [Exchange(name, model.state, model.state.tree)], None),
     "rehang": (on_state(Rehang), None),
     "huddle": (on_state(Huddle), None),
     "nudge": (on_state(Nudge), None),
@@ -170,7 +175,7 @@ COMPANIONS = {
 }
 # How often a move under test runs at each node, if not 4 times: some do much in one go, and some seldom apply.
 TIMES = {"tour": 0.25, "guided regraft": 2, "exchange": 16, "level regraft": 8, "exchange past fossils": 32}
-TIMES |= {"huddle": 20, "nudge": 20, "huddle past side trees": 40}
+TIMES |= {"huddle": 20, "nudge": 20, "loose exchange": 16, "huddle past side trees": 40}
 TIMES |= {name: 0.5 for name in MOVES if name.startswith(("summed", "attachments", "rehang", "side tree"))}
 ALL_TOPOLOGIES_WITHOUT_ANCESTORS = ("exchange", "level regraft")  # these need no help where there are none
 

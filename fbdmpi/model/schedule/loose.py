@@ -6,12 +6,13 @@ from fbdmpi.analysis.plain import Analysis
 from fbdmpi.engine.clocks.clock import Hold
 from fbdmpi.engine.moves.ages import Age, AgePastSideTrees
 from fbdmpi.engine.moves.detached import Detached
-from fbdmpi.engine.moves.exchange import RootExchange
+from fbdmpi.engine.moves.exchange import Exchange, ExchangeAtPriors
 from fbdmpi.engine.moves.regraft import LevelRegraft, NearRegraft
 from fbdmpi.engine.moves.rehang import Rehang
 from fbdmpi.engine.moves.scale import ScaleCore
 from fbdmpi.engine.moves.schedule import Any, Each, EachHanging, Sequence, Tour
 from fbdmpi.engine.moves.short_branches import Huddle
+from fbdmpi.engine.priors.summed import Summable
 from fbdmpi.model.model import Model
 from fbdmpi.model.schedule.ages import ages_with_rates, clock_axes
 from fbdmpi.model.schedule.blocks import Steps, axes_of, block, can_hold_lengths, core_size, lengths_are_free
@@ -52,16 +53,19 @@ def loose_taxa(analysis: Analysis, model: Model, effort: float) -> Steps:
         return []
     undated = [index for index, taxon in enumerate(analysis.taxa) if not (is_core[index] or taxon.age.is_fixed)]
     along_core = [(NearRegraft("side tree regraft", state, 0.0), 2), (LevelRegraft("side tree level", state, 0.0), 0.3)]
-    homes = [(EachHanging(state, along_core), 1), (Rehang("rehang", state), 1), *_splits_past_side_trees(model)]
+    crowns, stems = model.constraints.loose_crowns, model.constraints.stems
+    rehang = Rehang("rehang", state, bool(crowns or stems) or not isinstance(state.tree_prior, Summable))
+    homes = [(EachHanging(state, along_core), 1), (rehang, 1), *_splits_past_side_trees(model)]
     anywhere = [
         (NearRegraft("loose regraft", state, 0.5, state.tree), 1),
+        (Exchange("loose exchange", state, state.tree), 1),
         (Age("loose age", state, Hold.HOLD_LENGTH), 1),
     ]
     return [
         (Each(state, undated, [(Age("fossil age", state, Hold.HOLD_LENGTH), 2)]), 1),
         (Sequence(state, homes), HOME_ROUNDS),
         (Any(state, np.arange(state.tree.size), anywhere), max(effort * state.tree.size, LEAST_LOOSE_MOVES)),
-        (RootExchange("root exchange", state), 4),
+        (ExchangeAtPriors("exchange at priors", state, crowns, stems), 4),
     ]
 
 

@@ -2,7 +2,9 @@
 
 from libc.math cimport INFINITY, log
 
+from fbdmpi.engine.clades cimport Crown, crown_node
 from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE, Clock
+from fbdmpi.engine.containers cimport Objects
 from fbdmpi.engine.moves.effort cimport octave
 from fbdmpi.engine.moves.topology cimport TopologyMove
 from fbdmpi.engine.random cimport below
@@ -103,13 +105,35 @@ cdef class Exchange(TopologyMove):
         return (<Clock>self.state.clocks.items[0]).rate.value[0] * duration(self.tree, node)
 
 
-cdef class RootExchange(Exchange):
-    """Swaps a child and a grandchild of the time tree's root, which so changes between a split of the core and a joint
-    of loose taxa without changing its age.
+cdef class ExchangeAtPriors(Exchange):
+    """Swaps an uncle and a nephew in the time tree, at the nodes that have priors of their own. Such a node so changes
+    between a split of the core and a joint of loose taxa, even if its age is fixed.
     """
 
-    cdef void run(self, int node) noexcept nogil:
-        cdef int joint = self.tree.child[2 * self.tree.root + below(self.random, 2)], uncle = sibling(self.tree, joint)
+    cdef Objects crowns, stems
+
+    def __init__(self, str name, State state, crowns=(), stems=()):
+        super().__init__(name, state)
+        self.crowns = Objects(crowns)
+        self.stems = Objects(stems)
         self.steps = 1
-        if is_split(self.tree, joint) and self.tree.age[uncle] < self.tree.age[joint]:
-            self.exchange(self.tree.child[2 * joint + below(self.random, 2)], uncle, self.tree.age[joint], 0)
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef int i
+        self.raise_grandchild(self.tree.root)
+        for i in range(self.crowns.count):
+            self.raise_grandchild(crown_node(<Crown>self.crowns.items[i]))
+        for i in range(self.stems.count):
+            self.raise_nephew(sibling(self.tree, crown_node(<Crown>self.stems.items[i])))
+
+    cdef void raise_grandchild(self, int node) noexcept nogil:
+        node = self.tree.child[2 * node + below(self.random, 2)]
+        if node >= self.tree.tips:
+            self.raise_nephew(self.tree.child[2 * node + below(self.random, 2)])
+
+    cdef void raise_nephew(self, int nephew) noexcept nogil:
+        cdef int joint = self.tree.parent[nephew]
+        if joint == self.tree.root or not is_split(self.tree, joint):
+            return
+        if self.tree.age[sibling(self.tree, joint)] < self.tree.age[joint]:
+            self.exchange(nephew, sibling(self.tree, joint), self.tree.age[joint], 0)

@@ -133,8 +133,7 @@ cdef class NearRegraft(Regraft):
         if not self.cut(node):
             return
         cdef bint rising = below(self.random, 2)
-        # A side tree gets its place on its own branch from the draw of all attachments.
-        cdef int steps = self.walk_length(0.7) + (self.pruned.joint < 0), target = self.walk(self.start, steps, &rising)
+        cdef int steps = self.walk_length(0.7), target = self.walk(self.start, steps, &rising)
         if target < 0 or not self.attempts_steps(steps):
             return
         cdef Window window = self.window(target)

@@ -21,9 +21,12 @@ cdef class Rehang(Selective):
     cdef Timeline timeline
     cdef int[::1] lineages, place, home
     cdef int count
+    cdef bint within_homes
 
-    def __init__(self, str name, State state):
+    def __init__(self, str name, State state, bint within_homes=True):
+        """The draw of all attachments makes moves within a home needless, unless it keeps a joint there."""
         super().__init__(name, state, 1, 0.9)
+        self.within_homes = within_homes
         self.timeline = Timeline(state.tree)
         self.lineages, self.place, self.home = np.zeros((3, state.tree.size), np.intc)
 
@@ -71,9 +74,9 @@ cdef class Rehang(Selective):
         self.put_lineage(self.place[sibling(self.tree, node)], joint)
 
     cdef bint may_move(self, int node, int target) noexcept nogil:
-        cdef int joint = self.tree.parent[node], above = self.tree.parent[target]
-        return (
-            self.home[target] != self.home[joint]
-            and self.tree.age[target] < self.tree.age[joint] < self.tree.age[above]
-            and self.state.placements.admits(node, self.home[target])
-        )
+        cdef int joint = self.tree.parent[node], above = self.tree.parent[target], home = self.home[target]
+        if above == joint or not self.tree.age[target] < self.tree.age[joint] < self.tree.age[above]:
+            return False
+        if home == self.home[joint]:
+            return self.within_homes or home == self.state.core.root
+        return self.state.placements.admits(node, home)
