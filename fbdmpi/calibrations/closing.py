@@ -2,6 +2,8 @@
 
 from rich.console import Console
 
+from fbdmpi.calibrations.calibration import calibrations_of
+from fbdmpi.calibrations.effective import has_likelihood
 from fbdmpi.calibrations.review import review
 from fbdmpi.calibrations.samples import Stopped
 from fbdmpi.calibrations.tables import print_review
@@ -11,9 +13,10 @@ from fbdmpi.store.reader import Store
 
 
 def report_calibrations(store: Store, console: Console, stop: Stop) -> None:
+    if has_likelihood(store) and calibrations_of(store.header.analysis):
+        say(console, "Checking the calibrations. The run is saved, and Ctrl-C skips this.")
     try:
-        with console.status("Checking the calibrations"):
-            found = review(store, stop=stop)
+        found = review(store, stop=stop)
     except Stopped:
         say(console, f"No time was left to check the calibrations: `fbdmpi calibrations {store.folder}` does it.")
         return

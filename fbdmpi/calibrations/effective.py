@@ -13,7 +13,7 @@ from fbdmpi.runs.stop import Stop
 from fbdmpi.store.reader import Store
 
 CHAINS = 2
-WANTED_ESS = 400
+WANTED_ESS, WANTED_OF_OTHERS = 400, 100  # of calibrated ages, and of those that are only drawn
 WARM_UP, FIRST_SAMPLES = 60, 150  # a chain's, even after a short run
 FEWEST_SAMPLES, CHEAP = 12, 50_000  # unless samples times taxa would be more than is cheap
 SHARE_OF_RUN = 0.2  # in samples, which cost less without a likelihood
@@ -35,6 +35,7 @@ def prior_draws(store: Store, effort: int, stop: Stop) -> Draws:
         return samples.of_run(store, calibrations_of(store.header.analysis))
 
     def compute() -> cache.Arrays:
+        samples.heed(stop)
         draws = _sample(store, effort, stop)
         values = np.array(list(draws.logged.values()))
         return {"columns": cache.packed(list(draws.logged)), "values": values, "ages": draws.ages}
@@ -44,7 +45,7 @@ def prior_draws(store: Store, effort: int, stop: Stop) -> Draws:
 
 
 def _sample(store: Store, effort: int, stop: Stop) -> Draws:
-    """Doubles the samples until every age has mixed or the allowance is spent."""
+    """Adds samples until every age has mixed or the allowance is spent."""
     analysis, calibrations = store.header.analysis, calibrations_of(store.header.analysis)
     share = min(int(SHARE_OF_RUN * samples.effort_of_run(store)) // CHAINS, MOST_SAMPLES)
     allowed = effort * max(share, min(WARM_UP + FIRST_SAMPLES, CHEAP // len(analysis.taxa)), FEWEST_SAMPLES)
@@ -53,11 +54,12 @@ def _sample(store: Store, effort: int, stop: Stop) -> Draws:
     for chain in chains:
         samples.warm_up(chain, warm_up, stop)
     parts, done = [], 0
-    while count := min(max(done, FIRST_SAMPLES), allowed - warm_up - done):
+    while count := min(max(done // 2, FIRST_SAMPLES), allowed - warm_up - done):
         parts.append(samples.joined([samples.of_chain(chain, calibrations, count, stop) for chain in chains], axis=-2))
         draws, done = samples.joined(parts, axis=-1), done + count
         ages = [trace for column, trace in draws.logged.items() if column.startswith("age(") or column.endswith("_age")]
-        if all(samples.effective_size(trace) >= effort * WANTED_ESS for trace in (*draws.ages, *ages)):
+        wanted = (draws.ages, WANTED_ESS), (ages, WANTED_OF_OTHERS)
+        if all(samples.effective_size(trace) >= effort * ess for traces, ess in wanted for trace in traces):
             break
     return draws
 

@@ -29,6 +29,7 @@ EXTRA_ROUNDS = 10  # of moves for each sample, shared among the watched nodes
 
 def last_state(store: Store, stop: Stop) -> Chain:
     """The first run's cold chain."""
+    samples.heed(stop)
     analysis, last = store.header.analysis, next(store.blocks(store.checkpoint.samples - 1))
     seed = np.random.SeedSequence(analysis.settings.seed, spawn_key=(samples.CONFLICT_STREAM,))
     chain = Chain(analysis, TimeTree(last.parent[0, -1].copy(), last.age[0, -1].copy()), seed)

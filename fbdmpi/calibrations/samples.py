@@ -91,9 +91,13 @@ def effective_size(trace: Reals) -> float:
     return np.inf if mixing is None else min(mixing.ess, trace.size)
 
 
-def _advance(chain: Chain, tune: bool, stop: Stop) -> None:
+def heed(stop: Stop) -> None:
     if stop.reason:
         raise Stopped
+
+
+def _advance(chain: Chain, tune: bool, stop: Stop) -> None:
+    heed(stop)
     chain.advance(tune)
 
 

@@ -171,7 +171,8 @@ def test_hierarchical_calibrations_can_be_left_out(tmp_path):
     assert culprits(review(tmp_path / "run")) == [("de", False)]
 
 
-def test_a_stop_ends_the_diagnostics(wrong, tmp_path):
+def test_a_stop_ends_the_diagnostics_before_they_build_a_chain(wrong, tmp_path, monkeypatch):
+    monkeypatch.setattr(effective, "Chain", None)
     stop, console = Stop(), Console(file=io.StringIO())
     stop.request("the test")
     report_calibrations(Store(copy_of(wrong, tmp_path)), console, stop)
