@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _, name, _ in pkgutil.iter_modules(commands.__path__):
+for name in (found.name for found in pkgutil.iter_modules(commands.__path__)):
     module = importlib.import_module(f"{commands.__name__}.{name}")
     app.command(name.replace("_", "-"), context_settings=getattr(module, "CONTEXT_SETTINGS", None))(module.command)
 

@@ -85,7 +85,7 @@ def _families(analysis: Analysis) -> list[Family]:
         if not constraint.is_negative:
             groups_by_taxa[_key(np.union1d(constraint.inside, constraint.outside))].append(constraint.inside)
     known = {_key(group) for groups in groups_by_taxa.values() for group in groups}
-    calibrated = [clade.taxa for clade in analysis.clades if clade.age or clade.stem_age or clade.wait]
+    calibrated: list[Taxa] = [clade.taxa for clade in analysis.clades if clade.age or clade.stem_age or clade.wait]
     for group in [*calibrated, *(placement.clade for placement in analysis.placements)]:
         if len(group) > 1 and _key(group) not in known:
             known.add(_key(group))

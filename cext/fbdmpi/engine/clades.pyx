@@ -55,6 +55,6 @@ cdef class Clades(Reduction):
 
 
 cdef class Crown:
-    def __init__(self, Clades clades, int group):
+    def __init__(self, clades: Clades | None, int group):
         self.clades = clades
         self.group = group

@@ -3,7 +3,7 @@
 Back in time, the density depends on a side tree only through its number of lineages k. A fossil adds one, or is an
 ancestor on one of the k. In a gap between fossils any pair may join, at a rate 2 birth Q. So the sum is a forward pass
 over the weights of k. They are held times Q^k k! / survival^k, which makes them about the probabilities of k given the
-younger fossils, so that a narrow band holds all that matters. Then c of k lineages join in a gap with a binomial weight.
+younger fossils, so that a narrow band holds all that matters. The number of joins in a gap then has binomial weights.
 """
 
 cimport cython
