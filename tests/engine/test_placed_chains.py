@@ -1,15 +1,17 @@
-"""Chains on random analyses with placed taxa keep every rule and every cache after each proposal."""
+"""Chains on random analyses with placed taxa keep every rule and every cache, and sample what the core would."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from engine.analyses import CLOCKS, clock, gamma_prior, start_chain
+from engine import traces
+from engine.analyses import CLOCKS, clock, gamma_prior, load, start_chain
 from reference import fbd, placements, trees
 from start.cases import assert_possible, clades_of, constraint
 from start.test_placements import placed_case, with_negatives
 
 from fbdmpi.analysis.plain import Clade, Prior, Skyline
+from fbdmpi.model import constraints
 
 PROPORTION = Prior("beta", (2.0, 2.0), lower=0.0, upper=1.0)
 RATES = {"diversification": gamma_prior(0.05), "turnover": PROPORTION, "fossil_proportion": PROPORTION}
@@ -73,3 +75,35 @@ def test_every_sample_is_allowed(seed):
     if analysis.fbd:
         values = dict(zip(chain.columns, sample.values, strict=True))
         assert values["log_tree_prior"] == pytest.approx(fbd.log_density(analysis, sample.tree, values), abs=1e-6)
+
+
+FIXED_RATES = {"prior": "fbd", "diversification": 0.05, "turnover": 0.5, "fossil_proportion": 0.5, "extant_fraction": 1}
+ON_STEM = {"clade": "X", "placement": "stem"}
+SMALL_CASES = {
+    "above an ancestor": {
+        "taxa": {"A": 0, "B": 0, "F": 10, "G": {"age": 15, **ON_STEM}, "H": {"age": 20, **ON_STEM}},
+        "tree": FIXED_RATES | {"root_age": "uniform(30, 50)", "topology": "backbone.tre"},
+    },
+    "at a fixed root": {"taxa": {"A": 0, "B": 0, "F": 10, "G": 25}, "tree": FIXED_RATES | {"root_age": 40}},
+}
+
+
+@pytest.mark.parametrize("case", SMALL_CASES)
+def test_loose_taxa_have_the_posterior_that_they_have_in_the_core(case, monkeypatch):
+    """A false alarm comes about once in 2,000 times."""
+    analysis = load(SMALL_CASES[case], **{"backbone.tre": "((A,F)X,B);"})
+
+    def quantities(chain):
+        traces.warm_up(chain, chain.warmup_samples)
+        return traces.tree_quantities(analysis, traces.record(chain, 10_000))
+
+    chain = start_chain(analysis)
+    found = quantities(chain)
+    made, accepted = chain.acceptance()["attachments"]
+    assert accepted > 0.99 * made  # the sums take back the trees that they drew
+    monkeypatch.setattr(constraints, "_is_core", lambda analysis, _: np.ones(len(analysis.taxa), bool))
+    expected = {
+        name: (values.mean(), values.reshape(traces.BATCHES, -1).mean(axis=1).std() / np.sqrt(traces.BATCHES))
+        for name, values in quantities(start_chain(analysis)).items()
+    }
+    assert traces.misfits(found, expected, 4.5) == []
