@@ -63,7 +63,7 @@ def run(
         with team.together():
             if team.leads:
                 analysis, leader = _open(_load(source, overrides), out, stack)
-                brief = analysis, leader and _stored(leader.writer), bool(leader and leader.finished)
+                brief = analysis, _stored(leader.writer) if leader else None, bool(leader and leader.finished)
         analysis, stored, finished = team.broadcast(brief)
         stop.max_time = analysis.settings.max_time or stop.max_time
         if not finished:

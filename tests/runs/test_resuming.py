@@ -18,6 +18,7 @@ from fbdmpi.model.chain import Chain
 from fbdmpi.runs import slots
 from fbdmpi.runs.run import run
 from fbdmpi.runs.stop import Stop
+from fbdmpi.store import writer
 from fbdmpi.store.reader import Store
 from fbdmpi.store.writer import Writer
 
@@ -74,11 +75,11 @@ def test_every_model_resumes_bit_for_bit_in_and_after_warm_up(path, tmp_path, na
 def test_counters_pass_32_bits(path, tmp_path):
     out = tmp_path / "run"
     quiet_run(path, out, runs=1, samples=WARMUP + 2)
-    writer = Writer(out)
-    (chain,) = (state := writer.checkpoint.state).chains
+    store = Writer(out)
+    (chain,) = (state := store.checkpoint.state).chains
     counts = chain.snapshot["counts"]
     counts += 2**32 - 1 - counts.max()
-    writer.commit(replace(state, chains=(replace(chain, proposals=2**40),)))
+    store.commit(replace(state, chains=(replace(chain, proposals=2**40),)))
     after = quiet_run(path, out, runs=1, samples=WARMUP + 12).summary.state
     assert (after.chains[0].snapshot["counts"] >= counts).all() and after.chains[0].snapshot["counts"].max() > 2**32
     assert 2**40 < after.proposals < 2**40 + chain.proposals
@@ -164,8 +165,13 @@ def test_a_later_version_with_other_defaults_and_a_new_column_resumes(path, tmp_
 
 
 @pytest.mark.parametrize("old", sorted(TESTS.glob("store/version_*")), ids=lambda path: path.name)
-def test_the_runs_of_earlier_versions_go_on(tmp_path, old):
+@pytest.mark.parametrize("is_archived", [False, True], ids=["merged", "archived"])
+def test_the_runs_of_earlier_versions_go_on(tmp_path, monkeypatch, old, is_archived):
+    if is_archived:
+        monkeypatch.setattr(writer, "SEGMENT_BYTES", 2)
+        monkeypatch.setattr(writer, "MOST_SEGMENTS", 1)
     out, before = shutil.copytree(old, tmp_path / "run"), samples_of(old)
     assert quiet_run(Store(old).header.analysis, out, samples=before.stop + 30).finished
+    assert not is_archived or Store(out).checkpoint.segments[0].start >= before.stop
     for name, array in samples_of(out).between(0, before.stop).arrays.items():
         np.testing.assert_array_equal(array, before.arrays[name])
