@@ -27,7 +27,6 @@ CLOCKS = {
 MODELS = {"Mk": "Lewis 2001", "LG": "Le and Gascuel 2008", "WAG": "Whelan and Goldman 2001", "JTT": "Jones et al. 1992"}
 CALIBRATIONS = {
     "soft": "Soft bounds follow Yang and Rannala 2006.",
-    "hierarchical": "The rates of the hierarchical calibrations shared a Dirichlet process (Heath 2012).",
     "cladeage": "CladeAge densities were derived from each clade's oldest fossil (Matschiner et al. 2017).",
 }
 
@@ -71,11 +70,16 @@ def _counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
+def _unit(unit: str) -> str:
+    """To follow a number."""
+    return f" times {unit}" if unit[:1].isdigit() else f" {unit}".rstrip()
+
+
 def _given(prior: Prior, unit: str = "") -> str:
     """The predicate of a sentence on a parameter."""
     if prior.is_fixed:
-        return f"was fixed at {format_prior(prior)} {unit}".rstrip()
-    return f"had the prior {format_prior(prior)}{f', in {unit}' * bool(unit)}"
+        return f"was fixed at {format_prior(prior)}{_unit(unit)}"
+    return f"had the prior {format_prior(prior)}{f', in units of {unit}' * bool(unit)}"
 
 
 def _brief(result: Result) -> str:
@@ -122,7 +126,9 @@ def _characters(analysis: Analysis) -> Iterator[str]:
         yield f"Partitions of one clock {rates}."
     scored = {int(taxon) for each in partitions for taxon in np.flatnonzero(each.cells.any(axis=1))}
     if count := sum(not analysis.taxa[taxon].is_extant for taxon in scored):
-        yield f"Characters were scored for {_counted(count, 'fossil')} (total-evidence dating; Ronquist et al. 2012)."
+        is_total = len({each.model in ("Mk", "Binary") for each in partitions}) > 1
+        source = " (total-evidence dating; Ronquist et al. 2012)" * is_total
+        yield f"Characters were scored for {_counted(count, 'fossil')}{source}."
 
 
 def _model(partition: Partition) -> str:
@@ -169,10 +175,10 @@ def _fbd(fbd: FossilizedBirthDeath, analysis: Analysis) -> Iterator[str]:
     )
     yield f"The tree prior was the fossilized birth-death process (Stadler 2010; Heath et al. 2014), {ancestors}."
     if shifts := sorted({shift for rate in fbd.rates for shift in rate.shifts}, reverse=True):
-        ages = f"{_listed(map(format_number, shifts))} {analysis.time_unit}"
+        ages = f"{_listed(map(format_number, shifts))}{_unit(analysis.time_unit)}"
         yield f"Its rates were piecewise constant, with shifts at {ages} (Gavryushkina et al. 2014; Zhang et al. 2016)."
     if fbd.horizons:
-        ages = f"{_listed(format_number(age) for age, _ in fbd.horizons)} {analysis.time_unit}"
+        ages = f"{_listed(format_number(age) for age, _ in fbd.horizons)}{_unit(analysis.time_unit)}"
         yield f"Lineages were also sampled at horizons of {ages}."
     yield from _process(fbd)
 
@@ -206,6 +212,11 @@ def _calibrations(analysis: Analysis, review: Review | None) -> Iterator[str]:
     ages = [analysis.root_age, *(age for clade in analysis.clades for age in (clade.age, clade.stem_age))]
     families = {age.family.partition("_")[0] for age in ages if age}
     yield from (sentence for family, sentence in CALIBRATIONS.items() if family in families)
+    if "hierarchical" in families:
+        yield (
+            "The rates of the hierarchical calibrations shared a Dirichlet process of concentration "
+            f"{analysis.calibration_concentration:.4g} (Heath 2012)."
+        )
     if given and review:
         yield "Calibrations were compared with the prior that they induce (Rannala 2016)."
     if review and review.checks:
@@ -214,18 +225,18 @@ def _calibrations(analysis: Analysis, review: Review | None) -> Iterator[str]:
 
 
 def _clocks(analysis: Analysis) -> Iterator[str]:
+    def users(clock: str) -> str:
+        return _listed(each.name for each in analysis.partitions if each.clock == clock)
+
     for clock in analysis.clocks[:MOST_LISTED] if analysis.partitions else ():
         name, source = CLOCKS[clock.model]
-        users = _listed(each.name for each in analysis.partitions if each.clock == clock.name)
-        scale = clock.variance_scale.replace("_", " ")
-        cited, rate = f" ({source})" * bool(source), "rate per root age" if clock.per_root_age else "rate"
-        priors = (("rate", rate, clock.rate), ("variance", scale, clock.variance))
-        given = _listed(
-            f"whose {words} {'was that of an earlier clock' if clock.owner(key) != clock.name else _given(prior)}"
-            for key, words, prior in (*priors, ("concentration", "concentration", clock.concentration))
-            if prior
-        )
-        yield f"Branch rates{f' of {users}' * (len(analysis.clocks) > 1)} followed {name}{cited}, {given}."
+        priors = {"rate": clock.rate, "variance": clock.variance, "concentration": clock.concentration}
+        said = {key: _given(prior) for key, prior in priors.items() if prior}
+        said |= {key: f"was shared with {users(owner)}" for key, owner in clock.links}
+        words = {"rate": "rate" + " per root age" * clock.per_root_age, "variance": clock.variance_scale}
+        given = _listed(f"whose {words.get(key, key).replace('_', ' ')} {text}" for key, text in said.items())
+        whose = f" of {users(clock.name)}" * (len(analysis.clocks) > 1)
+        yield f"Branch rates{whose} followed {name}{f' ({source})' * bool(source)}, {given}."
     if analysis.partitions and (more := len(analysis.clocks[MOST_LISTED:])):
         yield f"The other partitions had {_counted(more, 'more clock')}."
 
@@ -235,7 +246,7 @@ def _sampling(result: Result) -> Iterator[str]:
     chains = f" of {settings.chains} Metropolis-coupled chains (Altekar et al. 2004)" * (settings.chains > 1)
     yield (
         f"We drew {summary.samples:,} samples in {'each of ' * (settings.runs > 1)}"
-        f"{_counted(settings.runs, 'MCMC run')}{chains} (seed {settings.seed}), and discarded the first "
+        f"{_counted(settings.runs, 'MCMC run')}{chains} from seed {settings.seed}, and discarded the first "
         f"{summary.burn_in:,} as burn-in."
     )
     if not summary.converged:

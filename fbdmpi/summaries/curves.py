@@ -42,11 +42,13 @@ def clock_rates(analysis: Analysis, posterior: Posterior) -> dict[str, Curve]:
     branches = _crossing(trees, ages, counted.astype(float))
     branches[branches == 0] = np.nan
     known = np.isnan(branches).mean(axis=1) < 0.5
-    return {
-        clock.name: Curve(ages[known], *intervals((_crossing(trees, ages, rate * counted) / branches)[known]))
-        for clock, rate in zip(analysis.clocks, rates.transpose(1, 0, 2), strict=False)
-        if known.any()
-    }
+    found = {}
+    for clock, rate in zip(analysis.clocks, rates.transpose(1, 0, 2), strict=False) if known.any() else ():
+        means = _crossing(trees, ages, rate * counted) / branches
+        if clock.model == "strict":  # which trees reach an age must not make it seem to vary
+            means[:] = (rate * counted).sum(axis=1) / counted.sum(axis=1)
+        found[clock.name] = Curve(ages[known], *intervals(means[known]))
+    return found
 
 
 def extent(trees: Trees) -> tuple[float, float]:

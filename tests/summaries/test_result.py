@@ -119,6 +119,14 @@ def test_only_unedited_files_of_the_same_run_are_replaced(result, tmp_path):
     assert (out / "fossils.tsv").read_text() == "mine" and (out / "mcc.tre").read_text() == after
 
 
+def test_a_strict_clock_is_flat_however_the_ages_of_the_trees_differ(tmp_path):
+    result = Result(run_of(tmp_path, list("ABCDE"), [wandering(40, 5, 5)]), burn_in=0)
+    trees, clock = result.trees(), replace(result.analysis.clocks[0], model="strict")
+    rates = np.ones_like(trees.age)[:, None] / trees.age.max(axis=1)[:, None, None]
+    (curve,) = curves.clock_rates(replace(result.analysis, clocks=(clock,)), Posterior(trees, 1, trees, rates)).values()
+    np.testing.assert_allclose(curve.median, np.median(rates))
+
+
 def test_lineages_and_clock_rates_through_time(result):
     trees = result.trees()[2:3]  # splits at 10, 8, 7 and 6, and a fossil that ends at 5
     curve = curves.lineages(trees)
@@ -126,7 +134,8 @@ def test_lineages_and_clock_rates_through_time(result):
     assert curve.median[at].tolist() == [4, 4, 5, 4, 3, 2]
     rates = np.ones((1, 1, 9))
     rates[0, 0, 3] = 5  # D's
-    clock = curves.clock_rates(result.analysis, Posterior(trees, 1, trees, rates))[""]
+    relaxed = replace(result.analysis, clocks=(replace(result.analysis.clocks[0], model="gamma"),))
+    clock = curves.clock_rates(relaxed, Posterior(trees, 1, trees, rates))[""]
     np.testing.assert_allclose(clock.median[at], [2, 2, 9 / 5, 2, 7 / 3, 3])
 
 
