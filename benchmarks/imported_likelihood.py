@@ -65,12 +65,12 @@ def known_differences(text: str) -> str:
     """
     with tempfile.TemporaryDirectory() as name:
         (path := Path(name) / "analysis.nex").write_text(text)
-        session = Block(read_script(path, text)).session
-    cells, taxa = session.matrix.cells[~session.deleted], np.flatnonzero(~session.deleted)
-    empty = taxa[~cells[:, ~session.excluded].any(axis=1)] + 1
-    standard = np.flatnonzero((session.matrix.kinds == Kind.STANDARD) & ~session.excluded)
-    ordered = {cells[:, site].tobytes() for site in standard if session.ordered[site] and cells[:, site].max() > 3}
-    twins = [site + 1 for site in standard if not session.ordered[site] and cells[:, site].tobytes() in ordered]
+        workspace = Block(read_script(path, text)).workspace
+    cells, taxa = workspace.matrix.cells[~workspace.deleted], np.flatnonzero(~workspace.deleted)
+    empty = taxa[~cells[:, ~workspace.excluded].any(axis=1)] + 1
+    standard = np.flatnonzero((workspace.matrix.kinds == Kind.STANDARD) & ~workspace.excluded)
+    ordered = {cells[:, site].tobytes() for site in standard if workspace.ordered[site] and cells[:, site].max() > 3}
+    twins = [site + 1 for site in standard if not workspace.ordered[site] and cells[:, site].tobytes() in ordered]
     lists = {"delete": list(empty), "exclude": twins}
     return " ".join(f"{command} {' '.join(map(str, items))};" for command, items in lists.items() if items)
 
@@ -80,7 +80,7 @@ def _characters(path: Path) -> plain.Analysis:
     draft = Draft(str(path), folder=path.parent)
     block = Block(read_script(path, path.read_text()))
     block.translate_characters(draft)
-    draft.put(("taxa",), dict.fromkeys(block.session.matrix.taxa, "0"))
+    draft.put(("taxa",), dict.fromkeys(block.workspace.matrix.taxa, "0"))
     draft.put(("tree",), {"prior": "uniform", "root_age": "uniform(0, 1e9)"})
     draft.put(("clock",), {"model": "strict", "rate": "1"})
     return resolve_document(draft, path.parent, {})

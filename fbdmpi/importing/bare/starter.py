@@ -45,7 +45,7 @@ def _put_characters(files: Files, draft: Draft) -> list[Matrix]:
             draft.notes[:] = [f"The MrBayes block is not used, because of this. {error}"]
         else:
             draft.notes.append("The MrBayes block dates nothing, so only its partitions and deleted taxa are used.")
-            return [block.session.matrix]
+            return [block.workspace.matrix]
     matrices = [read_matrix(path) for path in files.matrices]
     if scheme:
         for matrix in matrices:

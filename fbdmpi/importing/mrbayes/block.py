@@ -13,9 +13,9 @@ from fbdmpi.importing.mrbayes import taxa
 from fbdmpi.importing.mrbayes.characters import put_characters
 from fbdmpi.importing.mrbayes.clock import put_clocks
 from fbdmpi.importing.mrbayes.script import IDLE, Script
-from fbdmpi.importing.mrbayes.session import Session
 from fbdmpi.importing.mrbayes.tree import has_clock_tree, put_tree_prior
 from fbdmpi.importing.mrbayes.words import Option, options
+from fbdmpi.importing.mrbayes.workspace import Workspace
 
 _OFF = r"\$\s*prob\s*(?:\([^)]*\)\s*)?=\s*0(?:\.0*)?(?![\d.])"
 _MOVE_OFF = re.compile(_OFF, re.IGNORECASE)
@@ -29,7 +29,7 @@ _STATES_WANTED = re.compile(r"(?i)\b(anc\w*|siter\w*|poss\w*|siteo\w*)\s*=\s*y")
 class Block:
     def __init__(self, script: Script) -> None:
         self._script = script
-        self._session: Session | None = None
+        self._workspace: Workspace | None = None
         self._trees: list[Command] = []
         self._tuning: dict[str, Command] = {}
         self._seed: Option | None = None
@@ -46,21 +46,21 @@ class Block:
                 break
 
     @property
-    def session(self) -> Session:
-        if self._session is None:
+    def workspace(self) -> Workspace:
+        if self._workspace is None:
             raise InputError(
                 f"{self._script.source}: no matrix comes before the model's commands. "
                 "Put a DATA block above them, or `execute` the file that has it."
             )
-        return self._session
+        return self._workspace
 
     @property
     def is_dating(self) -> bool:
-        return has_clock_tree(self.session.settings)
+        return has_clock_tree(self.workspace.settings)
 
     def translate(self, draft: Draft) -> None:
         """The whole analysis."""
-        session = self.session
+        workspace = self.workspace
         if not self.is_dating:
             source = self._script.source
             raise InputError(
@@ -68,23 +68,23 @@ class Block:
                 f"any `set partition`. Add one, or run `fbdmpi init {source} TABLE` with a table of the fossils' ages."
             )
         draft.read |= {Path(source).resolve() for source in {command.source for command in self._script.commands}}
-        members = put_characters(session, draft)
-        taxa.put_tip_ages(session, bool(members), draft)
-        taxa.put_dropped(session, draft)
-        put_tree_prior(session.settings, taxa.put_clades(session, draft), draft)
-        taxa.put_fixed_topology(session, self._trees, draft)
+        members = put_characters(workspace, draft)
+        taxa.put_tip_ages(workspace, bool(members), draft)
+        taxa.put_dropped(workspace, draft)
+        put_tree_prior(workspace.settings, taxa.put_clades(workspace, draft), draft)
+        taxa.put_fixed_topology(workspace, self._trees, draft)
         if members:
             put_clocks(members, self._script.new_version, draft)
         self._put_mcmc(draft)
-        draft.notes += dict.fromkeys([*session.notes, *self._notes])
-        if "outgroup" in session.places and not {"strict", "partial"} & _ways_of_constraining(draft):
-            draft.notes.append(f"{session.places['outgroup']}: as in MrBayes, outgroup does not root a clock tree.")
+        draft.notes += dict.fromkeys([*workspace.notes, *self._notes])
+        if "outgroup" in workspace.places and not {"strict", "partial"} & _ways_of_constraining(draft):
+            draft.notes.append(f"{workspace.places['outgroup']}: as in MrBayes, outgroup does not root a clock tree.")
 
     def translate_characters(self, draft: Draft) -> None:
         """Of a block that dates nothing: its partitions, their models and the deleted taxa."""
-        put_characters(self.session, draft)
-        taxa.put_dropped(self.session, draft)
-        draft.notes += dict.fromkeys(self.session.notes)
+        put_characters(self.workspace, draft)
+        taxa.put_dropped(self.workspace, draft)
+        draft.notes += dict.fromkeys(self.workspace.notes)
 
     def _carry_out(self, command: Command) -> None:
         if command.block == "trees":
@@ -92,7 +92,7 @@ class Block:
         elif command.name == "matrix":
             matrix = read_matrix(Path(command.source))
             notes = tuple(note for note in matrix.notes if "MrBayes block" not in note)
-            self._session = Session(replace(matrix, notes=notes), self._script.source)
+            self._workspace = Workspace(replace(matrix, notes=notes), self._script.source)
         elif command.name == "set":
             self._set(command)
         elif command.name in ("mcmc", "mcmcp", "propset", "startvals", "report"):
@@ -100,12 +100,12 @@ class Block:
         elif command.name == "ss":
             raise InputError(f"{command.place}: stepping-stone sampling (ss) is {NOT_SUPPORTED}. Use mcmc for dates.")
         elif command.name not in IDLE:
-            self.session.carry_out(command)
+            self.workspace.carry_out(command)
 
     def _set(self, command: Command) -> None:
         for option in options(command):
             if _abbreviates(option.key, "partition"):
-                self.session.choose_partition(option)
+                self.workspace.choose_partition(option)
             elif _abbreviates(option.key, "seed"):
                 self._seed = option
 

@@ -1,4 +1,4 @@
-"""The partitions of a MrBayes session, with their models and linked parameters."""
+"""The partitions of a MrBayes workspace, with their models and linked parameters."""
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from fbdmpi.files.text import NOT_SUPPORTED
 from fbdmpi.importing.draft import ColumnNames, Draft, Row, number
 from fbdmpi.importing.mrbayes.differences import differences
 from fbdmpi.importing.mrbayes.models import Member, read_model
-from fbdmpi.importing.mrbayes.session import Session
 from fbdmpi.importing.mrbayes.settings import RATE_PRIORS
+from fbdmpi.importing.mrbayes.workspace import Workspace
 from fbdmpi.importing.site_text import site_text
 
 _LINK_NAMES = {
@@ -23,30 +23,30 @@ _LINK_NAMES = {
 _STATES = {Kind.DNA: 4, Kind.PROTEIN: 20, Kind.BINARY: 2}
 
 
-def put_characters(session: Session, draft: Draft) -> list[Member]:
+def put_characters(workspace: Workspace, draft: Draft) -> list[Member]:
     """Returns the partitions that have data."""
-    members = _members(session, draft)
+    members = _members(workspace, draft)
     if not members:
         return []
-    draft.add_data(session.matrix)
+    draft.add_data(workspace.matrix)
     included = np.logical_or.reduce([member.sites for member in members])
-    if not included.all() or session.matrix.excluded:
-        draft.put(("exclude_sites",), site_text(~included), session.places.get("exclude", ""))
+    if not included.all() or workspace.matrix.excluded:
+        draft.put(("exclude_sites",), site_text(~included), workspace.places.get("exclude", ""))
     for member in members:
-        _put_partition(member, session, draft)
+        _put_partition(member, workspace, draft)
     for key in _LINK_NAMES:
-        _put_parameter(key, members, session, draft)
+        _put_parameter(key, members, workspace, draft)
     if len(members) > 1:
         _put_rates(members, draft)
-    draft.notes += differences(members, session)
+    draft.notes += differences(members, workspace)
     return members
 
 
-def _members(session: Session, draft: Draft) -> list[Member]:
+def _members(workspace: Workspace, draft: Draft) -> list[Member]:
     members, names = [], ColumnNames("each", "scheme")
-    is_scored = session.matrix.cells[~session.deleted] != 0
-    for part, settings in zip(session.parts, session.settings, strict=True):
-        sites = session.sites(part.sites, part.place) & ~session.excluded
+    is_scored = workspace.matrix.cells[~workspace.deleted] != 0
+    for part, settings in zip(workspace.parts, workspace.settings, strict=True):
+        sites = workspace.sites(part.sites, part.place) & ~workspace.excluded
         if part.kind == Kind.CONTINUOUS and sites.any():
             listed = format_sites(np.flatnonzero(sites), 8)
             raise InputError(f"{part.place}: continuous characters are {NOT_SUPPORTED}. Exclude sites {listed}.")
@@ -57,22 +57,22 @@ def _members(session: Session, draft: Draft) -> list[Member]:
     return members
 
 
-def _put_partition(member: Member, session: Session, draft: Draft) -> None:
+def _put_partition(member: Member, workspace: Workspace, draft: Draft) -> None:
     keys, model = ("partitions", member.name), member.model
-    draft.put((*keys, "sites"), site_text(session.sites(member.part.sites, member.part.place)), member.part.place)
+    draft.put((*keys, "sites"), site_text(workspace.sites(member.part.sites, member.part.place)), member.part.place)
     draft.put((*keys, "model"), model.name, member.settings["rates"].place)
     if model.coding:
         comment = "as MrBayes computes it" if model.coding != "all" else ""
         draft.put((*keys, "coding"), model.coding, member.settings["coding"].place, comment)
     if member.part.kind != Kind.STANDARD:
         return
-    if (session.irreversible & member.sites).any():
-        place = session.places["irreversible"]
+    if (workspace.irreversible & member.sites).any():
+        place = workspace.places["irreversible"]
         raise InputError(f"{place}: irreversible characters are {NOT_SUPPORTED}. Exclude them, or make them ordered.")
-    draft.put((*keys, "ordered"), site_text(session.ordered & member.sites), session.places.get("ctype", ""))
+    draft.put((*keys, "ordered"), site_text(workspace.ordered & member.sites), workspace.places.get("ctype", ""))
 
 
-def _put_parameter(key: str, members: list[Member], session: Session, draft: Draft) -> None:
+def _put_parameter(key: str, members: list[Member], workspace: Workspace, draft: Draft) -> None:
     """MrBayes shares a parameter among linked partitions that have the same data type and the same prior for it."""
     groups: dict[tuple[object, ...], list[Member]] = {}
     for member in members:
@@ -86,7 +86,7 @@ def _put_parameter(key: str, members: list[Member], session: Session, draft: Dra
         if key == "shape" and is_free and len({"+LN" in member.model.name for member in group}) > 1:
             raise group[-1].settings["rates"].unsupported("one shape for gamma and lnorm", "Add `unlink shape=(all);`.")
         if prior == "empirical":
-            prior = _empirical(group, session)
+            prior = _empirical(group, workspace)
         for member in group:
             keys = ("partitions", member.name)
             if member is group[0] or not is_free:
@@ -98,11 +98,11 @@ def _put_parameter(key: str, members: list[Member], session: Session, draft: Dra
                 )
 
 
-def _empirical(group: list[Member], session: Session) -> list[str]:
+def _empirical(group: list[Member], workspace: Workspace) -> list[str]:
     """Linked partitions are counted together. An ambiguous or missing cell counts evenly for the states that fit."""
     states = _STATES[group[0].part.kind]
     sites = np.logical_or.reduce([member.sites for member in group])
-    codes, counts = np.unique(session.matrix.cells[np.ix_(~session.deleted, sites)], return_counts=True)
+    codes, counts = np.unique(workspace.matrix.cells[np.ix_(~workspace.deleted, sites)], return_counts=True)
     fits = (np.where(codes, codes, (1 << states) - 1)[:, None] >> np.arange(states)) & 1
     totals = (counts / fits.sum(axis=1)) @ fits
     return [number(total) for total in totals / totals.sum()]

@@ -1,4 +1,4 @@
-"""The clocks of a MrBayes session. They all have one rate."""
+"""The clocks of a MrBayes workspace. They all have one rate."""
 
 from dataclasses import dataclass, replace
 

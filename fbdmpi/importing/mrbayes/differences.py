@@ -7,12 +7,12 @@ import numpy as np
 from fbdmpi.files.matrix import Kind
 from fbdmpi.files.text import some
 from fbdmpi.importing.mrbayes.models import Member
-from fbdmpi.importing.mrbayes.session import Session
+from fbdmpi.importing.mrbayes.workspace import Workspace
 
 
-def differences(members: list[Member], session: Session) -> Iterator[str]:
-    matrix = session.matrix
-    yield from _of_codings([member for member in members if member.model.coding.endswith("_mrbayes")], session)
+def differences(members: list[Member], workspace: Workspace) -> Iterator[str]:
+    matrix = workspace.matrix
+    yield from _of_codings([member for member in members if member.model.coding.endswith("_mrbayes")], workspace)
     if matrix.excluded or any(kind.startswith("ord") for typeset in matrix.typesets for kind, _ in typeset):
         yield f"{matrix.source}: as in MrBayes, its TYPESET and EXSET are not used. The block's ctype and exclude are."
     priors: dict[tuple[int, int], set[str]] = {}
@@ -32,7 +32,7 @@ def differences(members: list[Member], session: Session) -> Iterator[str]:
         )
 
 
-def _of_codings(corrected: list[Member], session: Session) -> Iterator[str]:
+def _of_codings(corrected: list[Member], workspace: Workspace) -> Iterator[str]:
     if not corrected:
         return
     yield (
@@ -40,13 +40,13 @@ def _of_codings(corrected: list[Member], session: Session) -> Iterator[str]:
         "shortcut, which treats every character as binary and scored for all taxa. Without _mrbayes, in a file from "
         "`fbdmpi init`, the correction is exact."
     )
-    is_empty = ~session.deleted & ~session.matrix.cells.any(axis=1, where=~session.excluded)
+    is_empty = ~workspace.deleted & ~workspace.matrix.cells.any(axis=1, where=~workspace.excluded)
     if is_empty.any():
         yield (
             "MrBayes counts taxa without characters in the coding's correction, and fbdmpi does not, so the "
-            f"likelihoods differ a little: {some(session.matrix.taxa[taxon] for taxon in np.flatnonzero(is_empty))}."
+            f"likelihoods differ a little: {some(workspace.matrix.taxa[taxon] for taxon in np.flatnonzero(is_empty))}."
         )
-    last = session.last_coding
+    last = workspace.last_coding
     if last and (others := [member.name for member in corrected if member.settings["coding"] is not last]):
         yield (
             f"{last.place}: in MrBayes 3.2.7a this {last} also turns off the correction of {some(others)}. "

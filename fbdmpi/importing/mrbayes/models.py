@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from fbdmpi.files.matrix import Kind
 from fbdmpi.files.sites import Mask
 from fbdmpi.importing.mrbayes.priors import parameter_prior, simplex_prior
-from fbdmpi.importing.mrbayes.session import Part
 from fbdmpi.importing.mrbayes.settings import RATES, Settings
 from fbdmpi.importing.mrbayes.words import Option
+from fbdmpi.importing.mrbayes.workspace import Part
 
 _NUCLEOTIDE_MODELS = {"1": ("JC", "F81"), "2": ("K80", "HKY"), "6": ("SYM", "GTR")}  # equal frequencies, and free
 _PROTEIN_MODELS = {"poisson": "Poisson", "equalin": "Poisson", "jones": "JTT", "wag": "WAG", "lg": "LG"}

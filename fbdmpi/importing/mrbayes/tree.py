@@ -1,4 +1,4 @@
-"""The tree prior of a MrBayes session."""
+"""The tree prior of a MrBayes workspace."""
 
 import re
 

@@ -69,5 +69,8 @@ cdef inline Fate fate_after(Interval *interval, double survival, double extincti
         decay = 1 - span * interval.speed
     divisor = decay + (interval.birth * survival + interval.beta) * span
     survival = (survival * decay + (interval.alpha * survival + interval.sampling) * span) / divisor
+    # Its own formula keeps a small extinction accurate, but over many steps it magnifies the errors of a large one.
     extinction = (extinction * decay + (interval.death - interval.gamma * extinction) * span) / divisor
+    if survival < 0.5:
+        extinction = 1 - survival
     return Fate(decay, span, divisor, survival, extinction)

@@ -39,7 +39,7 @@ class Constraint:
     place: str
 
 
-class Session:
+class Workspace:
     """Names are kept by `key_of`. Choices that fbdmpi lacks are refused later, since a command may yet undo them."""
 
     def __init__(self, matrix: Matrix, source: str) -> None:
