@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from engine import traces
 from engine.analyses import CLOCKS, clock, gamma_prior, load, start_chain
-from reference import fbd, placements, trees
+from fbdmpi.engine.random import Random
+from reference import attachments, fbd, placements, trees
 from start.cases import assert_possible, clades_of, constraint
 from start.test_placements import placed_case, with_negatives
 
-from fbdmpi.analysis.plain import Clade, Prior, Skyline
+from fbdmpi.analysis.plain import Clade, Prior, Skyline, TimeTree
 from fbdmpi.model import constraints
 
 PROPORTION = Prior("beta", (2.0, 2.0), lower=0.0, upper=1.0)
@@ -107,3 +108,17 @@ def test_loose_taxa_have_the_posterior_that_they_have_in_the_core(case, monkeypa
         for name, values in quantities(start_chain(analysis)).items()
     }
     assert traces.misfits(found, expected, 4.5) == []
+
+
+@pytest.mark.parametrize("shifts", [[], list(range(15, 240, 12))])
+def test_rounding_does_not_grow_from_one_gap_or_interval_to_the_next(shifts):
+    """With high turnover and rare fossils, the chance of extinction is the small difference of large terms."""
+    ages = list(range(10, 250, 16))
+    rates = {"diversification": 0.003, "turnover": 0.9994, "fossil_proportion": 1e-6}
+    fossils = {f"F{age}": {"age": age, "clade": "A", "placement": "stem"} for age in ages}
+    tree = FIXED_RATES | rates | {"root_age": 300} | ({"shifts": shifts} if shifts else {})
+    analysis = load({"taxa": {"A": 0, "B": 0, **fossils}, "tree": tree})
+    cherry = fbd.log_density(analysis, TimeTree([2, 2, -1], [0.0, 0.0, 300.0]), {})
+    gain = attachments.log_sum(analysis, ages, 300.0) - attachments.log_sum(analysis, [], 300.0)
+    prior = start_chain(analysis).model.state.tree_prior
+    assert prior.summed_log_density(Random(np.random.SFC64(1)), 1e-50) == pytest.approx(cherry + gain, abs=1e-5)
