@@ -4,6 +4,7 @@
 without calibrations and weighs those samples by each subset's densities, which gives the multiplicative prior.
 """
 
+from dataclasses import replace
 from itertools import combinations
 from typing import get_args
 
@@ -16,8 +17,9 @@ from fbdmpi.model import priors
 from fbdmpi.simulation.characters import evolve, mk
 from fbdmpi.simulation.texts import newick
 from fbdmpi.simulation.trees import durations
-from studies.figures import Figure, all_converged, compared, reported
+from studies.figures import all_converged, compared, reported
 from studies.sampling import analysis_of, fasta, sample_until
+from studies.scenarios import random_joins
 from studies.study import Study
 
 TIPS, ROOT_AGE, SITES, HIGHEST_RATE, NOISE = 7, 100, 90_000, 0.4, 0.1
@@ -48,10 +50,7 @@ class KnownRate:
 
 def random_tree(rng):
     """Lineages join at random, and each node's age is uniform below its parent's."""
-    parent, age, lineages = np.full(ROOT + 1, -1, np.int32), np.zeros(ROOT + 1), list(range(TIPS))
-    for node in NODES:
-        parent[[lineages.pop(rng.integers(len(lineages))) for _ in range(2)]] = node
-        lineages.append(node)
+    parent, age = random_joins(TIPS, rng), np.zeros(ROOT + 1)
     for node in reversed(NODES):
         age[node] = ROOT_AGE if node == ROOT else rng.uniform(0, age[parent[node]])
     return TimeTree(parent, age)
@@ -133,7 +132,7 @@ def judge(case, results):
             compared(f"{formula}: picks the best accepted", among_accepted, OPTIMAL_AMONG_ACCEPTED, PAPER_REPLICATES),
             compared(f"{formula}: error above the best, a node", excess, EXCESS, PAPER_REPLICATES, digits=2, trials=0),
         ]
-        figures += rows if formula == "log" else [Figure(row.name, row.ours, row.expected) for row in rows]
+        figures += rows if formula == "log" else [replace(row, passes=None) for row in rows]
     return [*figures, all_converged(results)]
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fbdmpi.analysis.plain import TimeTree
 from fbdmpi.simulation.analysis_file import TABLE
 from fbdmpi.simulation.draws import Draws as Parameters
 from fbdmpi.simulation.matrices import draw_characters
@@ -16,7 +17,7 @@ from fbdmpi.simulation.placements import stems
 from fbdmpi.simulation.recipe import Recipe
 from fbdmpi.simulation.simulate import simulate
 from fbdmpi.simulation.texts import newick, taxon_table
-from fbdmpi.simulation.trees import durations, pruned, simulate_tree
+from fbdmpi.simulation.trees import durations
 from studies.sampling import Draws, analysis_of, fasta
 
 RATE = "lognormal(mu=-5, sigma=0.4)"
@@ -118,8 +119,7 @@ def calibrated_nodes(clock, calibrate, rng):
     while True:
         drawn = Parameters(rng)
         root_age = drawn.scalar("root_age", recipe.age)
-        tree = simulate_tree(drawn.process(recipe.process(), 0.6), root_age, rng, range(TIPS, TIPS + 1))
-        tree = pruned(tree, rng.permutation(TIPS))
+        tree = birth_death_tree(drawn.process(recipe.process(), 0.6), root_age, rng)
         nodes = rng.choice(TIPS + np.flatnonzero(tree.parent[TIPS:] >= 0), CALIBRATED, replace=False)
         if calibrations := calibrate(tree, nodes, drawn):
             break
@@ -130,6 +130,23 @@ def calibrated_nodes(clock, calibrate, rng):
     cells = draw_characters(recipe, tree, TIPS, drawn).cells["dna"]
     values = drawn.values | {f"age(n{node})": tree.age[node] for node in nodes} | {"tree_length": durations(tree).sum()}
     return analysis_of(content, {"dna.fasta": fasta(names, cells)}), Draws.of_truth(names, tree, values)
+
+
+def birth_death_tree(process, root_age, rng):
+    """Given the number of tips, the other ages are independent (Yang and Rannala 1997)."""
+    growth, sampled = process.speciation[0] - process.extinction[0], process.speciation[0] * process.extant_fraction
+    below = rng.random(TIPS - 2) / (growth / math.expm1(growth * root_age) + sampled)
+    ages = np.sort(np.log1p(growth * below / (1 - sampled * below)) / growth)
+    return TimeTree(random_joins(TIPS, rng), np.concatenate([np.zeros(TIPS), ages, [root_age]]))
+
+
+def random_joins(tips, rng):
+    """The parent of each node, when each in turn joins two lineages at random."""
+    parent, lineages = np.full(2 * tips - 1, -1, np.int32), list(range(tips))
+    for node in range(tips, len(parent)):
+        parent[[lineages.pop(rng.integers(len(lineages))) for _ in range(2)]] = node
+        lineages.append(node)
+    return parent
 
 
 def four_densities(tree, nodes, drawn):
