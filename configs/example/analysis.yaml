@@ -1,6 +1,6 @@
 # Total-evidence dating of 12 living species and 8 fossils. Copy this file as the start of your own analysis.
 # `fbdmpi simulate recipe.yaml` drew the data from this very model, and the true_ files hold the answers.
-# Paths are relative to this file, and ages count back from the present. docs/analysis-file.md lists every key.
+# Paths are relative to this file, and ages count back from the present. docs/keys.md lists every key.
 
 data: [dna.fasta, morphology.nex]   # joined by taxon name; a taxon may be missing from a file
 taxa: fossils.tsv                   # the range of each fossil's age

@@ -26,10 +26,16 @@ def command(
         Path | None, Option(metavar="TABLE", help="Nodes and their oldest fossils.  [default: a run's minimum ages]")
     ] = None,
     out: Annotated[Path, Option(metavar="DIR", help="The output folder.")] = Path("fossil-fit"),
-    formula: Annotated[Formula, Option(help="A node's part: ln f + ln(1-f), f(1-f) or min(f, 1-f).")] = Formula.log,
+    formula: Annotated[
+        Formula, Option(metavar="log|product|minimum", help="A node's part: ln f + ln(1-f), f(1-f) or min(f, 1-f).")
+    ] = Formula.log,
     double_rate: Annotated[bool, Option("--double-rate", help="Correct for long lineages counting more.")] = False,
     too_young: Annotated[
-        TooYoung, Option(help="A node no older than its fossil rejects the dating, or is dropped from all.")
+        TooYoung,
+        Option(
+            metavar="auto|reject|drop",
+            help="A node no older than its fossil rejects the dating, or is dropped from all.",
+        ),
     ] = TooYoung.auto,
     best: Annotated[int, Option(min=1, metavar="N", help="Datings in the consensus.")] = 10,
     scale: Annotated[

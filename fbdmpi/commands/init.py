@@ -25,7 +25,11 @@ def command(
     ] = None,
     unlisted_taxa: Annotated[
         Unlisted | None,
-        Option(case_sensitive=False, help="Taxa that the table lacks.  [default: extant if sequenced, else dropped]"),
+        Option(
+            metavar="extant|drop",
+            case_sensitive=False,
+            help="Taxa that the table lacks.  [default: extant if sequenced, else dropped]",
+        ),
     ] = None,
 ) -> None:
     """Write a commented analysis file from your data, MrBayes block or MCMCtree control file."""

@@ -24,7 +24,12 @@ def command(
     ] = None,
     formats: Annotated[
         list[Format] | None,
-        Option("--format", case_sensitive=False, help="Of the figures. May be repeated.  [default: svg, pdf]"),
+        Option(
+            "--format",
+            metavar="svg|pdf|png",
+            case_sensitive=False,
+            help="Of the figures. May be repeated.  [default: svg, pdf]",
+        ),
     ] = None,
     mcc: Annotated[bool, Option("--mcc", help="Draw maximum clade credibility trees, not the consensus.")] = False,
     burn_in: BurnIn = None,

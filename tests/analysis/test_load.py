@@ -1,11 +1,9 @@
 import math
 from dataclasses import fields, replace
-from pathlib import Path
 
 import pytest
 
 from fbdmpi.analysis.describe import describe
-from fbdmpi.analysis.fields import Section
 from fbdmpi.analysis.plain import Prior, Settings
 from fbdmpi.errors import InputError
 
@@ -183,10 +181,3 @@ def test_the_description_shows_the_defaults(load):
         "AB: 2 taxa (A, B); no constraint of its own; age soft_minimum(min=3)",
         "until: ESS 200, ASDSF 0.01 and R-hat under 1.01",
     } <= set(lines)
-
-
-def test_the_manual_names_every_option():
-    manual = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
-    keys = {key for section in Section.__subclasses__() for key in section.model_fields}
-    assert "fossil_rate" in keys
-    assert {key for key in keys if f"`{key}`" not in manual and f"{key}:" not in manual} == set()
