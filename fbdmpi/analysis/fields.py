@@ -17,10 +17,10 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from fbdmpi.analysis import domains
 from fbdmpi.analysis.durations import seconds
 from fbdmpi.analysis.plain import Prior
-from fbdmpi.analysis.prior_text import parse_number
+from fbdmpi.analysis.priors import domains
+from fbdmpi.analysis.priors.text import parse_number
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.errors import InputError
 from fbdmpi.files.text import NOT_SUPPORTED, suggestion, underscored

@@ -3,22 +3,22 @@
 import glob
 from pathlib import Path
 
-from fbdmpi.analysis.ages import read_listings
-from fbdmpi.analysis.cladeage import with_oldest_fossils, without_fossils
-from fbdmpi.analysis.clades import resolve_clades
-from fbdmpi.analysis.clocks import resolve_clocks
-from fbdmpi.analysis.given_trees import reduce_tree
-from fbdmpi.analysis.node_dating import with_node_dating
-from fbdmpi.analysis.partitions import resolve_partitions
-from fbdmpi.analysis.placements import with_placements
+from fbdmpi.analysis.characters.partitions import resolve_partitions
+from fbdmpi.analysis.characters.selection import select_sites
+from fbdmpi.analysis.dating.cladeage import with_oldest_fossils, without_fossils
+from fbdmpi.analysis.dating.clocks import resolve_clocks
+from fbdmpi.analysis.dating.node_dating import with_node_dating
+from fbdmpi.analysis.dating.tree_prior import resolve_tree_prior
 from fbdmpi.analysis.plain import Analysis, GivenTree
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.schema.file import AnalysisFile
-from fbdmpi.analysis.selection import select_sites
 from fbdmpi.analysis.settings import resolve_settings
-from fbdmpi.analysis.taxa import Roster, join_taxa
-from fbdmpi.analysis.topology import Topology
-from fbdmpi.analysis.tree_prior import resolve_tree_prior
+from fbdmpi.analysis.taxa.ages import read_listings
+from fbdmpi.analysis.taxa.clades import resolve_clades
+from fbdmpi.analysis.taxa.given_trees import reduce_tree
+from fbdmpi.analysis.taxa.joining import Roster, join_taxa
+from fbdmpi.analysis.taxa.placements import with_placements
+from fbdmpi.analysis.taxa.topology import Topology
 from fbdmpi.files.data import read_matrix
 from fbdmpi.files.document import Document
 from fbdmpi.files.trees import NewickTree, given_tree

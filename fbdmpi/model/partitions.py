@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis import plain
-from fbdmpi.analysis.amino_acids import replacements
+from fbdmpi.analysis.characters.amino_acids import replacements
 from fbdmpi.analysis.plain.partitions import PROTEIN_MODELS
 from fbdmpi.engine.clocks.clock import Clock
 from fbdmpi.engine.likelihood.kernels import Kernels

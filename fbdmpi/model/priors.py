@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fbdmpi.analysis.laws import law_of, support
 from fbdmpi.analysis.plain import Prior
-from fbdmpi.analysis.quantiles import cdf, log_total, quantile
+from fbdmpi.analysis.priors.laws import law_of, support
+from fbdmpi.analysis.priors.quantiles import cdf, log_total, quantile
 from fbdmpi.engine.age_densities import Skewed, Table
 from fbdmpi.engine.density import Density
 

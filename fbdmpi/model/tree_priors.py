@@ -3,7 +3,7 @@
 import numpy as np
 
 from fbdmpi.analysis import plain
-from fbdmpi.analysis.node_dating import hierarchical_priors
+from fbdmpi.analysis.dating.node_dating import hierarchical_priors
 from fbdmpi.analysis.plain import Analysis, Prior
 from fbdmpi.engine.clades import Clades
 from fbdmpi.engine.priors.birth_death import BirthDeath

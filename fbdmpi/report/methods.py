@@ -10,7 +10,7 @@ import numpy as np
 
 from fbdmpi.analysis.describe.partitions import model_name
 from fbdmpi.analysis.plain import Analysis, BirthDeath, FossilizedBirthDeath, Partition, Prior
-from fbdmpi.analysis.prior_text import format_number, format_prior
+from fbdmpi.analysis.priors.text import format_number, format_prior
 from fbdmpi.calibrations.review import Review
 from fbdmpi.result import Result
 from fbdmpi.summaries.summary_tree import METHODS, Method

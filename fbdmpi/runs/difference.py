@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis, Prior, Taxon
-from fbdmpi.analysis.prior_text import format_prior
+from fbdmpi.analysis.priors.text import format_prior
 
 # Neither wording nor when to stop changes a sample.
 WORDING = {"source", "label", "notes", "imported_from", "time_unit", "time_offset"}

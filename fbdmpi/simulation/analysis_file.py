@@ -7,7 +7,7 @@ import numpy as np
 
 from fbdmpi.analysis.fields import Section
 from fbdmpi.analysis.plain import Prior
-from fbdmpi.analysis.prior_text import format_prior
+from fbdmpi.analysis.priors.text import format_prior
 from fbdmpi.simulation.data_set import DataSet
 from fbdmpi.simulation.recipe import PartitionRecipe, Recipe
 from fbdmpi.summaries.forest import Forest

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from fbdmpi.analysis.clocks import resolve_clock
+from fbdmpi.analysis.dating.clocks import resolve_clock
 from fbdmpi.analysis.plain import TimeTree
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.simulation.characters import Substitution, evolve, evolve_variable, gtr, mk

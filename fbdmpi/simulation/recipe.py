@@ -4,14 +4,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from fbdmpi.analysis import fields, site_models
-from fbdmpi.analysis.domains import NODE_AGE
+from fbdmpi.analysis import fields
+from fbdmpi.analysis.characters import site_models
+from fbdmpi.analysis.dating.tree_prior import resolve_tree_prior
 from fbdmpi.analysis.fields import Section, choice, option
 from fbdmpi.analysis.plain import FossilizedBirthDeath, Prior, Taxon
+from fbdmpi.analysis.priors.domains import NODE_AGE
 from fbdmpi.analysis.refusal import Refusal, check_column_names
 from fbdmpi.analysis.schema.clock import ClockSection
 from fbdmpi.analysis.schema.tree import TreeSection
-from fbdmpi.analysis.tree_prior import resolve_tree_prior
 from fbdmpi.files.matrix import Kind
 from fbdmpi.simulation.history import MOST_EVENTS
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fbdmpi.analysis.gaps import fossil_gaps
+from fbdmpi.analysis.dating.gaps import fossil_gaps
 from fbdmpi.analysis.plain import Analysis, Constraint, Placement, Prior
 from fbdmpi.model.priors import support
 from fbdmpi.start.placing import Outsiders, as_constraints, lies_in

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis
-from fbdmpi.analysis.prior_text import format_prior
+from fbdmpi.analysis.priors.text import format_prior
 from fbdmpi.files.text import some
 from fbdmpi.summaries.convergence import Mixing, mixing_of
 from fbdmpi.summaries.intervals import intervals

@@ -3,7 +3,7 @@
 import pytest
 
 from fbdmpi.analysis.describe import describe
-from fbdmpi.analysis.laws import support
+from fbdmpi.analysis.priors.laws import support
 from fbdmpi.errors import InputError
 
 AB = {"clades.AB": {"taxa": ["A", "B"], "monophyly": "strict"}}

@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-from fbdmpi.analysis.domains import NODE_AGE, POSITIVE, PROPORTION
 from fbdmpi.analysis.durations import seconds
 from fbdmpi.analysis.plain import Prior
-from fbdmpi.analysis.prior_text import format_prior, parse_prior
+from fbdmpi.analysis.priors.domains import NODE_AGE, POSITIVE, PROPORTION
+from fbdmpi.analysis.priors.text import format_prior, parse_prior
 from fbdmpi.errors import InputError
 
 

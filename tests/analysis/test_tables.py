@@ -2,7 +2,7 @@
 
 import pytest
 
-from fbdmpi.analysis.laws import support
+from fbdmpi.analysis.priors.laws import support
 from fbdmpi.errors import InputError
 
 RANGES = "Species\tFAD (Ma)\tLAD (Ma)\nA\t0\t0\nF\t12\t8\n"

@@ -8,7 +8,7 @@ from engine import analyses
 from engine.analyses import CLOCKS, clock, dna, morphology, random_cells, samples, start_chain, with_data
 from reference.likelihood import is_kept, log_likelihood
 
-from fbdmpi.analysis.amino_acids import replacements
+from fbdmpi.analysis.characters.amino_acids import replacements
 from fbdmpi.analysis.plain import Prior, SimplexPrior, TimeTree
 from fbdmpi.engine.likelihood import kernels
 from fbdmpi.model.model import build_model

@@ -4,7 +4,7 @@ import pytest
 from importing.samples import DATING, MATRIX
 
 from fbdmpi.analysis.load import load_analysis
-from fbdmpi.analysis.prior_text import format_prior
+from fbdmpi.analysis.priors.text import format_prior
 from fbdmpi.errors import InputError
 from fbdmpi.importing.init import init
 from fbdmpi.runs.check import check

@@ -7,7 +7,7 @@ from importing.samples import DATING, MATRIX, SIX_PARTS, substance
 from scipy import stats
 
 from fbdmpi.analysis.load import load_analysis
-from fbdmpi.analysis.prior_text import format_prior
+from fbdmpi.analysis.priors.text import format_prior
 from fbdmpi.errors import InputError
 from fbdmpi.importing.init import init
 

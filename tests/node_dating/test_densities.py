@@ -8,10 +8,10 @@ import pytest
 from reference import node_dating as reference
 from scipy import integrate, stats
 
-from fbdmpi.analysis import cladeage_density
-from fbdmpi.analysis.domains import NODE_AGE, ORIGIN_AGE, POSITIVE, TIP_AGE
 from fbdmpi.analysis.plain import Prior
-from fbdmpi.analysis.prior_text import cladeage_ranges, format_prior, parse_prior
+from fbdmpi.analysis.priors import cladeage_density
+from fbdmpi.analysis.priors.domains import NODE_AGE, ORIGIN_AGE, POSITIVE, TIP_AGE
+from fbdmpi.analysis.priors.text import cladeage_ranges, format_prior, parse_prior
 from fbdmpi.model.priors import cdf, density, pdf, quantile, support
 
 EXACT = "diversification=0.06, turnover=0.5, sampling_rate=0.01"

@@ -11,8 +11,8 @@ from reference import likelihood, trees
 from reference import node_dating as reference
 from scipy import stats
 
-from fbdmpi.analysis.dirichlet import concentration_for, expected_categories
 from fbdmpi.analysis.plain import Clock, Prior, TimeTree
+from fbdmpi.analysis.priors.dirichlet import concentration_for, expected_categories
 from fbdmpi.model.chain import Chain
 
 

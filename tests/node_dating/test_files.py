@@ -11,7 +11,7 @@ from node_dating.chains import BIRTH_DEATH, analysis
 from fbdmpi.analysis.describe import describe
 from fbdmpi.analysis.load import load_analysis
 from fbdmpi.analysis.plain import Prior
-from fbdmpi.analysis.prior_text import cladeage_ranges
+from fbdmpi.analysis.priors.text import cladeage_ranges
 from fbdmpi.errors import InputError
 from fbdmpi.store.documents import decode, encode
 

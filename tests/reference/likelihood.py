@@ -6,7 +6,7 @@ from itertools import combinations, product
 import numpy as np
 from scipy import special, stats
 
-from fbdmpi.analysis.amino_acids import replacements
+from fbdmpi.analysis.characters.amino_acids import replacements
 from reference import trees
 from reference.parameters import value
 

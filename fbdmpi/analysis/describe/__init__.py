@@ -2,13 +2,13 @@
 
 import math
 
+from fbdmpi.analysis.dating.node_dating import hierarchical_priors
 from fbdmpi.analysis.describe.partitions import describe_partition
 from fbdmpi.analysis.describe.taxa import describe_taxa, first_lines
-from fbdmpi.analysis.dirichlet import expected_categories
 from fbdmpi.analysis.durations import format_duration
-from fbdmpi.analysis.node_dating import hierarchical_priors
 from fbdmpi.analysis.plain import Analysis, BirthDeath, Clade, Clock, FossilizedBirthDeath, Prior, Settings, Skyline
-from fbdmpi.analysis.prior_text import format_number, format_prior
+from fbdmpi.analysis.priors.dirichlet import expected_categories
+from fbdmpi.analysis.priors.text import format_number, format_prior
 from fbdmpi.files.text import some
 
 

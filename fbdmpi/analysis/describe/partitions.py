@@ -3,10 +3,10 @@
 import math
 from collections import Counter
 
-from fbdmpi.analysis.amino_acids import replacements
+from fbdmpi.analysis.characters.amino_acids import replacements
 from fbdmpi.analysis.plain import Analysis, Partition
 from fbdmpi.analysis.plain.partitions import PROTEIN_MODELS
-from fbdmpi.analysis.prior_text import format_prior, format_simplex
+from fbdmpi.analysis.priors.text import format_prior, format_simplex
 
 
 def model_name(partition: Partition) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fbdmpi.analysis.plain import Analysis
-from fbdmpi.analysis.prior_text import format_number, format_prior
+from fbdmpi.analysis.priors.text import format_number, format_prior
 from fbdmpi.files.text import some
 
 _MOST_LINES = 60  # of fossils, and of clades without a calibration

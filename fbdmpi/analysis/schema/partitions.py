@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Discriminator, Tag
 
-from fbdmpi.analysis import fields, site_models
+from fbdmpi.analysis import fields
+from fbdmpi.analysis.characters import site_models
 from fbdmpi.analysis.fields import Section, choice, option
 
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from fbdmpi.analysis import fields
 from fbdmpi.analysis.fields import Section, choice, option
-from fbdmpi.analysis.prior_text import parse_ranges
+from fbdmpi.analysis.priors.text import parse_ranges
 
 Shifts = Annotated[
     Annotated[fields.Ages, Tag("<shared>")] | Annotated[dict[str, fields.Ages], Tag("<each>")],

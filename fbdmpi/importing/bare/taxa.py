@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from fbdmpi.analysis.ages import needs_ranges, read_listings
-from fbdmpi.analysis.laws import support
-from fbdmpi.analysis.listing import Listing
 from fbdmpi.analysis.names import Spellings, near_misses, with_suffixes
+from fbdmpi.analysis.priors.laws import support
 from fbdmpi.analysis.schema.taxa import TableSection
+from fbdmpi.analysis.taxa.ages import needs_ranges, read_listings
+from fbdmpi.analysis.taxa.listing import Listing
 from fbdmpi.files.matrix import Matrix
 from fbdmpi.files.table import read_table
 from fbdmpi.files.text import some

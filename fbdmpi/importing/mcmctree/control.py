@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from fbdmpi.analysis.prior_text import parse_number
+from fbdmpi.analysis.priors.text import parse_number
 from fbdmpi.errors import InputError
 from fbdmpi.files.text import NOT_SUPPORTED, suggestion, unquote
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from fbdmpi.analysis.prior_text import parse_number
+from fbdmpi.analysis.priors.text import parse_number
 from fbdmpi.errors import InputError
 from fbdmpi.files.text import NOT_SUPPORTED
 from fbdmpi.importing.draft import call, number

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from fbdmpi.analysis.prior_text import parse_number
+from fbdmpi.analysis.priors.text import parse_number
 from fbdmpi.errors import InputError
 from fbdmpi.files.nexus import Command
 from fbdmpi.files.text import NOT_SUPPORTED, QUOTED, some, suggestion, unquote

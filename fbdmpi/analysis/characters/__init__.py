@@ -1,0 +1,1 @@
+"""The partitions: their sites, and the models of their characters."""

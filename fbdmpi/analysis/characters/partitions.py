@@ -1,0 +1,125 @@
+"""A partition's characters and the priors of its model."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from fbdmpi.analysis.characters.frequencies import frequency_prior
+from fbdmpi.analysis.characters.links import with_links
+from fbdmpi.analysis.characters.morphology import Characters, binary_characters, mk_characters
+from fbdmpi.analysis.characters.selection import Selection
+from fbdmpi.analysis.characters.site_models import MODELS, OWN_KEYS, SiteModel
+from fbdmpi.analysis.plain import Partition, SimplexPrior
+from fbdmpi.analysis.plain.partitions import PROTEIN_MODELS
+from fbdmpi.analysis.priors.domains import POSITIVE, PROPORTION
+from fbdmpi.analysis.refusal import Refusal
+from fbdmpi.analysis.taxa.joining import DROPPED, Roster
+from fbdmpi.files.matrix import AMINO_ACIDS, BASES, MOST_CELLS, Kind
+from fbdmpi.files.sites import format_sites
+from fbdmpi.files.text import NOT_SUPPORTED, suggestion
+
+_SHAPE = POSITIVE.parse("exponential(rate=1)")
+_INVARIANT = PROPORTION.parse("uniform(0, 1)")
+_KAPPA = POSITIVE.parse("beta_prime(1, 1)")
+_EXCHANGEABILITIES = SimplexPrior((1.0,) * 6, is_fixed=False)
+_CODINGS = {"Mk": "variable", "Binary": "noabsencesites"}
+
+
+def resolve_partitions(
+    selections: list[Selection], roster: Roster, clocks: Mapping[str, object], notes: list[str]
+) -> tuple[Partition, ...]:
+    height = 1 + max((roster.index[name] for selection in selections for name in selection.matrix.taxa), default=0)
+    cells = height * sum(int(selection.sites.sum()) for selection in selections)
+    if cells > MOST_CELLS:
+        raise Refusal(("data",), f"taxa times sites is {cells:,}, above the limit of {MOST_CELLS:,}. Use fewer.")
+    for selection in selections:
+        if (name := selection.section.clock) and name not in clocks:
+            hint = suggestion(name, clocks) or " Define it there."
+            raise Refusal((*selection.keys, "clock"), f"there is no clock {name} under `clocks`.{hint}")
+    return with_links([_partition(selection, roster, height, notes) for selection in selections], selections)
+
+
+def _partition(selection: Selection, roster: Roster, height: int, notes: list[str]) -> Partition:
+    section, model = selection.section, _model(selection)
+    coding = section.coding or _CODINGS.get(model.name, "all")
+    _check_keys(selection, model, coding)
+    rows = np.array([roster.index[name] for name in selection.matrix.taxa])
+    scored = selection.matrix.cells.compress(selection.sites, axis=1)[rows != DROPPED]
+    if np.count_nonzero(scored.any(axis=1)) < 2:
+        raise Refusal(selection.keys, f"{selection.name} has data for fewer than two taxa. Leave its sites out.")
+    if model.name in _CODINGS:
+        characters = (mk_characters if model.name == "Mk" else binary_characters)(selection, scored, coding, notes)
+    else:
+        characters = Characters.unordered(scored, len(AMINO_ACIDS if model.name in PROTEIN_MODELS else BASES))
+    cells = np.zeros((height, len(characters.states)), dtype=np.uint32)
+    cells[rows[rows != DROPPED]] = characters.cells
+    own, states = OWN_KEYS[model.name], int(characters.states[0])
+    return Partition(
+        name=selection.name,
+        cells=cells,
+        states=characters.states,
+        ordered=characters.ordered,
+        model=model.name,
+        coding=coding,
+        categories=model.categories,
+        clock=section.clock,
+        shape=(section.shape or _SHAPE) if model.categories > 1 else None,
+        invariant=(section.invariant or _INVARIANT) if model.has_invariant else None,
+        kappa=(section.kappa or _KAPPA) if "kappa" in own else None,
+        exchangeabilities=(section.exchangeabilities or _EXCHANGEABILITIES) if "exchangeabilities" in own else None,
+        frequencies=frequency_prior(selection, model.name, cells, states) if "frequencies" in own else None,
+        is_lognormal=model.is_lognormal,
+        rate=section.rate,
+        rate_concentration=section.rate_concentration,
+    )
+
+
+def _model(selection: Selection) -> SiteModel:
+    matrix, keys = selection.matrix, selection.keys
+    kinds = [Kind(kind) for kind in np.unique(matrix.kinds[selection.sites])]
+    if not kinds:
+        raise Refusal((*keys, "sites"), "the partition has no sites that are not excluded. Remove it.")
+    if Kind.CONTINUOUS in kinds:
+        sites = format_sites(np.flatnonzero(matrix.kinds == Kind.CONTINUOUS))
+        raise Refusal(
+            keys,
+            f"{matrix.source} has continuous characters, which are {NOT_SUPPORTED}. "
+            + (
+                f"Leave them out with `exclude_sites: {sites}`."
+                if len(np.unique(matrix.kinds)) > 1
+                else "Leave it out."
+            ),
+        )
+    model = selection.section.model or SiteModel(MODELS[kinds[0]][0])
+    if any(set(MODELS[kind]) != set(MODELS[kinds[0]]) for kind in kinds):
+        both = f"{kinds[-1].label} and {kinds[0].label}"
+        raise Refusal((*keys, "sites"), f"{selection.name} holds both {both} data. Give each a partition.")
+    if model.name not in MODELS[kinds[0]]:
+        raise Refusal(
+            (*keys, "model"),
+            f"{model.name} does not fit these sites, which are {kinds[0].label} data. "
+            f"Choose from {', '.join(MODELS[kinds[0]])}.",
+        )
+    return model
+
+
+def _check_keys(selection: Selection, model: SiteModel, coding: str) -> None:
+    section, keys = selection.section, selection.keys
+    for key in section.given("kappa", "exchangeabilities", "frequencies", "coding", "ordered", "states"):
+        if key not in OWN_KEYS[model.name] and (key, coding) != ("coding", "all"):
+            owners = ", ".join(name for name, own in OWN_KEYS.items() if key in own)
+            raise Refusal((*keys, key), f"{model.name} has no {key}. Remove it, or choose one of {owners}.")
+    for key, extra, is_there in (("shape", "+G", model.categories > 1), ("invariant", "+I", model.has_invariant)):
+        if section.given(key) and not is_there:
+            raise Refusal((*keys, key), f"this belongs to {extra}. Add that to the model, or remove this key.")
+    if model.name == "Mk" and coding.removesuffix("_mrbayes") not in ("all", "variable", "informative"):
+        raise Refusal(
+            (*keys, "coding"), f"{coding} belongs to the model Binary. Mk takes all, variable or informative."
+        )
+    if model.has_invariant and coding != "all":
+        raise Refusal(
+            (*keys, "model"),
+            f"+I needs constant characters, which coding {coding} rules out. Use `coding: all`, or drop +I.",
+        )
+    if section.rate is not None and section.given("rate_concentration"):
+        raise Refusal((*keys, "rate_concentration"), "a fixed rate has no prior. Remove this key, or `rate`.")

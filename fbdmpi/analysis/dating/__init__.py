@@ -1,0 +1,1 @@
+"""What dates the tree: its prior, the calibrations and the clocks."""

@@ -1,0 +1,1 @@
+"""Prior distributions: how users write them, their laws, and their quantiles."""

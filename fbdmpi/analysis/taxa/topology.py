@@ -1,0 +1,73 @@
+"""The fixed topology: its nodes as sets of taxa, and the constraints that it makes."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbdmpi.analysis.plain import Constraint
+from fbdmpi.analysis.refusal import NOT_IN_NAMES
+from fbdmpi.analysis.taxa.given_trees import reduce_tree
+from fbdmpi.analysis.taxa.joining import Roster
+from fbdmpi.errors import InputError
+from fbdmpi.files.trees import NewickTree
+
+MOST_TIPS = 5000  # each node lists every tip, inside or outside
+
+Indices = NDArray[np.int32]
+
+
+class Topology:
+    def __init__(self, newick: NewickTree, roster: Roster) -> None:
+        if newick.trees_in_file > 1:
+            raise InputError(f"{newick.source}: a topology is one tree, but the file has {newick.trees_in_file}.")
+        self.tree, labels = reduce_tree(newick, roster)
+        self.names = [taxon.name for taxon in roster.taxa]
+        if np.count_nonzero(self.tree.taxon >= 0) > MOST_TIPS:
+            raise InputError(f"{newick.source}: the topology has more than the limit of {MOST_TIPS:,} taxa.")
+        self.children: list[list[int]] = [[] for _ in self.tree.parent]
+        self.below: list[Indices] = [np.array([taxon], np.int32) for taxon in self.tree.taxon]  # sorted
+        for node in reversed(range(len(self.below))):
+            if self.children[node]:
+                self.below[node] = np.sort(np.concatenate([self.below[child] for child in self.children[node]]))
+            if node:
+                self.children[self.tree.parent[node]].append(node)
+        self.labelled = self._labelled(labels)
+
+    def _labelled(self, labels: list[tuple[str, int]]) -> dict[str, int]:
+        nodes: dict[str, int] = {}
+        for label, node in labels:
+            if label in nodes:
+                raise InputError(f"{self.tree.source}: two nodes are labelled {label}. Rename one.")
+            if NOT_IN_NAMES.search(label):
+                raise InputError(
+                    f"{self.tree.source}: the label {label} cannot name a clade. Use letters, digits and _ . + - "
+                    "and give calibrations under `clades` in the analysis file."
+                )
+            if (label.lower(), node) != ("root", 0):
+                nodes[label] = node
+        return nodes
+
+    def common_ancestor(self, taxa: list[int]) -> int:
+        holds_all = np.isin(self.tree.taxon, taxa).astype(int)
+        for node in range(len(holds_all) - 1, 0, -1):
+            if holds_all[node] == len(taxa):
+                return node
+            holds_all[self.tree.parent[node]] += holds_all[node]
+        return 0
+
+    def extent(self, taxa: Indices) -> tuple[set[int], set[int]]:
+        """The taxa that descend from the common ancestor of these however polytomies are resolved, and that may."""
+        node = self.common_ancestor(taxa.tolist())
+        sides = [self.below[child] for child in self.children[node] if np.isin(self.below[child], taxa).any()]
+        return set(np.concatenate([taxa, *sides]).tolist()), set(self.below[node].tolist())
+
+    def constraints(self) -> list[Constraint]:
+        found = []
+        for node, children in enumerate(self.children):
+            if node and children:
+                first, second = (self.names[self.below[child][0]] for child in (children[-1], children[0]))
+                label = f"the node of {Path(self.tree.source).name} that joins {first} and {second}"
+                outside = np.setdiff1d(self.below[0], self.below[node], assume_unique=True)
+                found.append(Constraint(label, self.below[node], outside))
+        return found
