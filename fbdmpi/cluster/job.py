@@ -70,7 +70,7 @@ def _progress(out: Path) -> int:
     try:
         return Store(out).checkpoint.state.proposals
     except InputError:  # there is no run yet, or `run` will say what is wrong with it
-        return 0
+        return -1  # to begin one is progress, though its first sample takes no proposal
 
 
 def _launcher(mpi: str | None, launcher: str | None) -> list[str]:

@@ -1,7 +1,6 @@
 """Shared parameters and fixed rates against exact distributions, under the default schedule.
 
-The characters say nothing, so every parameter keeps its prior. Counted twice, a shared prior would be narrower. Among
-the 350 means, a change of the random stream raises a false alarm about once in 2,500 times.
+The characters say nothing, so every parameter keeps its prior. Counted twice, a shared prior would be narrower.
 """
 
 from dataclasses import replace
@@ -28,7 +27,11 @@ def silent(clocks, changes):
 def misfits(analysis):
     chain = start_chain(analysis)
     traces.warm_up(chain, 300)
-    trace = traces.record(chain, SAMPLES)
+    target = replace(targets.target("constant"), analysis=analysis, known_priors=linked_priors)
+    return traces.confirmed_misfits(chain, SAMPLES, target.misfits, 5.2)
+
+
+def linked_priors(analysis, trace):
     centred = targets.known_priors(replace(analysis, relative_rates=False), trace)
     free = [part for part in analysis.partitions if part.rate is None]
     weights, sites = sum(part.rate_concentration for part in free), sum(len(part.states) for part in free)
@@ -36,7 +39,7 @@ def misfits(analysis):
         law = stats.beta(part.rate_concentration, weights - part.rate_concentration, scale=sites / len(part.states))
         moments = targets.moments(law.cdf(trace.parameters[f"{part.name}.rate"]))
         centred |= dict(zip((f"quantile of {part.name}.rate", f"spread of {part.name}.rate"), moments, strict=True))
-    return replace(targets.target("constant"), analysis=analysis, known_priors=lambda *_: centred).misfits(trace, 5.2)
+    return centred
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Each move against an exact distribution. A new move needs a line in `schedules.MOVES` and one in `TABLE`.
 
-A mean fails beyond 5.2 standard errors from 100 batches, which happens by chance once in a million. With some 4,000
-means, a change of the random stream raises a false alarm in this file about once in 200 times.
+A mean beyond 4.2 standard errors from 100 batches calls for a longer trace, where it fails beyond 5.2.
 """
 
 from dataclasses import replace
@@ -102,7 +101,7 @@ def warm_chain(cycle, analysis):
 
 def assert_exact(chain, target, effort):
     before = chain.acceptance()[schedules.TESTED][1]
-    assert target.misfits(traces.record(chain, SAMPLES * effort), LIMIT) == []
+    assert traces.confirmed_misfits(chain, SAMPLES * effort, target.misfits, LIMIT) == []
     assert chain.acceptance()[schedules.TESTED][1] - before > SAMPLES * effort
 
 
@@ -158,7 +157,8 @@ def test_every_move_has_cases():
 def test_a_wrong_target_is_noticed(case, wrong, betrayed_by):
     target = targets.target(case)
     chain = warm_chain(schedules.DominatedBy("near regraft"), wrong(target.analysis))
-    assert any(line.startswith(betrayed_by) for line in target.misfits(traces.record(chain, SAMPLES), LIMIT))
+    found = traces.confirmed_misfits(chain, SAMPLES, target.misfits, LIMIT)
+    assert any(line.startswith(betrayed_by) for line in found)
 
 
 def test_importance_sampling_gives_the_exact_answers():

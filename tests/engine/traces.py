@@ -35,6 +35,14 @@ def record(chain, count):
     return Trace(parent.astype(int), age, parameters, character_parent.astype(int), tuple(rest[: len(model.groups)]))
 
 
+def confirmed_misfits(chain, count, misfits, limit):
+    """Whatever comes near the limit in a short trace is judged on one ten times as long.
+
+    A bias then grows threefold in standard errors. Chance does not, nor a rare excursion that the batches missed.
+    """
+    return misfits(record(chain, count), limit - 1) and misfits(record(chain, 10 * count), limit)
+
+
 def warm_up(chain, count):
     for _ in range(count):
         chain.advance(tune=True)

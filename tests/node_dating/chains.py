@@ -6,6 +6,7 @@ from engine.analyses import load, start_chain
 from fbdmpi.engine.moves.schedule import Sequence, Tour
 
 from fbdmpi.model import schedule
+from fbdmpi.model.schedule.branches import at_each_node
 
 LIMIT = 4.8  # standard errors from 100 batches: a false alarm in about one of 150,000 means
 NINE = "((((a,b)ab,c)abc,(d,e)de)five,((f,g)fg,(h,i)hi)four);"
@@ -22,7 +23,8 @@ def mostly(*names):
     """A `cycle` of the model's own moves of these names, with so little of the rest that it cannot mend them."""
 
     def cycle(analysis, model):
-        state, named = model.state, {}
+        state = model.state
+        named = {move.name: Tour(state, state.tree, [(move, 1)]) for move, _ in at_each_node(model)}
         for move, _ in (build(state) for build in model.parameters.own_moves):
             named |= {part.name: Tour(state, state.tree, [(part, 1)]) for part in move.parts()} or {move.name: move}
         return Sequence(state, [(named[name], 20 if name == names[0] else 1) for name in names])
