@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -23,7 +23,7 @@ from fbdmpi.analysis.priors import domains
 from fbdmpi.analysis.priors.text import parse_number
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.errors import InputError
-from fbdmpi.files.text import NOT_SUPPORTED, suggestion, underscored
+from fbdmpi.files.text import suggestion, underscored
 
 
 class _BadKey(ValueError):
@@ -36,7 +36,6 @@ class Section(BaseModel):
     """A mapping with known keys. A key without a value counts as not given."""
 
     model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
-    unsupported: ClassVar[tuple[str, ...]] = ()
 
     @model_validator(mode="wrap")
     @classmethod
@@ -45,16 +44,12 @@ class Section(BaseModel):
         if not isinstance(given, dict):
             return convert(given)
         cls._check_keys(given)
-        section = convert({key: value for key, value in given.items() if value is not None})
-        for key in cls.unsupported:  # last, since the choice that such a key serves makes the better message
-            if given.get(key) is not None:
-                raise _BadKey(key, f"{key} is {NOT_SUPPORTED}. Remove it.")
-        return section
+        return convert({key: value for key, value in given.items() if value is not None})
 
     @classmethod
     def _check_keys(cls, given: dict[str, object]) -> None:
         for key in given:
-            if key not in cls.model_fields and key not in cls.unsupported:
+            if key not in cls.model_fields:
                 hint = suggestion(key, cls.model_fields) or f" The keys here are {', '.join(cls.model_fields)}."
                 raise _BadKey(key, "unknown key." + (" Put a space after the colon." if ":" in key else hint))
         for key, field in cls.model_fields.items():
@@ -66,7 +61,7 @@ class Section(BaseModel):
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            raise min(map(_refusal, error.errors()), key=lambda refusal: NOT_SUPPORTED not in str(refusal)) from None
+            raise _refusal(error.errors()[0]) from None
 
     @classmethod
     def help(cls, key: str) -> str:
@@ -90,16 +85,8 @@ def _refusal(error: ErrorDetails) -> Refusal:
     return Refusal(keys, f"{wanted}, not {found}.{hint}")
 
 
-def choice(*unsupported: str) -> BeforeValidator:
-    """For a Literal: any letter case is accepted."""
-
-    def normalise(given: object) -> object:
-        word = underscored(given).lower().replace("-", "_") if isinstance(given, str) else given
-        if word in unsupported:
-            raise ValueError(f"{word} is {NOT_SUPPORTED}.")
-        return word
-
-    return BeforeValidator(normalise)
+def _plain_word(given: object) -> object:
+    return underscored(given).lower().replace("-", "_") if isinstance(given, str) else given
 
 
 def _listed(given: object) -> object:
@@ -127,6 +114,7 @@ def option(text: str, default: Any = None, **limits: Any) -> Any:
     return Field(default, description=text, **limits)
 
 
+ANY_CASE = BeforeValidator(_plain_word)  # for a Literal
 Number = Annotated[float, BeforeValidator(parse_number)]
 Age = Annotated[Number, Field(gt=0)]
 Ages = Annotated[list[Age], BeforeValidator(_listed)]

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from fbdmpi.analysis import fields
 from fbdmpi.analysis.characters import site_models
 from fbdmpi.analysis.dating.tree_prior import resolve_tree_prior
-from fbdmpi.analysis.fields import Section, choice, option
+from fbdmpi.analysis.fields import ANY_CASE, Section, option
 from fbdmpi.analysis.plain import FossilizedBirthDeath, Prior, Taxon
 from fbdmpi.analysis.priors.domains import NODE_AGE
 from fbdmpi.analysis.refusal import Refusal, check_column_names
@@ -33,7 +33,7 @@ Share = Annotated[fields.Number, Field(ge=0, le=1)]
 
 
 class TreeRecipe(TreeSection):
-    prior: Annotated[Literal["fbd"], choice()] = option("Only fbd, which without fossils is birth-death.", "fbd")
+    prior: Annotated[Literal["fbd"], ANY_CASE] = option("Only fbd, which without fossils is birth-death.", "fbd")
 
 
 class Requirements(Section):
@@ -44,8 +44,8 @@ class Requirements(Section):
 
 
 class FossilRecipe(Section):
-    keep: Annotated[Literal["all", "oldest"], choice()] = option("all, or the oldest in each clade's stem.", "all")
-    placement: Annotated[list[Annotated[Part, choice()]], _LISTED] = option("stem, total or crown, or a list.", [])
+    keep: Annotated[Literal["all", "oldest"], ANY_CASE] = option("all, or the oldest in each clade's stem.", "all")
+    placement: Annotated[list[Annotated[Part, ANY_CASE]], _LISTED] = option("stem, total or crown, or a list.", [])
     stage: fields.Age | None = option("Ages are known only to a stage of this length. Without it they are exact.")
     with_characters: Share | None = option("The share that has morphology. 0 with a placement, and 1 without.")
     preserved: Share = option("The share of such a fossil's characters that can be scored.", 1.0)
@@ -63,8 +63,8 @@ class PartitionRecipe(Section):
     exchangeabilities: site_models.Exchangeabilities = option("SYM and GTR.", "dirichlet(1)", validate_default=True)
     frequencies: site_models.Frequencies = option("F81, HKY and GTR.", "dirichlet(1)", validate_default=True)
     states: int = option("Mk: the number of states.", 2, ge=2, le=10)
-    ordered: Annotated[Literal["all", "none"], choice()] = option("Mk: which characters are ordered.", "none")
-    coding: Annotated[Literal["all", "variable"], choice()] = option("Mk: which characters are kept.", "variable")
+    ordered: Annotated[Literal["all", "none"], ANY_CASE] = option("Mk: which characters are ordered.", "none")
+    coding: Annotated[Literal["all", "variable"], ANY_CASE] = option("Mk: which characters are kept.", "variable")
 
     @property
     def is_dna(self) -> bool:
@@ -84,7 +84,7 @@ class Recipe(Section):
     backbone: bool = option("The analysis fixes the relations of the living. A placement implies it.", False)
     clades: fields.Names = option("Names for the oldest clades below the root of the living.", [])
     partitions: dict[str, PartitionRecipe] = option("Groups of sites with a model each.", {})
-    partition_rates: Annotated[Literal["relative", "equal"], choice()] = option("As in an analysis.", "relative")
+    partition_rates: Annotated[Literal["relative", "equal"], ANY_CASE] = option("As in an analysis.", "relative")
     clock: ClockSection | None = option("The clock: `model`, `rate` and, unless strict, `variance`.")
     clocks: dict[str, ClockSection] = option("Further clocks, which partitions name.", {})
     analysis: dict[str, Any] = option("Keys to add to the analysis file, or to replace in it.", {})

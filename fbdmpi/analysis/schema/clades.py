@@ -3,14 +3,14 @@
 from typing import Annotated, Literal
 
 from fbdmpi.analysis import fields
-from fbdmpi.analysis.fields import Section, choice, option
+from fbdmpi.analysis.fields import ANY_CASE, Section, option
 
 
 class CladeSection(Section):
     taxa: fields.Names | None = option("Its taxa. The crown node is their common ancestor.")
     all_but: fields.Names | None = option("It holds every taxon but these.")
     mrca: fields.Names | None = option("It holds what descends from these taxa's ancestor in tree.topology.")
-    monophyly: Annotated[Literal["strict", "extant", "none", "never"], choice()] | None = option(
+    monophyly: Annotated[Literal["strict", "extant", "none", "never"], ANY_CASE] | None = option(
         "strict keeps every other taxon out, extant keeps other extant taxa out, none only reports the age, "
         "and never forbids the taxa to form a clade."
     )

@@ -3,12 +3,12 @@
 from typing import Annotated
 
 from fbdmpi.analysis import fields
-from fbdmpi.analysis.fields import Section, choice, option
+from fbdmpi.analysis.fields import ANY_CASE, Section, option
 from fbdmpi.analysis.plain import ClockModel
 
 
 class ClockSection(Section):
-    model: Annotated[ClockModel, choice()] = option(
+    model: Annotated[ClockModel, ANY_CASE] = option(
         "strict, white_noise, lognormal, gamma, autocorrelated or dirichlet_process.", ...
     )
     rate: fields.Positive | None = option("Substitutions a site a unit of time, such as lognormal(mu=-7, sigma=1).")

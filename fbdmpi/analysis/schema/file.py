@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from fbdmpi.analysis import fields
-from fbdmpi.analysis.fields import Section, choice, option
+from fbdmpi.analysis.fields import ANY_CASE, Section, option
 from fbdmpi.analysis.schema.clades import CladeSection
 from fbdmpi.analysis.schema.clock import ClockSection
 from fbdmpi.analysis.schema.mcmc import McmcSection
@@ -21,7 +21,7 @@ class HyperpriorSection(Section):
     categories: fields.Number | None = option("The number of different rates to expect among the lags.", ge=1)
     concentration: fields.Age | None = option("The concentration of the Dirichlet process, in place of categories.")
     rate: fields.Positive | None = option("The gamma law of a category's rate. By default it suits the root's age.")
-    rule: Annotated[Literal["vague", "informative"], choice()] | None = option(
+    rule: Annotated[Literal["vague", "informative"], ANY_CASE] | None = option(
         "In place of the process, a fixed mean lag: 0.333 or 0.1 times the fossil's age."
     )
 
@@ -29,7 +29,7 @@ class HyperpriorSection(Section):
 class AnalysisFile(Section):
     data: fields.Paths = option("NEXUS, FASTA, PHYLIP or TNT files, or patterns such as genes/*.fasta.", [])
     taxa: Taxa | None = option("The table of ages: a file, or rows inline. Without one, all taxa are extant.")
-    unlisted_taxa: Annotated[Literal["extant", "drop"], choice()] | None = option(
+    unlisted_taxa: Annotated[Literal["extant", "drop"], ANY_CASE] | None = option(
         "extant or drop: what becomes of taxa that the table lacks."
     )
     drop_taxa: fields.Names = option("Taxa to leave out.", [])
@@ -37,7 +37,7 @@ class AnalysisFile(Section):
     time: TimeSection = option("Labels for ages.", {}, validate_default=True)
     exclude_sites: fields.Sites | None = option("Sites to leave out, if there is one data file.")
     partitions: Partitions = option("Groups of sites with a model each. By default one a file and data type.", {})
-    partition_rates: Annotated[Literal["relative", "equal"], choice()] = option(
+    partition_rates: Annotated[Literal["relative", "equal"], ANY_CASE] = option(
         "Whether the partitions of one clock have their own relative rates.", "relative"
     )
     clades: dict[str, CladeSection] = option("Named groups of taxa, to constrain, calibrate or report.", {})

@@ -6,7 +6,7 @@ from pydantic import Discriminator, Tag
 
 from fbdmpi.analysis import fields
 from fbdmpi.analysis.characters import site_models
-from fbdmpi.analysis.fields import Section, choice, option
+from fbdmpi.analysis.fields import ANY_CASE, Section, option
 
 
 class PartitionSection(Section):
@@ -42,7 +42,7 @@ class PartitionSection(Section):
 class Template(PartitionSection):
     """The settings of all the partitions that `each` or `scheme` makes."""
 
-    each: Annotated[Literal["charset"], choice()] | None = option("Makes a partition of each CHARSET.")
+    each: Annotated[Literal["charset"], ANY_CASE] | None = option("Makes a partition of each CHARSET.")
     scheme: str | None = option("A CHARPARTITION, codon_positions, or a partition file of RAxML or IQ-TREE.")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from fbdmpi.analysis import fields
-from fbdmpi.analysis.fields import Section, choice, option
+from fbdmpi.analysis.fields import ANY_CASE, Section, option
 
 _SYNONYMS = {"living": "extant", "alive": "extant", "extinct": "fossil"}
 _SYNONYMS |= {f"{part}_group": part for part in ("crown", "stem", "total")}
@@ -16,11 +16,11 @@ class TaxonRow(Section):
     age: fields.TipAge | None = option("A number or a prior. Age 0 is extant.")
     min_age: Annotated[fields.Number, Field(ge=0)] | None = option("With max_age, a uniform prior on the age.")
     max_age: Annotated[fields.Number, Field(ge=0)] | None = option("The oldest possible age.")
-    status: Annotated[Literal["extant", "fossil"], _usual_word, choice()] | None = option(
+    status: Annotated[Literal["extant", "fossil"], _usual_word, ANY_CASE] | None = option(
         "extant or fossil. Needed for a range that starts at 0, and for a dated taxon with sequences."
     )
     clade: fields.Name | None = option("Where it belongs: a clade, a labelled node, a taxon or root.")
-    placement: Annotated[Literal["crown", "stem", "total"], _usual_word, choice()] | None = option(
+    placement: Annotated[Literal["crown", "stem", "total"], _usual_word, ANY_CASE] | None = option(
         "The part of that clade: crown, stem or, by default, total."
     )
     locality: fields.Name | None = option("The fossils of one locality share one age.")
@@ -29,10 +29,10 @@ class TaxonRow(Section):
 class TableSection(Section):
     file: str = option("The table of taxa: text, an xlsx workbook or a Paleobiology Database download.", ...)
     sheet: str | None = option("The sheet of a workbook that holds several tables.")
-    ranges: Annotated[Literal["uncertainty", "first", "last"], choice()] | None = option(
+    ranges: Annotated[Literal["uncertainty", "first", "last"], ANY_CASE] | None = option(
         "uncertainty gives a fossil one age between FAD and LAD, first dates it at its FAD, and last at its LAD."
     )
-    occurrences: Annotated[Literal["each", "oldest"], choice()] | None = option(
+    occurrences: Annotated[Literal["each", "oldest"], ANY_CASE] | None = option(
         "each makes a fossil of every row of a name, and oldest keeps just the oldest."
     )
     taxonomy: str | None = option("A table that maps names or genera to clades.")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from fbdmpi.analysis import fields
-from fbdmpi.analysis.fields import Section, choice, option
+from fbdmpi.analysis.fields import ANY_CASE, Section, option
 from fbdmpi.analysis.priors.text import parse_ranges
 
 Shifts = Annotated[
@@ -22,7 +22,7 @@ def _ranges(given: object) -> object:
 
 
 class TreeSection(Section):
-    prior: Annotated[Literal["fbd", "uniform", "birth_death", "cladeage", "waiting_times"], choice()] = option(
+    prior: Annotated[Literal["fbd", "uniform", "birth_death", "cladeage", "waiting_times"], ANY_CASE] = option(
         "fbd, uniform, birth_death, cladeage or waiting_times.", ...
     )
     cladeage: Annotated[dict[str, tuple[float, float]], BeforeValidator(_ranges)] = option(
@@ -34,7 +34,7 @@ class TreeSection(Section):
     start: str | None = option("A starting tree, or a file whose last tree it is.")
     root_age: fields.NodeAge | None = option("The age of the first split.")
     origin_age: fields.OriginAge | None = option("The age at which the first lineage starts.")
-    calibrations: Annotated[Literal["multiplicative", "conditional"], choice()] = option(
+    calibrations: Annotated[Literal["multiplicative", "conditional"], ANY_CASE] = option(
         "How calibrations join the birth-death prior.", "multiplicative"
     )
     conditioned_on_taxa: bool = option("birth_death: if false, the number of living species counts as data.", True)
@@ -49,7 +49,7 @@ class TreeSection(Section):
         "The share of living species that are sampled. With no extant taxon, 1 says that the group died out, "
         "and 0 that survivors were not looked for."
     )
-    sampling: Annotated[Literal["random", "diversified"], choice()] = option("Of the extant taxa.", "random")
+    sampling: Annotated[Literal["random", "diversified"], ANY_CASE] = option("Of the extant taxa.", "random")
     cutoff: fields.Age | None = option("Fixes the cutoff of diversified sampling.")
     sampled_ancestors: bool = option("If false, sampling ends a lineage.", True)
     shifts: Shifts = option("The ages at which rates change, oldest first; or such a list for each rate.", [])
