@@ -8,11 +8,11 @@ from fbdmpi.engine.moves.axes import Coordinate, PartitionLength, Proportion, Re
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
 from fbdmpi.engine.moves.detached import Detached
-from fbdmpi.engine.moves.exchange import Exchange, ExchangeAtPriors
+from fbdmpi.engine.moves.exchange import Exchange, ExchangeAtPriors, Reroot
 from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
 from fbdmpi.engine.moves.rehang import Rehang
 from fbdmpi.engine.moves.scale import ScaleCore
-from fbdmpi.engine.moves.schedule import Any, AnyHeld, Each, EachHanging, EachHeld, Sequence, Tour
+from fbdmpi.engine.moves.schedule import Any, AnyHeld, AtTheRoot, Each, EachHanging, EachHeld, Sequence, Tour
 from fbdmpi.engine.moves.short_branches import Huddle, Nudge
 from fbdmpi.engine.moves.stretch import Depth, Lean, Stretch, TimeScale
 from fbdmpi.engine.parameters import Simplex
@@ -122,6 +122,11 @@ def tour(model, name):
     return [Tour(state, state.core, [(move, 1) for move in moves])]
 
 
+def at_the_root(model, name):
+    moves = [ShareLength(name, model.state, model.groups[0].clock), Age(name, model.state, LENGTH)]
+    return [AtTheRoot(model.state, model.state.largest, [(move, 1) for move in moves])]
+
+
 # By name: what builds the moves, and which of `COMPANIONS` they make needless.
 MOVES = {
     "age, length held": (on_state(Age, LENGTH), "age"),
@@ -143,6 +148,8 @@ MOVES = {
     "share length": (on_relaxed_clocks(ShareLength), None),
     "exchange": (on_state(Exchange), None),
     "exchange past fossils": (exchange_past_fossils, None),
+    "at the root": (at_the_root, None),
+    "reroot": (on_state(Reroot), None),
     "near regraft": (on_time_tree(NearRegraft, 0.0), "topology"),
     "near regraft, redrawn": (on_time_tree(NearRegraft, 1.0), "topology"),
     "near regraft, on the core": (lambda model, name: on_core(model, NearRegraft(name, model.state, 0.3)), None),
@@ -174,7 +181,14 @@ COMPANIONS = {
     "parameters": (block(QUANTILE, False), 0.3),
 }
 # How often a move under test runs at each node, if not 4 times: some do much in one go, and some seldom apply.
-TIMES = {"tour": 0.25, "guided regraft": 2, "exchange": 16, "level regraft": 8, "exchange past fossils": 32}
+TIMES = {
+    "tour": 0.25,
+    "at the root": 0.5,
+    "guided regraft": 2,
+    "exchange": 16,
+    "level regraft": 8,
+    "exchange past fossils": 32,
+}
 TIMES |= {"huddle": 20, "nudge": 20, "loose exchange": 16, "huddle past side trees": 40}
 TIMES |= {name: 0.5 for name in MOVES if name.startswith(("summed", "attachments", "rehang", "side tree"))}
 ALL_TOPOLOGIES_WITHOUT_ANCESTORS = ("exchange", "level regraft")  # these need no help where there are none

@@ -53,6 +53,8 @@ TABLE = {
         *NESTED[:4],
     ],
     "exchange past fossils": [*(f"{case} rich" for case in FLAT), "uniform + gamma flat rich", "strict", "lognormal"],
+    "at the root": ["origin + white_noise flat rich", "uniform + lognormal flat"],
+    "reroot": [*(f"origin + {model} flat rich" for model in INDEPENDENT), "uniform + gamma & lognormal flat rich"],
     "near regraft": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES, *PLACED],
     "near regraft, on the core": [*SPARSE, "origin", "ties", *PLACED[2:]],
     "side tree regraft": ["origin", "ties", "uniform", "calibrated", *SPARSE, "total", *NESTED[1:]],

@@ -8,7 +8,7 @@ from fbdmpi.engine.priors.summed import Summable
 from fbdmpi.model.model import Model
 from fbdmpi.model.schedule.ages import ages_alone, ages_with_rates, tree_rates
 from fbdmpi.model.schedule.blocks import Steps, core_size, node_cost
-from fbdmpi.model.schedule.branches import at_each_node, far_regrafts, fossil_moves, fossil_rounds
+from fbdmpi.model.schedule.branches import at_each_node, far_regrafts, fossil_moves, fossil_rounds, rerootings
 from fbdmpi.model.schedule.loose import loose_taxa, with_loose_taxa
 from fbdmpi.model.schedule.substitution import substitution_moves
 
@@ -35,6 +35,7 @@ def cycle(analysis: Analysis, model: Model) -> Sequence:
             (Tour(state, state.core, at_each_node(model)), 1),
             *between,
             *far_regrafts(model),
+            *rerootings(model),
             *whole_tree,
             *(build(state) for build in model.parameters.own_moves),
             *(step for group in model.groups for step in substitution_moves(model, group)),

@@ -39,6 +39,9 @@ cdef class Exchange(TopologyMove):
         cdef int other = self.walk(self.pruned.left_behind, self.steps, &rising)
         if other < 0 or rising:
             return
+        self.propose(node, other)
+
+    cdef void propose(self, int node, int other) noexcept nogil:
         node, other = self.whole_branch(node), self.whole_branch(other)
         if is_ancestor(self.tree, node) or is_ancestor(self.tree, other):
             return
@@ -74,6 +77,7 @@ cdef class Exchange(TopologyMove):
         cdef int moving = -1 if first_has_data == second_has_data else first if first_has_data else second
         if moving >= 0:
             log_hastings += self.lift(moving)
+        log_hastings += self.adapt_lengths()
         if age != self.tree.age[self.tree.parent[first]]:
             self.tree.set_age(self.tree.parent[first], age)
         self.tree.exchange(first, second)
@@ -84,6 +88,9 @@ cdef class Exchange(TopologyMove):
         if log_hastings > -INFINITY:
             log_hastings += log(self.effort(self.kind(first, second)) / self.effort(kind))
         self.learn(kind, self.decide(log_hastings, HOLD_VARIABLE))
+
+    cdef double adapt_lengths(self) noexcept nogil:
+        return 0
 
     cdef int kind(self, int first, int second) noexcept nogil:
         """By the data of the two, the steps between them, and the length in between: a long one is well supported."""
@@ -103,6 +110,59 @@ cdef class Exchange(TopologyMove):
         if (<Clock>self.state.clocks.items[0]).is_independent and self.state.characters.parent[node] >= 0:
             return (<Clock>self.state.clocks.items[0]).length[node]
         return (<Clock>self.state.clocks.items[0]).rate.value[0] * duration(self.tree, node)
+
+
+cdef class Reroot(Exchange):
+    """Moves the root of the largest partition's tree past a node, and keeps that tree's unrooted lengths.
+
+    Long sequences pin those lengths, and say nothing of the root. The branch between the root and that node keeps its
+    length, which the rising nephew's branch loses and the sinking uncle's gains.
+    """
+
+    cdef int nephew, joint, uncle
+
+    def __init__(self, str name, State state):
+        super().__init__(name, state, state.largest)
+        self.steps = 1
+
+    cdef void run(self, int node) noexcept nogil:
+        if self.among.root < self.tree.tips:
+            return
+        self.joint = self.among.child[2 * self.among.root + below(self.random, 2)]
+        if self.joint >= self.tree.tips:
+            self.nephew = self.among.child[2 * self.joint + below(self.random, 2)]
+            self.uncle = sibling(self.among, self.joint)
+            self.propose(self.nephew, self.uncle)
+
+    cdef double adapt_lengths(self) noexcept nogil:
+        cdef double log_jacobian = 0, between
+        cdef int i
+        for i in range(self.state.clocks.count):
+            if (<Clock>self.state.clocks.items[i]).is_independent:
+                between = self.length_of(<Clock>self.state.clocks.items[i], self.joint)
+                log_jacobian += self.lengthen(<Clock>self.state.clocks.items[i], self.nephew, -between)
+                log_jacobian += self.lengthen(<Clock>self.state.clocks.items[i], self.uncle, between)
+        return log_jacobian
+
+    cdef double length_of(self, Clock clock, int node) noexcept nogil:
+        """Fossils may cut a branch of the partition's tree into several of the clock's."""
+        cdef int top = self.among.parent[node]
+        cdef double total = 0
+        while node != top:
+            total += clock.length[node]
+            node = clock.tree.parent[node]
+        return total
+
+    cdef double lengthen(self, Clock clock, int node, double gain) noexcept nogil:
+        cdef int top = self.among.parent[node]
+        cdef double length = self.length_of(clock, node)
+        if length == 0 or length + gain <= 0:
+            return -INFINITY
+        cdef double step = log(1 + gain / length)
+        while node != top:
+            clock.set_variable(node, clock.variable[node] + step)
+            node = clock.tree.parent[node]
+        return -step
 
 
 cdef class ExchangeAtPriors(Exchange):

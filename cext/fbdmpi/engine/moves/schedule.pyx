@@ -84,6 +84,17 @@ cdef class AnyHeld(EachHeld):
         Sequence.run(self, self.nodes[below(self.random, self.among.descend(self.among.root, &self.nodes[0]))])
 
 
+cdef class AtTheRoot(EachHeld):
+    """Runs the sequence, which must not change the topology, at a tree's root and then at its children."""
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef int side = below(self.random, 2)
+        if self.among.root >= self.tree.tips:
+            Sequence.run(self, self.among.root)
+            Sequence.run(self, self.among.child[2 * self.among.root + side])
+            Sequence.run(self, self.among.child[2 * self.among.root + 1 - side])
+
+
 cdef class EachHanging(Sequence):
     """Runs the sequence at the top of each side tree. It must leave that hanging on the core."""
 
