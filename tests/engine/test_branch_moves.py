@@ -1,4 +1,4 @@
-"""Each move of a clock's variables, quite alone on a fixed tree, where no other move can hide its bias.
+"""Each move of a clock's variables, quite alone, where no other move can hide its bias.
 
 The characters fit every state, so the variables keep their prior; but they are many, so steps are sized as for rich
 data. A change of the random stream raises a false alarm in this file about once in 7,000 times.
@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from engine import schedules, targets, traces
-from engine.analyses import CLOCKS, VARIANCES, clock, dna, tiny, with_data
-from fbdmpi.engine.moves.schedule import Each
+from engine.analyses import CLOCKS, VARIANCES, clock, dna, start_chain, tiny, with_data
+from fbdmpi.engine.moves.exchange import Reroot
+from fbdmpi.engine.moves.schedule import Each, Sequence
 from reference import clocks
 
 from fbdmpi.analysis.plain import Prior, TimeTree
@@ -49,3 +50,19 @@ def test_variables_keep_their_prior(moves, model, samples):
         law = clocks.law(model, RATE * (TREE.age[parent] - TREE.age[node]), VARIANCES[model], above)
         moments[f"quantile of {node}"], moments[f"spread of {node}"] = targets.moments(law.cdf(variables[:, node]))
     assert traces.misfits(moments, dict.fromkeys(moments, (0, 0)), 5.2) == []
+
+
+@pytest.mark.parametrize("case", ["origin + white_noise flat rich", "uniform + lognormal flat rich"])
+def test_rerooting_gains_as_much_log_length_as_it_loses(case):
+    """Its Jacobian is the opposite of that gain, and is too slight for the means of `test_moves` to betray."""
+    chain = start_chain(targets.target(case).analysis, cycle=schedules.DominatedBy("branch redraw"))
+    traces.warm_up(chain, 200)
+    state, lengths = chain.model.state, np.asarray(chain.model.groups[0].clock.length)
+    tries, gains = Sequence(state, [(Reroot("reroot", state), 6)]), []
+    for _ in range(30_000):
+        chain.advance(tune=False)
+        before = np.log(lengths[lengths > 0]).sum()
+        tries.advance(1)
+        gains.append(np.tanh(np.log(lengths[lengths > 0]).sum() - before))
+    assert np.count_nonzero(gains) > 1000
+    assert traces.misfits({"gain": np.array(gains)}, {"gain": (0, 0)}, 4.5) == []
