@@ -116,6 +116,14 @@ def test_a_near_miss_is_reported(table):
     assert "a misspelling of Ursus_arctos?" in "".join(table.analysis.notes)
 
 
+def test_a_row_with_an_author_after_the_name_does_not_leave_its_fossil_alive(table):
+    text, matrix = "taxon,age\nUrsus spelaeus Rosenmüller,3", "xread 2 2\nUrsus_spelaeus 01\nCanis 10\n;"
+    changes = {"data": "bears.tnt", "unlisted_taxa": "extant"}
+    with pytest.raises(InputError, match="a misspelling of Ursus_spelaeus,"):
+        table(text, changes, {"bears.tnt": matrix})
+    assert len(table("taxon,age\nUrsus arctos MN12,3", changes | {"data": "bears.fasta"}, BEARS)) == 4
+
+
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [

@@ -170,7 +170,11 @@ def _settle_unlisted(
         return names
     unlisted = [name for name in names if name not in listed]
     only_listed = [name for name in names if name not in others.taxa]
-    slips = list(dict(with_suffixes(only_listed, unlisted) + near_misses(only_listed, unlisted)).items())
+    # Rows with a clade, and those of a download, are meant to have no characters.
+    alone = [name for name in only_listed if not (listed[name].row.clade or listed[name].is_occurrence)]
+    unsequenced = [name for name in unlisted if name not in others.sequenced]  # a living species may have fossils too
+    longer = [(name, other) for other, name in with_suffixes(unsequenced, alone)]
+    slips = list(dict(longer + with_suffixes(only_listed, unlisted) + near_misses(only_listed, unlisted)).items())
     misspelt = [f" Is {name} ({listed[name].place}) a misspelling of {other}?" for name, other in slips[:5]]
     if unlisted and file.unlisted_taxa is None:
         raise Refusal(
@@ -184,8 +188,6 @@ def _settle_unlisted(
                 f"{listed[name].place}: is {name} a misspelling of {other}, which the table lacks and which would so "
                 f"count as alive? Join them with `rename: {{{name}: {other}}}`, or give {other} a row of its own."
             )
-    # Rows with a clade, and those of a download, are meant to have no characters.
-    alone = [name for name in only_listed if not (listed[name].row.clade or listed[name].is_occurrence)]
     alone = list(dict.fromkeys([*(name for name, _ in slips), *alone]))
     if alone and (file.data or slips):
         notes.append(f"These taxa of the table are in no other file: {some(alone)}.{''.join(misspelt)}")
