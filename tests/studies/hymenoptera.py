@@ -32,8 +32,8 @@ TREES = {
     "skyline-diversified-no-floor": {"fossil_proportion": "beta(1, 1)"},
 }
 # The median and the 95% HPD interval of the root's age, of the age of Hymenoptera, and of the share of ancestors.
+# Table 4's uniform row is of another model: MrBayes does not multiply that prior by a calibration.
 TABLE_4 = {
-    "uniform": [(486.6, 395.9, 650.3), (482.4, 392.2, 648.5)],
     "random": [(861.8, 315.0, 1483), (832.2, 25.4, 1436.2), (0, 0, 0.009)],
     "diversified": [(321.7, 315.0, 343.1), (265.3, 223.2, 315.6), (0, 0, 0.02)],
     "skyline-random": [(355.9, 315.0, 494.3), (209.3, 61.69, 322.4), (0.40, 0.07, 0.78)],
