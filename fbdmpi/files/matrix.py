@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,6 +74,7 @@ class Matrix:
     typesets: tuple[Subsets, ...] = ()  # those that may be meant: (type, sites), later ones win
     excluded: str = ""  # by the default EXSET and by ELIMINATE
     notes: tuple[str, ...] = ()
+    loci: Subsets = ()  # the alignments of a PHYLIP file that has several
 
     @property
     def is_dna(self) -> Mask:
@@ -81,6 +83,11 @@ class Matrix:
     @property
     def is_sequence(self) -> Mask:
         return np.asarray(self.is_dna | (self.kinds == Kind.PROTEIN))
+
+    @property
+    def sequenced(self) -> list[str]:
+        """The taxa that have some DNA or protein."""
+        return list(compress(self.taxa, np.asarray(self.cells.any(axis=1, where=self.is_sequence))))
 
     @property
     def site_sets(self) -> dict[str, str]:

@@ -71,9 +71,9 @@ def parse_phylip(text: str, source: str) -> Matrix:
     matrix = loci[0]
     if len(loci) > 1:
         matrix, ranges = side_by_side(source, loci)
-        matrix = replace(matrix, charsets={f"locus_{number}": sites for number, sites in enumerate(ranges, 1)})
+        named = {f"locus_{number}": sites for number, sites in enumerate(ranges, 1)}
         note = f"{source}: its {len(loci)} alignments are read side by side, as the CHARSETs locus_1 and so on."
-        matrix = replace(matrix, notes=(note,))
+        matrix = replace(matrix, charsets=named, loci=tuple(named.items()), notes=(note,))
     if any(not line.startswith("//") for line in lines.texts[index:]):
         matrix = replace(matrix, notes=(*matrix.notes, f"{lines.place(index)}: the text from here on is not read."))
     return matrix

@@ -57,6 +57,16 @@ def format_sites(indices: NDArray[np.intp], most: int = 40) -> str:
     return some((f"{first}-{last}" if last > first else str(first) for first, last in ends), most)
 
 
-def site_text(mask: Mask, offset: int = 0) -> str:
-    """What `parse_sites` reads back, where `offset` sites come before those of the mask."""
-    return format_sites(np.flatnonzero(mask) + offset, len(mask))
+def site_text(sites: Mask, offset: int = 0) -> str:
+    r"""What `parse_sites` reads back, such as `1-90 93-300\3`, where `offset` sites come before those of the mask."""
+    left = sites.copy()
+    ranges: list[tuple[int, str]] = []
+    for step, phase in ((1, 0), (3, 0), (3, 1), (3, 2)):
+        view = left[phase::step]
+        edges = np.flatnonzero(np.diff(view, prepend=False, append=False)).reshape(-1, 2)
+        for start, end in edges[edges[:, 1] - edges[:, 0] > 2].tolist():
+            first, last = (offset + phase + step * place + 1 for place in (start, end - 1))
+            ranges.append((first, f"{first}-{last}" + ("\\3" if step == 3 else "")))
+            view[start:end] = False
+    ranges += [(site, str(site)) for site in (np.flatnonzero(left) + offset + 1).tolist()]
+    return " ".join(text for _, text in sorted(ranges))

@@ -13,11 +13,11 @@ NOT_SUPPORTED = "not supported by this version of fbdmpi"
 QUOTED = r"'(?:[^']|'')*'" + r'|"[^"]*"'
 
 
-def read_text(path: Path, largest_mb: int = LARGEST_FILE_MB) -> str:
+def read_text(path: Path) -> str:
     """Bytes that are not UTF-8 do no harm in comments; `taxon_name` refuses them in names."""
     try:
-        if path.stat().st_size > largest_mb * 10**6:
-            raise InputError(f"{path}: the file is larger than the limit of {largest_mb} MB.")
+        if path.stat().st_size > LARGEST_FILE_MB * 10**6:
+            raise InputError(f"{path}: the file is larger than the limit of {LARGEST_FILE_MB} MB.")
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise InputError(f"{path}: cannot read the file ({error.strerror}). Check its path.") from None
@@ -59,3 +59,7 @@ def some(names: Iterable[str], most: int = 6) -> str:
     """A list that is short enough for a message."""
     listed = list(names)
     return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

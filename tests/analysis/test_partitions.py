@@ -114,6 +114,17 @@ def test_the_files_exset_holds_unless_sites_are_excluded(mixed):
     assert summary(mixed({"exclude_sites": 3}, exset))[1][2] == [2, 4, 8, 1, 2]
 
 
+@pytest.mark.parametrize(
+    ("own", "kept", "noted"), [("8", [8, 1], "3"), ("none", [8, 1, 2], "3"), (None, [1, 2], "3, 6")]
+)
+def test_a_partitions_exclusions_leave_the_exset_to_the_others(mixed, own, kept, noted):
+    partitions = {name: {"sites": name} for name in ("skull", "12S", "cytb")}
+    partitions["cytb"] |= {"exclude_sites": own} if own else {}
+    analysis = mixed({"partitions": partitions}, "begin assumptions; exset * out = 3 6; end;")
+    assert [cells for *_, cells in summary(analysis)[1:]] == [[2, 4], kept]
+    assert analysis.notes[-1].endswith(f"leaves out sites {noted}.")
+
+
 def morphology(load, columns, **section):
     """The last row of each column belongs to a dropped taxon."""
     rows = "\n".join(f"t{taxon} " + "".join(cells) for taxon, cells in enumerate(zip(*columns, strict=True)))

@@ -121,9 +121,9 @@ def test_several_matrices_in_a_nexus_file(save):
     matrix = read_matrix(save(MESQUITE))
     assert matrix.taxa == ("A", "B", "F")
     assert matrix.cells.tolist() == [[1, 2, 4, 4, 2, 1], [1, 2, 8, 2, 0, 2], [0, 0, 0, 1, 3, 4]]
-    assert matrix.charsets == {"Genes": "1-3", "ends": "4, 6"}
+    assert matrix.charsets == {"Genes": "1-3", "ends": "4 6"}
     assert matrix.schemes["codon_positions"] == (("pos1", "1"), ("pos2", "2"), ("pos3", "3"), ("Skull_bones", "4-6"))
-    assert (matrix.typesets, matrix.excluded) == (((("unord", "4-5"), ("ord", "6")),), "5")
+    assert (matrix.typesets, matrix.excluded) == (((("unord", "4 5"), ("ord", "6")),), "5")
     assert "Genes (sites 1-3), Skull_bones (sites 4-6)" in matrix.notes[0]
 
 
@@ -138,8 +138,8 @@ def test_tnt(save):
     assert matrix.taxa == ("A", "B", "F")
     assert matrix.kinds.tolist() == [Kind.CONTINUOUS] * 2 + [Kind.DNA] * 2 + [Kind.STANDARD] * 3
     assert matrix.cells[:, 2:].tolist() == [[1, 2, 2, 0, 0], [1, 8, 0, 0, 0], [0, 0, 1, 6, 1 << 10]]
-    assert (dict(matrix.typesets[0])["ord"], matrix.excluded) == ("1-2, 5", "1")
-    assert matrix.charsets == {"bones": "5-7", "group_1": "3-4"}
+    assert (dict(matrix.typesets[0])["ord"], matrix.excluded) == ("1 2 5", "1")
+    assert matrix.charsets == {"bones": "5-7", "group_1": "3 4"}
     assert "weights" in matrix.notes[0]
     assert "taxcode is not used" in matrix.notes[1]
 

@@ -167,9 +167,10 @@ def test_refusals(save, content, message):
         read_matrix(save(content))
 
 
-def test_a_file_past_the_limit_is_refused(save):
+def test_a_file_past_the_limit_is_refused(save, monkeypatch):
+    monkeypatch.setattr(text, "LARGEST_FILE_MB", 1)
     with pytest.raises(InputError, match="limit of 1 MB"):
-        text.read_text(save("A" * 1_000_001), largest_mb=1)
+        text.read_text(save("A" * 1_000_001))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import re
+from contextlib import suppress
 
 import pytest
 from importing.samples import DATING, MATRIX
@@ -7,6 +8,7 @@ from fbdmpi.analysis.load import load_analysis
 from fbdmpi.analysis.priors.text import format_prior
 from fbdmpi.errors import InputError
 from fbdmpi.importing.init import init
+from fbdmpi.importing.mcmctree.densities import read_density
 from fbdmpi.runs.check import check
 
 DNA = ">Ape\nACGTAC\n>Bat\nACGTTC\n>Cat\nAAGNAC\n"
@@ -199,3 +201,24 @@ def test_a_download_turns_no_living_species_into_a_fossil(start):
 def test_a_misspelt_row_is_reported(start):
     files = {"dna.fasta": DNA, "anatomy.nex": ANATOMY.replace("Odd", "Ursavus"), "ages.csv": "taxon,age\nUrsavis,10\n"}
     assert "`rename: {Ursavus: Ursavis}`" in start(files)[1]
+
+
+@pytest.mark.parametrize(
+    "sets",
+    ["charset locus_A = 1-2; charset cytb = 3-6;", "charset a = 1-3; charset locus_1 = a; charpartition loci = x: a;"],
+)
+def test_no_charset_is_taken_for_a_locus(start, sets):
+    rows = "matrix\nApe ACGTAC\nBat ACGTTC\nCat AAGNAC\n;"
+    text = f"#NEXUS begin data; dimensions nchar=6; format datatype=dna; {rows} end; begin sets; {sets} end;"
+    analysis, _ = start({"genes.nex": text})
+    assert [(each.name, len(each.states)) for each in analysis.partitions] == [("genes", 6)]
+
+
+@pytest.mark.parametrize(
+    ("written", "age"),
+    [(">0", 0), ("@0", 0), (">0<2", 2), ("SN(0, 3, 1)", 3), ("ST(-1, 3, 1, 2)", 3), ("G(-1, 2)", 0), ("G(4, 2)", 2)],
+)
+def test_a_calibration_may_start_at_zero(start, written, age):
+    assert read_density(written, "tree").typical_age == age
+    with suppress(InputError):  # some are no valid priors
+        start({"loci.txt": LOCI, "dated.trees": f"(((a, b) '{written}', c), d);"})

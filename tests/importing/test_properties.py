@@ -13,14 +13,13 @@ from importing.samples import DATING, MATRIX, SIX_PARTS, substance
 from fbdmpi.analysis.load import load_analysis
 from fbdmpi.errors import InputError
 from fbdmpi.files.document import parse_document
-from fbdmpi.files.sites import parse_sites
+from fbdmpi.files.sites import parse_sites, site_text
 from fbdmpi.files.trees import given_tree, newick_text
 from fbdmpi.importing.draft import Draft, Row
 from fbdmpi.importing.mcmctree.calibrated_tree import read_calibrated_tree
 from fbdmpi.importing.mcmctree.control import Control
 from fbdmpi.importing.mcmctree.densities import read_density
 from fbdmpi.importing.mrbayes.lists import members
-from fbdmpi.importing.site_text import site_text
 from fbdmpi.importing.writing import yaml_text
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=100)

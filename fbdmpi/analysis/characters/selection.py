@@ -91,22 +91,15 @@ def _check_rates(file: AnalysisFile, selections: list[Selection]) -> None:
 
 
 def _after_exclusions(file: AnalysisFile, matrix: Matrix, own: list[Selection], notes: list[str]) -> list[Selection]:
-    """Every site must be in one partition, or be excluded."""
-    if file.exclude_sites is not None:
-        excluded = site_mask(file.exclude_sites, matrix, ("exclude_sites",))
-    elif any(selection.section.exclude_sites is not None for selection in own):
-        excluded = np.zeros(len(matrix.kinds), dtype=bool)
-    else:
-        excluded = site_mask(matrix.excluded, matrix, ("data",))
-        if excluded.any():
-            notes.append(
-                f"{matrix.source}: the file itself (by EXSET, ELIMINATE or ccode) leaves out sites {_listed(excluded)}."
-            )
-    settled, taken = excluded.copy(), np.zeros_like(excluded)
+    """Every site must be in one partition, or be excluded. `exclude_sites` replaces the EXSET only where it stands."""
+    everywhere = site_mask(file.exclude_sites or "", matrix, ("exclude_sites",))
+    as_in_file = [each for each in own if file.exclude_sites is None and each.section.exclude_sites is None]
+    by_file = site_mask(matrix.excluded if as_in_file else "", matrix, ("data",))
+    settled, taken = everywhere | by_file, np.zeros_like(by_file)
     result: list[Selection] = []
     for selection in own:
         left_out = site_mask(selection.section.exclude_sites or "", matrix, (*selection.keys, "exclude_sites"))
-        sites = selection.named & ~excluded & ~left_out
+        sites = selection.named & ~everywhere & ~(by_file if selection in as_in_file else left_out)
         if (sites & taken).any():
             other = next(other for other in result if (other.sites & sites).any())
             raise Refusal(
@@ -121,6 +114,10 @@ def _after_exclusions(file: AnalysisFile, matrix: Matrix, own: list[Selection], 
         raise Refusal(
             ("partitions",),
             f"sites {_listed(~settled)} of {matrix.source} are in no partition. Add them to one, or to exclude_sites.",
+        )
+    if (unused := by_file & ~taken).any():
+        notes.append(
+            f"{matrix.source}: the file itself (by EXSET, ELIMINATE or ccode) leaves out sites {_listed(unused)}."
         )
     return result
 

@@ -67,7 +67,7 @@ def join_taxa(
     labels = topology.label if topology else []
     others = Elsewhere(
         taxa=set(origins),
-        sequenced={final(name) for matrix in matrices for name in _sequenced(matrix)},
+        sequenced={final(name) for matrix in matrices for name in matrix.sequenced},
         in_topology={final(name) for name in sources[-1][1]} if topology else set(),
         dropped={final(name) for name in file.drop_taxa},
         clades={name.lower() for name in (*file.clades, *labels)},
@@ -109,11 +109,6 @@ def _note_the_living(taxa: tuple[Taxon, ...], listed: dict[str, Listing], others
             f"{only.place}: {only.name} alone is at age 0, and so counts as alive. If the ages count back from the "
             "youngest fossil, add its real age to all of them."
         )
-
-
-def _sequenced(matrix: Matrix) -> list[str]:
-    is_sequence = matrix.is_sequence
-    return [name for name, row in zip(matrix.taxa, matrix.cells, strict=True) if row.any(where=is_sequence)]
 
 
 def _final_names(sources: Sources, listings: list[Listing], rename: dict[str, str]) -> Callable[[str], str]:

@@ -6,9 +6,8 @@ import numpy as np
 
 from fbdmpi.errors import InputError
 from fbdmpi.files.matrix import Kind, Matrix
-from fbdmpi.files.sites import Mask, format_sites, parse_sites
+from fbdmpi.files.sites import Mask, format_sites, parse_sites, site_text
 from fbdmpi.importing.draft import ColumnNames, Draft
-from fbdmpi.importing.site_text import site_text
 
 MORPHOLOGY_CLOCK = "morphology"
 _MODELS = {Kind.DNA: "GTR+G", Kind.PROTEIN: "LG+G", Kind.STANDARD: "Mk+G", Kind.BINARY: "Binary+G"}
@@ -52,7 +51,7 @@ def _parts(matrix: Matrix) -> list[tuple[str, Kind, Mask]]:
         included = ~parse_sites(matrix.excluded, count, matrix.site_sets)
     except ValueError as error:
         raise InputError(f"{matrix.source}: in its EXSET, {error}") from None
-    loci = {name: parse_sites(text, count, {}) for name, text in matrix.charsets.items() if name.startswith("locus_")}
+    loci = {name: parse_sites(text, count, {}) for name, text in matrix.loci}
     kinds = [Kind(kind) for kind in np.unique(matrix.kinds) if kind != Kind.CONTINUOUS]
     parts = []
     for kind in kinds:

@@ -5,10 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from itertools import compress
 from pathlib import Path
-
-import numpy as np
 
 from fbdmpi.analysis.names import Spellings, near_misses, with_suffixes
 from fbdmpi.analysis.priors.laws import support
@@ -47,7 +44,7 @@ def put_table(path: Path, matrices: list[Matrix], tips: Collection[str], unliste
     everyone = list(dict.fromkeys((*(name for matrix in matrices for name in matrix.taxa), *tips)))
     spellings = Spellings([everyone], (row.name for row in listings))
     listings = [replace(row, name=spellings.first(row.name)) for row in listings]
-    sequenced = {name for matrix in matrices for name in _sequenced(matrix)}
+    sequenced = {name for matrix in matrices for name in matrix.sequenced}
     plausible = sequenced if matrices else set(tips)  # as living species
     extant = _settle_status(listings, sequenced, set(everyone) - plausible, set(tips) & plausible - sequenced, draft)
     listed = {row.name for row in listings if not (row.is_occurrence and row.name in sequenced)}
@@ -71,10 +68,6 @@ def put_ages_in_names(taxa: list[str], draft: Draft) -> Census | None:
         ("taxa",), {name: Row(age=age, status="fossil") if float(age) else "0" for name, age in ages.items()}, reason
     )
     return Census(values.count(0), [(value, value) for value in values if value])
-
-
-def _sequenced(matrix: Matrix) -> list[str]:
-    return list(compress(matrix.taxa, np.asarray(matrix.cells.any(axis=1, where=matrix.is_sequence))))
 
 
 def _finite(ages: list[tuple[float, float]]) -> list[tuple[float, float]]:

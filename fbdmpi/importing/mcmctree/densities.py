@@ -1,5 +1,6 @@
 """MCMCtree's calibration densities, such as `B(0.06, 0.08)` or `>0.06<0.08`, in the analysis file's words."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -33,10 +34,13 @@ class Density:
 
     @property
     def typical_age(self) -> float:
+        """0 if it names no age above 0. Whether the density is valid is for the analysis to say."""
         values = self.arguments
         if self.name == "gamma":
-            return values["shape"] / values["rate"] if values["rate"] else 0
-        return next(values[key] for key in ("value", "location", "min", "max") if values.get(key) or key == "max")
+            ages = [values["shape"] / values["rate"]] if values["rate"] else []
+        else:
+            ages = [values[key] for key in ("value", "location", "min", "max", "scale") if key in values]
+        return next((age for age in ages if 0 < age < math.inf), 0.0)
 
     def below(self, maximum: "Density") -> "Density":
         """A minimum joined with the maximum of another density."""

@@ -5,10 +5,9 @@ from pathlib import PurePath
 import numpy as np
 
 from fbdmpi.files.matrix import Kind, Matrix
-from fbdmpi.files.sites import Mask, parse_sites
+from fbdmpi.files.sites import Mask, parse_sites, site_text
 from fbdmpi.importing.draft import Draft, call
 from fbdmpi.importing.mcmctree.control import Control, Line
-from fbdmpi.importing.site_text import site_text
 
 _NUCLEOTIDE_MODELS = ("JC", "K80", "F81", "F84", "HKY", "T92", "TN93", "GTR", "UNREST", "REVu", "UNRESTu")
 _RATE_FILES = {"lg": "LG", "wag": "WAG", "jones": "JTT"}
@@ -35,7 +34,7 @@ def put_loci(control: Control, matrix: Matrix, draft: Draft) -> None:
 
 def _loci(control: Control, matrix: Matrix) -> dict[str, Mask]:
     line, size = control.get("ndata", "1"), len(matrix.kinds)
-    found = {name: parse_sites(text, size, {}) for name, text in matrix.charsets.items() if name.startswith("locus_")}
+    found = {name: parse_sites(text, size, {}) for name, text in matrix.loci}
     found = found or {"locus_1": np.ones(size, dtype=bool)}
     count = line.choice(10**6)
     if not 1 <= count <= len(found):

@@ -4,14 +4,13 @@ import numpy as np
 
 from fbdmpi.errors import InputError
 from fbdmpi.files.matrix import Kind
-from fbdmpi.files.sites import format_sites
+from fbdmpi.files.sites import format_sites, site_text
 from fbdmpi.files.text import NOT_SUPPORTED
 from fbdmpi.importing.draft import ColumnNames, Draft, Row, number
 from fbdmpi.importing.mrbayes.differences import differences
 from fbdmpi.importing.mrbayes.models import Member, read_model
 from fbdmpi.importing.mrbayes.settings import RATE_PRIORS
 from fbdmpi.importing.mrbayes.workspace import Workspace
-from fbdmpi.importing.site_text import site_text
 
 _LINK_NAMES = {
     "shape": "shape",
@@ -31,7 +30,7 @@ def put_characters(workspace: Workspace, draft: Draft) -> list[Member]:
     draft.add_data(workspace.matrix)
     included = np.logical_or.reduce([member.sites for member in members])
     if not included.all() or workspace.matrix.excluded:
-        draft.put(("exclude_sites",), site_text(~included), workspace.places.get("exclude", ""))
+        draft.put(("exclude_sites",), site_text(~included) or "none", workspace.places.get("exclude", ""))
     for member in members:
         _put_partition(member, workspace, draft)
     for key in _LINK_NAMES:
@@ -69,7 +68,9 @@ def _put_partition(member: Member, workspace: Workspace, draft: Draft) -> None:
     if (workspace.irreversible & member.sites).any():
         place = workspace.places["irreversible"]
         raise InputError(f"{place}: irreversible characters are {NOT_SUPPORTED}. Exclude them, or make them ordered.")
-    draft.put((*keys, "ordered"), site_text(workspace.ordered & member.sites), workspace.places.get("ctype", ""))
+    draft.put(
+        (*keys, "ordered"), site_text(workspace.ordered & member.sites) or "none", workspace.places.get("ctype", "")
+    )
 
 
 def _put_parameter(key: str, members: list[Member], workspace: Workspace, draft: Draft) -> None:

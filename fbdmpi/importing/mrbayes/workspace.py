@@ -10,13 +10,12 @@ import numpy as np
 from fbdmpi.errors import InputError
 from fbdmpi.files.matrix import Kind, Matrix
 from fbdmpi.files.nexus import Command
-from fbdmpi.files.sites import Mask, format_sites, parse_sites
+from fbdmpi.files.sites import Mask, format_sites, parse_sites, site_text
 from fbdmpi.files.text import NOT_SUPPORTED, QUOTED, suggestion, underscored, unquote
 from fbdmpi.importing.draft import call
 from fbdmpi.importing.mrbayes.lists import key_of, members
 from fbdmpi.importing.mrbayes.settings import LINKS, LSET, OLD_NAMES, PRSET, RATE_PRIORS, RATES, Settings
 from fbdmpi.importing.mrbayes.words import Option, full_word, options
-from fbdmpi.importing.site_text import site_text
 
 MOST_PARTS = 1000
 _DEFINITION = re.compile(rf"\s*({QUOTED}|[^\s=]+)(?:\s+([^\s=]+))?\s*=(.*)", re.DOTALL)
