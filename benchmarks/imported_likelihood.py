@@ -19,7 +19,7 @@ import typer
 from benchmarks import tables
 from benchmarks.published import mrbayes_texts
 from fbdmpi.analysis import plain
-from fbdmpi.analysis.load import resolve_document
+from fbdmpi.analysis.build import resolve_document
 from fbdmpi.engine.likelihood import kernels
 from fbdmpi.files.matrix import STATE_NAMES, Kind
 from fbdmpi.files.nexus import statements

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from fbdmpi.errors import InputError
 from fbdmpi.runs import launch
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 
 if TYPE_CHECKING:
     from fbdmpi.analysis.plain import Analysis
@@ -47,7 +47,7 @@ def build(content: Mapping[str, Any], folder: Path | str = ".", **options: Unpac
     """An analysis from the keys of an analysis file. Paths in it are relative to `folder`."""
     import yaml
 
-    from fbdmpi.analysis.load import build_analysis
+    from fbdmpi.analysis.build import build_analysis
 
     text = yaml.safe_dump(_plain(content), sort_keys=False, allow_unicode=True)
     return build_analysis(text, "the built analysis", Path(folder), **options)
@@ -139,14 +139,12 @@ def export(run: Store | Path | str, out: Path | str, *, trees: bool = True, ever
     from fbdmpi.store.reader import Store
     from fbdmpi.summaries.export import export as write
 
-    if every < 1:
-        raise InputError(f"every is {every}. Give a whole number of 1 or more.")
     return write(run if isinstance(run, Store) else Store(Path(run)), Path(out), trees, every)
 
 
 def compare(results: Sequence[Result], ancestors: Iterable[Sequence[str]] = ()) -> Table:
     """The ages of several runs in one table, a row for each clade and run."""
-    from fbdmpi.summaries.comparison import Comparison
+    from fbdmpi.comparison import Comparison
 
     return Comparison(results, ancestors).table()
 

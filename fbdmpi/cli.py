@@ -10,6 +10,7 @@ from pathlib import Path
 import typer
 
 from fbdmpi import commands
+from fbdmpi.environment import ONE_THREAD
 from fbdmpi.errors import InputError
 from fbdmpi.runs import launch
 
@@ -26,10 +27,7 @@ for name in (found.name for found in pkgutil.iter_modules(commands.__path__)):
 
 
 def main() -> None:
-    # The matrices are tiny, so more threads would only spin. This must precede the import of NumPy.
-    for library in ("OMP", "OPENBLAS", "MKL"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
-    os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+    os.environ.update(ONE_THREAD)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale cannot show must not end a run
         sys.stdout.reconfigure(errors="backslashreplace")
     if launch.launcher_rank():  # bad input is the same on every rank, and one message is enough

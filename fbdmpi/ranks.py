@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from fbdmpi.api import sample
+from fbdmpi.environment import ONE_THREAD
 from fbdmpi.errors import InputError
 from fbdmpi.runs import launch
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 
 TASK, REFUSAL = "task.pickle", "refusal.txt"
 
@@ -41,5 +42,5 @@ if __name__ == "__main__":
     import os
     import sys
 
-    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+    os.environ.update(ONE_THREAD)
     sys.exit(_rank(Path(sys.argv[1])))

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fbdmpi.api import export
 from fbdmpi.errors import InputError
 from fbdmpi.store.reader import Store
 from fbdmpi.summaries import result_tables
 from fbdmpi.summaries.choices import Taxa, burn_in_samples, extant_taxa, find_taxa
 from fbdmpi.summaries.clade_counts import CladeCounts
-from fbdmpi.summaries.output import write_files
+from fbdmpi.summaries.export import export
+from fbdmpi.summaries.output import Leftovers, write_files
 from fbdmpi.summaries.posterior import Posterior, read_posterior
 from fbdmpi.summaries.summary import Summary, summarize
 from fbdmpi.summaries.summary_tree import METHODS, Method, SummaryTree, summary_tree
@@ -37,14 +37,12 @@ class Result:
 
     def __init__(self, folder: Path | str, burn_in: float | str | None = None) -> None:
         self.store = Store(Path(folder))
-        self.analysis, total = self.store.header.analysis, self.store.checkpoint.samples
+        self.analysis, total = self.store.analysis, self.store.checkpoint.samples
         if not total:
             raise InputError(f"{folder} has no samples yet. Let `fbdmpi run` reach its first checkpoint.")
         self._chosen_burn_in = None if burn_in is None else burn_in_samples(burn_in, total)
         self.burn_in = total // BURN_IN_PARTS if self._chosen_burn_in is None else self._chosen_burn_in
         self.name = self.store.folder.resolve().name.removesuffix(".run")
-        labels = self.store.checkpoint.state.time_labels
-        self.time_unit, self.time_offset = labels or (self.analysis.time_unit, self.analysis.time_offset)
         self._everyone, self.extant = tuple(range(len(self.analysis.taxa))), extant_taxa(self.analysis)
         self._counts: dict[tuple[int, ...], CladeCounts] = {}
         self._summary_trees: dict[tuple[Method, tuple[int, ...]], SummaryTree] = {}
@@ -55,8 +53,7 @@ class Result:
     @property
     def unit(self) -> str:
         """For the end of a heading, such as " (Ma)"."""
-        offset = f"; 0 is {self.time_offset:g} {self.time_unit} ago" if self.time_offset else ""
-        return f" ({self.time_unit}{offset})" if self.time_unit else ""
+        return self.analysis.time_label
 
     @property
     def basis(self) -> str:
@@ -157,7 +154,7 @@ class Result:
                 nodes = result_tables.node_table(tree, self.clade_names(tree), self.unit, self.verdict)
                 tables[f"{method}{suffix}_nodes"] = nodes
         files |= {f"{name}.tsv": table.tsv() for name, table in tables.items() if len(table)}
-        return write_files(Path(out), files, self.store.identity)
+        return write_files(Path(out), files, self.store.identity, Leftovers("parameters.tsv", ("*_subset*",)))
 
     def figure(self, name: str, method: Method = "consensus") -> Figure:
         """A figure of the report, by the stem of its file: "tree", "extant_tree", "rates", "lineages", ..."""
@@ -167,7 +164,7 @@ class Result:
 
     def export(self, out: Path | str, trees: bool = True, every: int = 1) -> list[Path]:
         """Writes every sample as Tracer logs and NEXUS trees."""
-        return export(self.store, out, trees=trees, every=every)
+        return export(self.store, Path(out), trees, every)
 
     def to_arviz(self) -> Any:
         """The samples after the burn-in as ArviZ's `xarray.DataTree`, with a chain for each run."""

@@ -27,7 +27,7 @@ from store.made_up import contents
 
 from fbdmpi.errors import InputError
 from fbdmpi.runs import launch
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 
 
 @pytest.fixture(autouse=True)

@@ -2,8 +2,10 @@
 
 import os
 
+from fbdmpi.environment import ONE_THREAD
+
 # One core, as in a run. This must precede the import of NumPy.
-os.environ.update({f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")})
+os.environ.update(ONE_THREAD)
 
 import typer
 

@@ -3,13 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+from fbdmpi.analysis.build import build_analysis, resolve_document
 from fbdmpi.analysis.plain import Analysis
-from fbdmpi.analysis.refusal import Refusal
-from fbdmpi.analysis.resolve import resolve
-from fbdmpi.analysis.schema.file import AnalysisFile
 from fbdmpi.errors import InputError
 from fbdmpi.files.data import is_matrix
-from fbdmpi.files.document import Document, parse_document
 from fbdmpi.files.text import read_text
 from fbdmpi.importing.draft import Draft
 from fbdmpi.importing.mrbayes.block import Block
@@ -33,15 +30,3 @@ def load_analysis(path: Path, **overrides: object) -> Analysis:
             f"`fbdmpi init {path} TABLE` writes an analysis from data and a table of ages."
         )
     return build_analysis(text, str(path), path.parent, **overrides)
-
-
-def build_analysis(text: str, source: str, folder: Path, **overrides: object) -> Analysis:
-    """From YAML text. `source` names it in messages, and its paths are relative to `folder`."""
-    return resolve_document(parse_document(text, source), folder, overrides)
-
-
-def resolve_document(document: Document, folder: Path, overrides: dict[str, object]) -> Analysis:
-    try:
-        return resolve(AnalysisFile.read(document.content), document, folder, overrides)
-    except Refusal as refusal:
-        raise InputError(f"{document.place(refusal.keys)}: {refusal}") from None

@@ -7,8 +7,8 @@ from fbdmpi.calibrations.effective import has_likelihood
 from fbdmpi.calibrations.review import review
 from fbdmpi.calibrations.samples import Stopped
 from fbdmpi.calibrations.tables import print_review
-from fbdmpi.runs.progress import say
-from fbdmpi.runs.stop import Stop
+from fbdmpi.console import say
+from fbdmpi.stop import Stop
 from fbdmpi.store.reader import Store
 
 
@@ -19,6 +19,13 @@ def report_calibrations(store: Store, console: Console, stop: Stop) -> None:
         found = review(store, stop=stop)
     except Stopped:
         say(console, f"No time was left to check the calibrations: `fbdmpi calibrations {store.folder}` does it.")
+        return
+    except Exception as error:  # the samples are sound, and a job must not seem to have failed
+        say(
+            console,
+            f"The run is finished and saved, but the check of its calibrations failed ({type(error).__name__}: "
+            f"{error}). `fbdmpi calibrations {store.folder}` tries it again.",
+        )
         return
     if found:
         console.print()

@@ -14,7 +14,7 @@ from fbdmpi.calibrations.effective import has_likelihood
 from fbdmpi.calibrations.omission import Omitting, last_state
 from fbdmpi.calibrations.tail import Tail, level_for, tail_of
 from fbdmpi.model.chain import Chain
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 from fbdmpi.store.reader import Store
 
 WARM_UP, FIRST_SAMPLES = 16, 40

@@ -9,7 +9,7 @@ from fbdmpi.calibrations import cache, samples
 from fbdmpi.calibrations.calibration import calibrations_of
 from fbdmpi.calibrations.samples import MOST_SAMPLES, Draws, Reals
 from fbdmpi.model.chain import Chain
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 from fbdmpi.store.reader import Store
 
 CHAINS = 2

@@ -13,9 +13,9 @@ MOST_PANELS = 48
 ASKED, PRIOR, POSTERIOR, OMITTED = "#222222", "#E69F00", "#0072B2", "#CC3311"
 
 
-def draw(review: Review, unit: str | None = None) -> Figure:
+def draw(review: Review) -> Figure:
     """Of very many calibrations, it shows those in conflict and those whose prior is furthest from what was asked."""
-    nodes, unit = list(review.nodes), review.unit if unit is None else unit
+    nodes = list(review.nodes)
     if len(nodes) > MOST_PANELS:
         nodes = sorted(nodes, key=lambda node: (not (node.check and node.check.is_alarm), -node.shift))[:MOST_PANELS]
     columns = min(len(nodes), 3)
@@ -24,13 +24,13 @@ def draw(review: Review, unit: str | None = None) -> Figure:
     legend: dict[str, Artist] = {}
     for place, node in enumerate(nodes, 1):
         axes = figure.add_subplot(lines, columns, place)
-        _panel(axes, node, unit)
+        _panel(axes, node, review.time_label)
         legend |= {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
     figure.legend(list(legend.values()), list(legend), loc="outside upper center", ncols=4, frameon=False)
     return figure
 
 
-def _panel(axes: Axes, node: NodeReview, unit: str) -> None:
+def _panel(axes: Axes, node: NodeReview, time_label: str) -> None:
     low, high = _limits(node)
     if node.calibration.is_fixed:
         axes.axvline(node.asked.median, color=ASKED, label="asked for")
@@ -45,7 +45,7 @@ def _panel(axes: Axes, node: NodeReview, unit: str) -> None:
     if node.check and node.check.is_alarm:
         axes.axvspan(*node.check.ages[1:], color=OMITTED, alpha=0.15, linewidth=0, label="without it (95%)")
     axes.set_title(node.name, fontsize=10, parse_math=False)
-    axes.set_xlabel(f"Age ({unit})" if unit else "Age", parse_math=False)
+    axes.set_xlabel(f"Age{time_label}", parse_math=False)
     axes.set(xlim=(high, low), yticks=[])
     axes.set_ylim(bottom=0)
     axes.spines[["left", "top", "right"]].set_visible(False)

@@ -20,7 +20,8 @@ from fbdmpi.engine.moves.ages import Age
 from fbdmpi.engine.moves.move import Move
 from fbdmpi.engine.moves.stretch import Stretch
 from fbdmpi.model.chain import Chain
-from fbdmpi.runs.stop import Stop
+from fbdmpi.model.resuming import OtherSampler, require_last_sample, resume
+from fbdmpi.stop import Stop
 from fbdmpi.store.reader import Store
 
 PAST_THE_FITS = 1000  # advances; the substitution models are at their posterior already
@@ -28,18 +29,23 @@ EXTRA_ROUNDS = 10  # of moves for each sample, shared among the watched nodes
 
 
 def last_state(store: Store, stop: Stop) -> Chain:
-    """The first run's cold chain."""
+    """The first run's cold chain. If this version cannot read its state, a new one that has warmed up on its tree."""
     samples.heed(stop)
-    analysis, last = store.header.analysis, next(store.blocks(store.checkpoint.samples - 1))
-    seed = np.random.SeedSequence(analysis.settings.seed, spawn_key=(samples.CONFLICT_STREAM,))
-    chain = Chain(analysis, TimeTree(last.parent[0, -1].copy(), last.age[0, -1].copy()), seed)
-    snapshot, fresh = store.checkpoint.state.chains[0].snapshot, chain.snapshot()
-    if snapshot["position"].shape != fresh["position"].shape:  # another version's sampler wrote it
+    analysis, state = store.header.analysis, store.checkpoint.state
+    last = next(store.blocks(store.checkpoint.samples - 1))
+
+    def on_the_last_tree() -> Chain:
+        seed = np.random.SeedSequence(analysis.settings.seed, spawn_key=(samples.CONFLICT_STREAM,))
+        return Chain(analysis, TimeTree(last.parent[0, -1].copy(), last.age[0, -1].copy()), seed)
+
+    chain = on_the_last_tree()
+    try:
+        resume(chain, state.chains[0].snapshot, state.chains[0].acceptance)
+        if state.retuning is None:
+            require_last_sample(chain, store.header.columns, last.values[0, -1])
+    except OtherSampler:
+        chain = on_the_last_tree()
         samples.warm_up(chain, chain.warmup_samples, stop)
-    elif all(name in snapshot and snapshot[name].shape == fresh[name].shape for name in fresh):
-        chain.restore(snapshot)
-    else:
-        chain.move_to(np.asarray(snapshot["position"], float))
     return chain
 
 

@@ -16,7 +16,7 @@ from fbdmpi.calibrations.delta import delta
 from fbdmpi.calibrations.effective import has_likelihood, prior_draws
 from fbdmpi.calibrations.samples import Reals
 from fbdmpi.errors import InputError
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 from fbdmpi.store.reader import Store
 
 LEVELS = (0.5, 0.025, 0.975)
@@ -53,7 +53,7 @@ class Review:
     nodes: tuple[NodeReview, ...]
     delta: float
     conflict_check: ConflictCheck | None
-    unit: str
+    time_label: str
 
     @property
     def conflicts(self) -> tuple[Check, ...]:
@@ -74,7 +74,7 @@ class Review:
 def review(run: Store | Path | str, effort: int = 1, stop: Stop | None = None) -> Review | None:
     """None if the analysis has no calibration. `effort` multiplies the samples that the diagnostics take."""
     store, stop = run if isinstance(run, Store) else Store(Path(run)), stop or Stop()
-    analysis = store.header.analysis
+    analysis = store.analysis
     if effort < 1:
         raise InputError(f"effort is {effort}. Give a whole number of 1 or more.")
     if not (calibrations := calibrations_of(analysis)):
@@ -86,11 +86,10 @@ def review(run: Store | Path | str, effort: int = 1, stop: Stop | None = None) -
         _node(each.name, each.prior, before, after, checks.get(each.name))
         for each, before, after in zip(calibrations, prior, posterior, strict=True)
     )
-    unit, _ = store.checkpoint.state.time_labels or (analysis.time_unit, 0)
     if len(calibrations) == 1:
-        return Review(nodes, 0.0, found, unit)
+        return Review(nodes, 0.0, found, analysis.time_label)
     trees = np.concatenate([np.concatenate(block.parent) for block in samples.thinned(store, TREES_FOR_DELTA)])
-    return Review(nodes, delta(calibrations, trees), found, unit)
+    return Review(nodes, delta(calibrations, trees), found, analysis.time_label)
 
 
 def _node(name: str, calibration: Prior, prior: Reals, posterior: Reals, check: Check | None) -> NodeReview:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fbdmpi.calibrations.calibration import Calibration, ages_of
 from fbdmpi.errors import InputError
 from fbdmpi.model.chain import Chain
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 from fbdmpi.store.reader import Store
 from fbdmpi.store.records import Block
 from fbdmpi.summaries.convergence import mixing_of

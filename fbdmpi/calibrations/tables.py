@@ -1,13 +1,12 @@
 """A review as a table. Every name goes in as `Text`, so none is read as markup."""
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from fbdmpi.calibrations.findings import findings, p_text
 from fbdmpi.calibrations.review import Review, Spread
-from fbdmpi.summaries.tables import number
+from fbdmpi.console import grid, say
+from fbdmpi.summaries.table import number
 
 
 def rows(review: Review) -> list[list[str]]:
@@ -23,14 +22,9 @@ def print_review(review: Review, console: Console) -> None:
     header, *body = rows(review)
     if sum(max(map(len, column)) + 3 for column in zip(header, *body, strict=True)) > console.width:
         body = [[name, *map(_on_two_lines, cells)] for name, *cells in body]
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, safe_box=True, collapse_padding=True)
-    for place, heading in enumerate(header):
-        table.add_column(heading, justify="right" if place else "left", overflow="fold")
-    for row, node in zip(body, review.nodes, strict=True):
-        table.add_row(*map(Text, row), style="red" if node.check and node.check.is_alarm else None)
-    console.print(table)
-    unit = f" in {review.unit}" if review.unit else ""
-    console.print(Text(f"\nMedians{unit} ± Monte Carlo error, and central 95% intervals."), soft_wrap=True)
+    styles = ("red" if node.check and node.check.is_alarm else "" for node in review.nodes)
+    console.print(grid(header, [place > 0 for place in range(len(header))], body, styles, is_tight=True))
+    say(console, f"\nMedians{review.time_label} ± Monte Carlo error, and central 95% intervals.")
     for text, is_alarm in findings(review):
         console.print(Text(text, "bold red" if is_alarm else ""), soft_wrap=True)
 

@@ -1,5 +1,6 @@
 """`fbdmpi calibrations`."""
 
+import io
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +18,7 @@ def command(
     """Compare calibrations with prior and posterior, and name conflicts."""
     from fbdmpi.calibrations.review import review
     from fbdmpi.calibrations.tables import print_review
-    from fbdmpi.runs.progress import say, standard_console
+    from fbdmpi.console import say, standard_console
     from fbdmpi.store.reader import Store
 
     if plot and (plot.suffix.lower() not in (".pdf", ".svg", ".png") or not plot.parent.is_dir()):
@@ -31,6 +32,8 @@ def command(
     print_review(found, console)
     if plot:
         from fbdmpi.calibrations.figure import draw
+        from fbdmpi.summaries.output import write_files
 
-        draw(found).savefig(plot)
+        draw(found).savefig(image := io.BytesIO(), format=plot.suffix[1:].lower())
+        write_files(plot.parent, {plot.name: image.getvalue()}, store.identity, option="--plot")
         say(console, f"Wrote {plot}.")

@@ -13,6 +13,7 @@ from fbdmpi.runs import launch
 
 Formula = StrEnum("Formula", ["log", "product", "minimum"])
 TooYoung = StrEnum("TooYoung", ["auto", "reject", "drop"])
+BEST = 10
 
 
 def command(
@@ -37,7 +38,7 @@ def command(
             help="A node no older than its fossil rejects the dating, or is dropped from all.",
         ),
     ] = TooYoung.auto,
-    best: Annotated[int, Option(min=1, metavar="N", help="Datings in the consensus.")] = 10,
+    best: Annotated[int, Option(min=1, metavar="N", help="Datings in the consensus.")] = BEST,
     scale: Annotated[
         list[str] | None, Option(metavar="[DATING=]X", help="Multiply ages by X: 100 for units of 100 Myr.")
     ] = None,
@@ -61,9 +62,22 @@ def command(
     the same command resumes it.
     """
     settings = {"seed": seed, "until_ess": until_ess, "samples": samples, "max_time": max_time}
-    of_sweep = {**settings, "by_partition": by_partition or None, "largest_subset": largest_subset}
-    if not sweep and (given := [name for name, value in of_sweep.items() if value is not None]):
-        raise InputError(f"--{given[0].replace('_', '-')} belongs to a sweep. Add --sweep ANALYSIS, or leave it out.")
+    if not sweep:
+        given = {name: value is not None for name, value in settings.items()}
+        _refuse(
+            "belongs to a sweep. Add --sweep ANALYSIS",
+            **given,
+            by_partition=by_partition,
+            largest_subset=largest_subset,
+            ranks=ranks > 1,
+        )
+    if by_partition:
+        _refuse("has no use with --by-partition. Remove that", largest_subset=largest_subset)
+    if not datings:
+        _refuse(f"belongs to a tree or a run. Name one after {record}", offset=offset)
+    if not (datings or sweep):
+        changed = {"formula": formula != Formula.log, "too_young": too_young != TooYoung.auto, "best": best != BEST}
+        _refuse(f"needs a dating to score. Name some after {record}", nodes=nodes, scale=scale, **changed)
     stop = launch.stop_for_this_process() if sweep else None
     if stop and ranks > 1 and launch.launcher_size() == 1:
         raise typer.Exit(launch.start_ranks(ranks, sys.argv[1:], stop))
@@ -86,3 +100,9 @@ def command(
     with launched_team() as team:
         finished = carry_out(job, team, stop)
     raise typer.Exit(launch.FINISHED if finished else launch.STOPPED)
+
+
+def _refuse(reason: str, **options: object) -> None:
+    """Any of these that was given would have no effect."""
+    if given := [name for name, value in options.items() if value]:
+        raise InputError(f"--{given[0].replace('_', '-')} {reason}, or leave it out.")

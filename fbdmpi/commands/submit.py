@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from fbdmpi.commands import AnalysisFile
-from fbdmpi.commands.job import CONTEXT_SETTINGS, Launcher, Mpi, RunOptions
+from fbdmpi.commands.job import CONTEXT_SETTINGS, Launcher, Mpi, RunOptions, read_request
 from fbdmpi.commands.run import option_seconds
 from fbdmpi.errors import InputError
 
@@ -37,7 +37,6 @@ def command(
     """
     from fbdmpi.analysis.load import load_analysis
     from fbdmpi.cluster import slurm
-    from fbdmpi.cluster.request import read_request
     from fbdmpi.cluster.script import batch_script, save
 
     arguments = [str(analysis), *(run_options or [])]

@@ -38,7 +38,7 @@ def command(
     """Print and write tables of parameters, clade ages and fossils, and write summary trees."""
     from rich.text import Text
 
-    from fbdmpi.runs.progress import say, standard_console
+    from fbdmpi.console import say, standard_console
     from fbdmpi.summaries.result_tables import is_main
 
     result, console = fbdmpi.Result(folder, burn_in), standard_console()

@@ -120,10 +120,10 @@ def _of_run(folder: Path, scale: float, offset: float) -> Dating:
     from fbdmpi.store.records import join
 
     store = Store(folder)
-    analysis, state = store.header.analysis, store.checkpoint.state
+    analysis, state = store.analysis, store.checkpoint.state
     size = 2 * len(analysis.taxa) - 1
     block = join(list(thinned(store, min(MOST_TREES, MOST_NODES // size) // state.settings.runs)), axis=1)
-    unit, present = state.time_labels or (analysis.time_unit, analysis.time_offset)
+    unit, present = analysis.time_unit, analysis.time_offset
     notes = list(store.warnings)
     if scale == 1 and unit.lower() not in ("", "ma", "my", "myr", "mya"):
         notes.append(f"{folder} counts time in {unit}. If the fossils do not, give --scale.")

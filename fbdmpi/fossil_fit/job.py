@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rich.console import Console
 
 from fbdmpi.analysis.plain import Analysis
+from fbdmpi.console import say, standard_console
 from fbdmpi.errors import InputError
 from fbdmpi.fossil_fit.datings import Dating, Names, read_dating
 from fbdmpi.fossil_fit.mean_tree import consensus
@@ -19,9 +20,8 @@ from fbdmpi.fossil_fit.nodes import Node, calibrated_nodes, read_nodes
 from fbdmpi.fossil_fit.plans import Plan, by_partition, by_subset, with_soft_minima
 from fbdmpi.fossil_fit.ranking import Formula, TooYoung, rank
 from fbdmpi.fossil_fit.record import read_record
-from fbdmpi.runs.progress import say, standard_console
-from fbdmpi.runs.stop import Stop
 from fbdmpi.runs.team import Team
+from fbdmpi.stop import Stop
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,11 @@ class Job:
             raise InputError("--scale: give a number above 0.")
         return scale
 
+    def offset_of(self, dating: Path) -> float:
+        return _value("--offset", self.offsets, dating, self.datings, 0.0)
+
     def reader(self, path: Path) -> Callable[[], Dating]:
-        return partial(read_dating, path, self.scale_of(path), _value("--offset", self.offsets, path, self.datings, 0))
+        return partial(read_dating, path, self.scale_of(path), self.offset_of(path))
 
 
 @dataclass
@@ -125,9 +128,9 @@ def _analysis(request: SweepRequest | None, stop: Stop) -> Analysis | None:
 
 def _enter(job: Job, analysis: Analysis | None) -> _Field:
     if not job.sources:
-        if job.nodes:
-            raise InputError(f"--nodes {job.nodes}: there is no dating to score. Name some after {job.record}.")
         return _Field()
+    for source in job.sources:
+        job.scale_of(source)  # a sweep may not need it until something has been written
     entered = _Field(_nodes(job, analysis))
     for path in dict.fromkeys(job.datings):
         dating = (reader := job.reader(path))()
@@ -153,7 +156,7 @@ def _nodes(job: Job, analysis: Analysis | None) -> tuple[Node, ...]:
     if folder := next(filter(Path.is_dir, job.datings), None):
         from fbdmpi.store.reader import Store
 
-        return calibrated_nodes(Store(folder).header.analysis, job.scale_of(folder))
+        return calibrated_nodes(Store(folder).analysis, job.scale_of(folder), job.offset_of(folder))
     raise InputError("To score trees, give --nodes: a table with the columns node, fossil_age and taxa.")
 
 

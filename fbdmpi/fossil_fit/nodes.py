@@ -47,13 +47,14 @@ def _node(row: dict[str, str], place: str) -> Node:
     return Node(underscored(row["node"]), age_in(row, "fossil_age", place), tuple(taxa), part == "stem")
 
 
-def calibrated_nodes(analysis: Analysis, scale: float = 1.0) -> tuple[Node, ...]:
-    """The calibrations of clades that have a minimum, which stands for the fossil's age."""
+def calibrated_nodes(analysis: Analysis, scale: float = 1.0, offset: float = 0.0) -> tuple[Node, ...]:
+    """The calibrations of clades that have a minimum, which stands for the fossil's age. It is scaled as ages are."""
     nodes: dict[str, Node] = {}
     with_minimum = [each for each in calibrations_of(analysis) if each.clade and each.minimum > 0]
     for each in sorted(with_minimum, key=lambda each: each.minimum):
         taxa = tuple(analysis.taxa[taxon].name for taxon in each.taxa)
-        nodes[each.name] = Node(str(each.clade), (each.minimum + analysis.time_offset) * scale, taxa, each.on_stem)
+        age = (each.minimum + analysis.time_offset) * scale + offset
+        nodes[each.name] = Node(str(each.clade), age, taxa, each.on_stem)
     if not nodes:
         raise InputError(f"{analysis.source}: no clade has a minimum age. Give the nodes and their fossils as --nodes.")
     return tuple(nodes.values())

@@ -1,6 +1,5 @@
 """What `fbdmpi fossil-fit` prints, and the files of its output folder."""
 
-import csv
 import io
 import math
 from collections.abc import Iterable, Sequence
@@ -8,23 +7,22 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from rich import box
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
+from fbdmpi.console import grid, say
 from fbdmpi.files.text import some
 from fbdmpi.fossil_fit.figures import draw_ranking, draw_rate
 from fbdmpi.fossil_fit.mean_tree import Consensus
 from fbdmpi.fossil_fit.ranking import FORMULAS, Ranking, Score
 from fbdmpi.fossil_fit.rate import FossilizationRate
 from fbdmpi.fossil_fit.record import Record
-from fbdmpi.runs.progress import say
-from fbdmpi.summaries.output import write_files
-from fbdmpi.summaries.table import tsv_cell
+from fbdmpi.summaries.output import Leftovers, write_files
+from fbdmpi.summaries.table import tsv_text
 
 MOST_SHOWN = 20
 FEW_LINEAGES = 30
+OF_A_RANKING = Leftovers("ranking.tsv", ("ranking.pdf", "ranking.svg", "consensus.tsv", "consensus.tre"))
+OF_A_RATE = Leftovers("rate.tsv", ("ranking.tsv", "parts.tsv", *OF_A_RANKING.patterns))
 
 Row = Sequence[str | float]
 Files = dict[str, str | bytes]
@@ -34,10 +32,10 @@ def write_rate(record: Record, rate: FossilizationRate, out: Path, console: Cons
     lineages = ((each.name, each.min_age, each.max_age) for each in record.lineages)
     steps = zip(rate.breaks[:-1], rate.breaks[1:], rate.values, rate.counts, strict=True)
     files: Files = {
-        "ghost_lineages.tsv": _tsv(("name", "min_age", "max_age"), lineages),
-        "rate.tsv": _tsv(("from_age", "to_age", "rate", "ghost_lineages"), steps),
+        "ghost_lineages.tsv": tsv_text(("name", "min_age", "max_age"), lineages),
+        "rate.tsv": tsv_text(("from_age", "to_age", "rate", "ghost_lineages"), steps),
     }
-    _write(files | _images("rate", draw_rate(rate)), out, console)
+    _write(files | _images("rate", draw_rate(rate)), OF_A_RATE, out, console)
     say(console, record.description)
     gaps = [f"{rate.breaks[step]:g} to {rate.breaks[step + 1]:g}" for step in np.flatnonzero(rate.counts == 0)]
     say(
@@ -61,8 +59,8 @@ def write_ranking(
     ]
     parts = ((score.name, *row) for score in ranking.scores for row in _parts(ranking, score))
     files: Files = {
-        "ranking.tsv": _tsv(header, places),
-        "parts.tsv": _tsv(("dating", "node", "fossil_age", "age", "f", "part"), parts),
+        "ranking.tsv": tsv_text(header, places),
+        "parts.tsv": tsv_text(("dating", "node", "fossil_age", "age", "f", "part"), parts),
     }
     shown = len(header) - (len(ranking.accepted) == len(places))
     _print(console, ("Rank", "Dating", "Score", "Rejected for")[:shown], [row[:shown] for row in places])
@@ -80,12 +78,12 @@ def write_ranking(
     console.print()
     for line in (*(f"Note: {note}" for note in notes), *_remarks(ranking)):
         say(console, line)
-    _write(files, out, console)
+    _write(files, OF_A_RANKING, out, console)
 
 
 def _consensus(ranking: Ranking, means: list[float], tree: Consensus) -> Files:
     rows = ((node.title, node.fossil_age, mean) for node, mean in zip(ranking.nodes, means, strict=True))
-    return {"consensus.tsv": _tsv(("node", "fossil_age", "age"), rows), "consensus.tre": tree.newick() + "\n"}
+    return {"consensus.tsv": tsv_text(("node", "fossil_age", "age"), rows), "consensus.tre": tree.newick() + "\n"}
 
 
 def _remarks(ranking: Ranking) -> Iterable[str]:
@@ -105,8 +103,8 @@ def _parts(ranking: Ranking, score: Score) -> list[Row]:
     return [(node.title, node.fossil_age, *numbers) for node, *numbers in columns]
 
 
-def _write(files: Files, out: Path, console: Console) -> None:
-    write_files(out, files, "fossil-fit")
+def _write(files: Files, leftovers: Leftovers, out: Path, console: Console) -> None:
+    write_files(out, files, "fossil-fit", leftovers)
     say(console, f"Wrote to {out}: {', '.join(files)}")
 
 
@@ -117,20 +115,11 @@ def _images(stem: str, figure: Figure) -> Files:
     return {f"{stem}.{kind}": stream.getvalue() for kind, stream in streams.items()}
 
 
-def _tsv(header: Sequence[str], rows: Iterable[Row]) -> str:
-    stream = io.StringIO()
-    cells = ((tsv_cell(x if isinstance(x, str) or not math.isnan(x) else None) for x in row) for row in rows)
-    csv.writer(stream, "excel-tab", lineterminator="\n").writerows([header, *cells])
-    return stream.getvalue()
-
-
 def _print(console: Console, header: Sequence[str], rows: Sequence[Row]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, safe_box=True)
-    for heading, value in zip(header, rows[0], strict=True):
-        table.add_column(heading, justify="left" if isinstance(value, str) else "right", overflow="fold")
-    for row in rows[:MOST_SHOWN]:
-        table.add_row(*(Text(x if isinstance(x, str) else "-" if math.isnan(x) else f"{x:.5g}") for x in row))
+    cells = (
+        [x if isinstance(x, str) else "-" if math.isnan(x) else f"{x:.5g}" for x in row] for row in rows[:MOST_SHOWN]
+    )
     console.print()
-    console.print(table)
+    console.print(grid(header, [not isinstance(value, str) for value in rows[0]], cells))
     if len(rows) > MOST_SHOWN:
         say(console, f"The files have {len(rows) - MOST_SHOWN:,} more rows.")

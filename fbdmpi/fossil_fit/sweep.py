@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from rich.console import Console
 
+from fbdmpi.console import say
 from fbdmpi.errors import InputError
 from fbdmpi.fossil_fit.datings import read_dating
 from fbdmpi.fossil_fit.nodes import Node
 from fbdmpi.fossil_fit.plans import Plan
-from fbdmpi.runs.progress import say
 from fbdmpi.runs.run import run
-from fbdmpi.runs.stop import Stop
 from fbdmpi.runs.team import Team
+from fbdmpi.stop import Stop
 
 
 @dataclass(frozen=True, eq=False)

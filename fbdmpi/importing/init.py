@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fbdmpi.analysis.load import load_analysis, resolve_document
+from fbdmpi.analysis.build import build_analysis, resolve_document
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.errors import InputError
 from fbdmpi.files.text import read_text, some
@@ -34,7 +34,7 @@ def init(paths: list[Path], out: Path, unlisted_taxa: str | None = None) -> str:
     with out.open("x", encoding="utf-8") as file:
         file.write(yaml_text(draft, f"Written by `fbdmpi init` from {some((path.name for path in paths), 10)}."))
     try:
-        analysis = load_analysis(out)
+        analysis = build_analysis(read_text(out), str(out), out.parent)
     except InputError as error:  # the cure, such as `rename`, may be a key of the new file
         raise InputError(f"{out} was written, but cannot run until this is mended. {error}") from None
     notes = [f"Note: {note}" for note in (*draft.notes, *analysis.notes) if "its MrBayes block is not" not in note]

@@ -82,8 +82,9 @@ def text_width(text: str, size: float) -> float:
 
 
 def label(name: str, most: int = 70) -> str:
-    """A taxon's or a clade's name as it is printed."""
-    return (name if len(name) <= most else f"{name[: most - 1]}…").replace("_", " ")
+    """A taxon's or a clade's name as it is printed. A long one keeps its end, which often tells it from the next."""
+    end = most // 3
+    return (name if len(name) <= most else f"{name[: most - end - 1]}…{name[-end:]}").replace("_", " ")
 
 
 def panels(

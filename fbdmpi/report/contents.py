@@ -18,8 +18,8 @@ from fbdmpi.report.time_scale import CREDIT, TimeScale
 from fbdmpi.report.tree_figure import MOST_NAMED, tree_figure
 from fbdmpi.result import Result
 from fbdmpi.summaries import curves
+from fbdmpi.summaries.result_tables import age_columns
 from fbdmpi.summaries.summary_tree import METHODS, Method
-from fbdmpi.summaries.tables import age_columns
 from fbdmpi.summaries.verdict import Verdict
 
 MOST_AGES = 60  # rows of a figure
@@ -51,7 +51,7 @@ def figure(result: Result, name: str, method: Method) -> Figure:
 
 
 def time_scale(result: Result) -> TimeScale:
-    return TimeScale(result.time_unit, result.time_offset, f"Age{result.unit}")
+    return TimeScale(result.analysis.time_unit, result.analysis.time_offset, f"Age{result.unit}")
 
 
 def plates(result: Result, method: Method, calibrations: Review | None, prior: bool = True) -> Iterator[Plate]:
@@ -111,13 +111,14 @@ def _time_axis(result: Result) -> tuple[TimeScale, float, float]:
     return time_scale(result), *curves.extent(result.posterior.few_trees)
 
 
-def _rates(result: Result) -> dict[str, curves.Curve]:
+def _rates(result: Result) -> list[tuple[str, curves.Curve]]:
+    """With their titles, which may be alike."""
     analysis, per = result.analysis, time_scale(result).duration
     samples = dict(zip(result.store.header.columns, (trace.ravel() for trace in result.traces.columns()), strict=True))
     process = curves.process_rates(analysis, samples, _time_axis(result)[2])
-    found = {f"{name.capitalize()} (per lineage per {per})": curve for name, curve in process.items()}
+    found = [(f"{name.capitalize()} (per lineage per {per})", curve) for name, curve in process.items()]
     for name, curve in curves.clock_rates(analysis, result.posterior).items():
-        found[f"{canvas.label(name, 14) or 'Clock'} (substitutions per site per {per})"] = curve
+        found.append((f"{canvas.label(name, 14) or 'Clock'} (substitutions per site per {per})", curve))
     return found
 
 

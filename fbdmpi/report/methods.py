@@ -2,16 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import resources
 
 import numpy as np
 
 from fbdmpi.analysis.describe.partitions import model_name
-from fbdmpi.analysis.plain import Analysis, BirthDeath, FossilizedBirthDeath, Partition, Prior
+from fbdmpi.analysis.plain import Analysis, BirthDeath, FossilizedBirthDeath, Partition, Prior, Taxon
 from fbdmpi.analysis.priors.text import format_number, format_prior
 from fbdmpi.calibrations.review import Review
+from fbdmpi.files.text import counted
 from fbdmpi.result import Result
 from fbdmpi.summaries.summary_tree import METHODS, Method
 
@@ -39,7 +40,7 @@ class Methods:
 
 
 def methods(result: Result, method: Method, review: Review | None = None) -> Methods:
-    analysis = replace(result.analysis, time_unit=result.time_unit)  # a resumed run may have changed it
+    analysis = result.analysis
     if result.summary.state.settings.prior_only:
         analysis = replace(analysis, partitions=())
     model = (_characters(analysis), _tree(analysis), _calibrations(analysis, review), _clocks(analysis))
@@ -66,8 +67,10 @@ def _listed(items: Iterable[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
-def _counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
+def _taxa(taxa: Sequence[Taxon]) -> str:
+    extant = sum(taxon.is_extant for taxon in taxa)
+    kinds = (extant, "extant taxon", "extant taxa"), (len(taxa) - extant, "fossil", "fossils")
+    return _listed(counted(*kind) for kind in kinds if kind[0])
 
 
 def _unit(unit: str) -> str:
@@ -94,13 +97,10 @@ def _brief(result: Result) -> str:
 
 
 def _program(result: Result) -> Iterator[str]:
-    versions, extant = result.summary.state.versions, len(result.extant)
-    taxa = [_counted(extant, "extant taxon", "extant taxa")] * bool(extant)
-    if fossils := len(result.analysis.taxa) - extant:
-        taxa.append(_counted(fossils, "fossil"))
+    versions, taxa = result.summary.state.versions, _taxa(result.analysis.taxa)
     used = _listed(dict.fromkeys([result.store.header.versions["fbdmpi"], versions["fbdmpi"]]))
     libraries = ", ".join(f"{name} {version}" for name, version in versions.items() if name != "fbdmpi")
-    yield f"We dated a phylogeny of {_listed(taxa)} with fbdmpi {used}{f' ({libraries})' * bool(libraries)}."
+    yield f"We dated a phylogeny of {taxa} with fbdmpi {used}{f' ({libraries})' * bool(libraries)}."
 
 
 def _characters(analysis: Analysis) -> Iterator[str]:
@@ -113,7 +113,7 @@ def _characters(analysis: Analysis) -> Iterator[str]:
     described = (f"{model} for {_listed(each.name for each in group)}" for model, group in models.items())
     yield (
         f"The {sum(len(each.states) for each in partitions):,} characters were in "
-        f"{_counted(len(partitions), 'partition')}: {'; '.join(described)}."
+        f"{counted(len(partitions), 'partition')}: {'; '.join(described)}."
     )
     kinds = ["discrete gamma (+G; Yang 1994)"] * any(each.shape and not each.is_lognormal for each in partitions)
     kinds += ["discrete lognormal (+LN)"] * any(each.shape and each.is_lognormal for each in partitions)
@@ -128,7 +128,7 @@ def _characters(analysis: Analysis) -> Iterator[str]:
     if count := sum(not analysis.taxa[taxon].is_extant for taxon in scored):
         is_total = len({each.model in ("Mk", "Binary") for each in partitions}) > 1
         source = " (total-evidence dating; Ronquist et al. 2012)" * is_total
-        yield f"Characters were scored for {_counted(count, 'fossil')}{source}."
+        yield f"Characters were scored for {counted(count, 'fossil')}{source}."
 
 
 def _model(partition: Partition) -> str:
@@ -157,16 +157,16 @@ def _tree(analysis: Analysis) -> Iterator[str]:
         if age:
             yield f"The age of the {name} {_given(age, analysis.time_unit)}."
     if uncertain := sum(not taxon.age.is_fixed for taxon in analysis.taxa):
-        yield f"The ages of {_counted(uncertain, 'fossil')} were sampled from their priors with the other parameters."
+        yield f"The ages of {counted(uncertain, 'fossil')} were sampled from their priors with the other parameters."
     if analysis.localities:
-        yield f"Fossils shared their age within {_counted(len(analysis.localities), 'locality', 'localities')}."
-    if placed := sum(len(placement.taxa) for placement in analysis.placements):
-        yield f"The positions of {_counted(placed, 'fossil')} were sampled within their assigned clades."
+        yield f"Fossils shared their age within {counted(len(analysis.localities), 'locality', 'localities')}."
+    if placed := [analysis.taxa[taxon] for placement in analysis.placements for taxon in placement.taxa]:
+        yield f"The positions of {_taxa(placed)} were sampled within their assigned clades."
     forbidden = sum(each.is_negative for each in analysis.constraints)
     if required := len(analysis.constraints) - forbidden:
-        yield f"The topology was constrained at {_counted(required, 'node')}."
+        yield f"The topology was constrained at {counted(required, 'node')}."
     if forbidden:
-        yield f"We ruled out {_counted(forbidden, 'clade')}."
+        yield f"We ruled out {counted(forbidden, 'clade')}."
 
 
 def _fbd(fbd: FossilizedBirthDeath, analysis: Analysis) -> Iterator[str]:
@@ -228,17 +228,19 @@ def _clocks(analysis: Analysis) -> Iterator[str]:
     def users(clock: str) -> str:
         return _listed(each.name for each in analysis.partitions if each.clock == clock)
 
-    for clock in analysis.clocks[:MOST_LISTED] if analysis.partitions else ():
+    for place, clock in enumerate(analysis.clocks[:MOST_LISTED] if analysis.partitions else ()):
         name, source = CLOCKS[clock.model]
         priors = {"rate": clock.rate, "variance": clock.variance, "concentration": clock.concentration}
         said = {key: _given(prior) for key, prior in priors.items() if prior}
-        said |= {key: f"was shared with {users(owner)}" for key, owner in clock.links}
+        for key, owner in clock.links:  # no partition need use the owner itself
+            if first := next((other for other in analysis.clocks[:place] if other.owner(key) == owner), None):
+                said[key] = f"was shared with {users(first.name)}"
         words = {"rate": "rate" + " per root age" * clock.per_root_age, "variance": clock.variance_scale}
         given = _listed(f"whose {words.get(key, key).replace('_', ' ')} {text}" for key, text in said.items())
         whose = f" of {users(clock.name)}" * (len(analysis.clocks) > 1)
         yield f"Branch rates{whose} followed {name}{f' ({source})' * bool(source)}, {given}."
     if analysis.partitions and (more := len(analysis.clocks[MOST_LISTED:])):
-        yield f"The other partitions had {_counted(more, 'more clock')}."
+        yield f"The other partitions had {counted(more, 'more clock')}."
 
 
 def _sampling(result: Result) -> Iterator[str]:
@@ -246,7 +248,7 @@ def _sampling(result: Result) -> Iterator[str]:
     chains = f" of {settings.chains} Metropolis-coupled chains (Altekar et al. 2004)" * (settings.chains > 1)
     yield (
         f"We drew {summary.samples:,} samples in {'each of ' * (settings.runs > 1)}"
-        f"{_counted(settings.runs, 'MCMC run')}{chains} from seed {settings.seed}, and discarded the first "
+        f"{counted(settings.runs, 'MCMC run')}{chains} from seed {settings.seed}, and discarded the first "
         f"{summary.burn_in:,} as burn-in."
     )
     if not summary.converged:

@@ -13,15 +13,15 @@ from markupsafe import Markup, escape
 from fbdmpi.analysis.describe import describe
 from fbdmpi.calibrations.review import review
 from fbdmpi.calibrations.tables import rows as calibration_rows
+from fbdmpi.comparison import Comparison
 from fbdmpi.errors import InputError
 from fbdmpi.report import canvas, comparison_figures
 from fbdmpi.report.contents import MOST_AGES, Plate, plates, time_scale
 from fbdmpi.report.methods import conflicting, methods
 from fbdmpi.result import Result
-from fbdmpi.summaries.comparison import Comparison
-from fbdmpi.summaries.output import write_files
+from fbdmpi.summaries.output import Leftovers, write_files
 from fbdmpi.summaries.summary_tree import Method
-from fbdmpi.summaries.tables import number
+from fbdmpi.summaries.table import number
 from fbdmpi.summaries.verdict import Verdict
 
 MOST_ROWS = 1_000  # of a table on the page
@@ -46,7 +46,8 @@ def write(
     else:
         text, files = _comparison_page(Comparison(results, ancestors), formats)
     source = hashlib.sha256("".join(sorted(result.store.identity for result in results)).encode()).hexdigest()[:16]
-    write_files(page.parent, {page.name: text, **({} if is_alone else files)}, source)
+    figures = None if is_alone else Leftovers(page.name, tuple(f"*.{suffix}" for suffix in canvas.NO_METADATA))
+    write_files(page.parent, {page.name: text, **({} if is_alone else files)}, source, figures)
     return page
 
 

@@ -1,6 +1,6 @@
 """Rates and lineages through time, and the prior of ages beside their posterior."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,9 +19,9 @@ from fbdmpi.summaries.curves import Curve
 WIDE = 50  # a range of more than this factor is drawn on a log scale
 
 
-def rates_figure(curves: Mapping[str, Curve], scale: TimeScale, young: float, old: float) -> Figure:
+def rates_figure(curves: Sequence[tuple[str, Curve]], scale: TimeScale, young: float, old: float) -> Figure:
     figure, panels = canvas.panels(len(curves), 2, 1.25 if len(curves) > 1 else 2.0, scale.height + 0.05, left=0.7)
-    for axes, (title, curve) in zip(panels, curves.items(), strict=True):
+    for axes, (title, curve) in zip(panels, curves, strict=True):
         _band(axes, curve, BLUE)
         axes.set_title(title)
         if curve.low.min() > 0 and curve.median.max() > WIDE * curve.median.min():

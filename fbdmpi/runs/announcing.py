@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from fbdmpi.analysis.plain import Analysis, Settings
+from fbdmpi.files.text import counted
 from fbdmpi.runs.leader import Leader
 from fbdmpi.store.records import RHAT_LIMIT
 
@@ -18,13 +19,9 @@ def announcement(analysis: Analysis, leader: Leader, ranks: int) -> Iterator[str
             "which are not stored."
         )
     action = f"Resuming {folder} from {samples:,} samples" if samples else f"Starting {folder}"
-    shape = f"{_counted(settings.runs, 'run')} of {_counted(settings.chains, 'chain')} on {_counted(ranks, 'rank')}"
+    shape = f"{counted(settings.runs, 'run')} of {counted(settings.chains, 'chain')} on {counted(ranks, 'rank')}"
     yield f"{action}: {shape}, seed {settings.seed}, {leader.state.vector_path} kernels."
     yield f"{_goal(settings)}{use_of_ranks(settings.runs * settings.chains, ranks)}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _goal(settings: Settings) -> str:
@@ -36,9 +33,7 @@ def _goal(settings: Settings) -> str:
 
 def use_of_ranks(chains: int, ranks: int) -> str:
     if ranks > chains:
-        idle = (
-            f" {_counted(ranks - chains - 1, 'spare rank')} will sleep: more --runs or --chains would use every rank."
-        )
+        idle = f" {counted(ranks - chains - 1, 'spare rank')} will sleep: more --runs or --chains would use every rank."
         return " One spare rank will do the saving and the checks of convergence." + idle * (ranks > chains + 1)
     if ranks < chains:
         enough = math.ceil(chains / math.ceil(chains / ranks))

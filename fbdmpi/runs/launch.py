@@ -8,15 +8,13 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from fbdmpi.environment import RANKS, STARTED, TERMINAL_WIDTH
 from fbdmpi.errors import InputError
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 
 FINISHED, FAILED, BAD_INPUT, STOPPED = 0, 1, 2, 75
 INSTALL_MPI = "Load your site's MPI, or install one with `pip install mpich`. One rank needs no MPI."
 LOST_RANK = "A rank has died, perhaps for lack of memory. The same command resumes from the last checkpoint."
-
-# What `start_ranks` tells its ranks.
-RANKS, STARTED, TERMINAL_WIDTH = "FBDMPI_RANKS", "FBDMPI_STARTED", "FBDMPI_TERMINAL_WIDTH"
 
 # Open MPI would refuse more ranks than cores, and would pin two jobs to the same cores.
 OPEN_MPI_DEFAULTS = {

@@ -134,6 +134,12 @@ class Leader:
         self._diagnose()
         self.writer.commit(replace(self.writer.checkpoint.state, diagnosis=self.state.diagnosis))
 
+    def save_time_labels(self) -> None:
+        """Of a finished run, which has nothing else to save."""
+        stored = self.writer.analysis
+        if self.state.time_labels != (stored.time_unit, stored.time_offset):
+            self.writer.commit(replace(self.writer.checkpoint.state, time_labels=self.state.time_labels))
+
     def _commit(self) -> None:
         assert self._saving
         if self._saving.is_last and not self.finished:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -14,27 +13,15 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
+from fbdmpi.console import say
 from fbdmpi.runs.forecast import rough_time, samples_needed
-from fbdmpi.runs.launch import TERMINAL_WIDTH
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 
 if TYPE_CHECKING:
     from fbdmpi.runs.leader import Leader
 
 LINE_SPACING = (5.0, 600.0)  # seconds; it grows with the age of the launch
 REDRAW_SPACING = 0.2
-
-
-def standard_console() -> Console:
-    """Ranks write to a pipe, so `--ranks` tells them of the terminal behind it. A file's lines are never wrapped."""
-    if TERMINAL_WIDTH in os.environ:
-        return Console(force_terminal=True, width=int(os.environ[TERMINAL_WIDTH]))
-    console = Console()
-    return console if console.is_terminal else Console(width=1000)
-
-
-def say(console: Console, line: str) -> None:
-    console.print(Text(line), soft_wrap=True)
 
 
 class Progress:

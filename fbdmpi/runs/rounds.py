@@ -13,8 +13,8 @@ from fbdmpi.runs.leader import Leader
 from fbdmpi.runs.messages import Report, Round, Save, Saved
 from fbdmpi.runs.progress import Progress
 from fbdmpi.runs.slots import NeighbourLeft, Slots
-from fbdmpi.runs.stop import Stop
 from fbdmpi.runs.team import ORDER, REPORT, Team
+from fbdmpi.stop import Stop
 from fbdmpi.store.records import ChainState
 
 

@@ -12,19 +12,20 @@ from numpy.typing import NDArray
 from rich.console import Console
 
 from fbdmpi.analysis.plain import Analysis
+from fbdmpi.console import say, standard_console
 from fbdmpi.errors import InputError
 from fbdmpi.model.chain import Chain, vector_path
+from fbdmpi.model.resuming import OtherSampler
 from fbdmpi.runs.announcing import announcement
 from fbdmpi.runs.difference import difference
 from fbdmpi.runs.ladder import first_ladder
 from fbdmpi.runs.leader import Leader
-from fbdmpi.runs.progress import Progress, say, standard_console
-from fbdmpi.runs.resuming import OtherSampler
+from fbdmpi.runs.progress import Progress
 from fbdmpi.runs.rounds import play
 from fbdmpi.runs.slots import Slots
-from fbdmpi.runs.stop import Stop
 from fbdmpi.runs.team import Team
 from fbdmpi.runs.versions import versions
+from fbdmpi.stop import Stop
 from fbdmpi.store.reader import Store, is_run
 from fbdmpi.store.records import Checkpoint, Header, State
 from fbdmpi.store.writer import Writer, create, locked, require_unused
@@ -79,6 +80,7 @@ def run(
             del slots  # the review builds chains of its own
             gc.collect()
         elif leader:
+            leader.save_time_labels()
             say(console, f"{out} has already finished.")
         if leader is None:
             return team.broadcast(None)
@@ -163,12 +165,10 @@ def _sample(slots: Slots, leader: Leader | None, team: Team, stop: Stop, console
 
 
 def _close(leader: Leader, console: Console) -> "Summary":
+    from fbdmpi.summaries.closing import print_summary
     from fbdmpi.summaries.summary import summarize
-    from fbdmpi.summaries.tables import print_summary
 
     summary = summarize(leader.writer, leader.traces)
-    labelled = replace(summary.state, time_labels=leader.state.time_labels)  # a finished run saves no new ones
-    summary = replace(summary, state=labelled)
     print_summary(summary, console)
     if not leader.finished:
         say(console, f"Stopped by {leader.state.stopped_by}. The same command resumes {leader.writer.folder}.")

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.model.chain import Chain
+from fbdmpi.model.resuming import logged_columns, require_last_sample, resume
 from fbdmpi.runs.messages import Swaps
-from fbdmpi.runs.resuming import logged_columns, require_last_sample, resume
 from fbdmpi.runs.team import Team
 from fbdmpi.start.tree import starting_tree
 from fbdmpi.store.packing import Packed, Packer
@@ -69,14 +69,14 @@ class Slots:
         """
         self.samples, retune = checkpoint.samples, False
         for slot, chain in self.chains.items():
-            self._logged = logged_columns(chain, header)
+            self._logged = logged_columns(chain, header.columns)
             chain.warmup_samples, chain.cycles_per_sample = header.warmup_samples, header.cycles_per_sample
             if not checkpoint.samples:
                 continue
             state, (run, place) = checkpoint.state.chains[slot], divmod(slot, self._places)
-            retune |= resume(chain, state)
+            retune |= resume(chain, state.snapshot, state.acceptance)
             if place == 0 and checkpoint.state.retuning is None:
-                require_last_sample(chain, header, last_values[run, 0])
+                require_last_sample(chain, header.columns, last_values[run, 0])
             self._legs[slot], self._earlier_proposals[slot] = state.leg, state.proposals - chain.proposals
         return retune
 

@@ -1,12 +1,14 @@
 """Reading a run. It takes no lock, so it works while the run goes on."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fbdmpi.analysis.plain import Analysis
 from fbdmpi.errors import InputError
 from fbdmpi.store import archive, files
 from fbdmpi.store.documents import decode
@@ -37,6 +39,13 @@ class Store:
     def identity(self) -> str:
         """Tells runs of different analyses or seeds apart."""
         return files.name_part(self.checkpoint.header_file, "checksum")
+
+    @property
+    def analysis(self) -> Analysis:
+        """The header's, with the unit and offset of time that the latest launch gave it."""
+        first = self.header.analysis
+        unit, offset = self.checkpoint.state.time_labels or (first.time_unit, first.time_offset)
+        return replace(first, time_unit=unit, time_offset=offset)
 
     @property
     def warnings(self) -> list[str]:

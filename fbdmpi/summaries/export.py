@@ -1,6 +1,5 @@
 """Samples as text for other programs: a Tracer log and a NEXUS file of trees for each run."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -11,28 +10,26 @@ from fbdmpi.errors import InputError
 from fbdmpi.store.reader import Store
 from fbdmpi.store.records import Header
 from fbdmpi.summaries.newick import newick_trees, nexus_head
+from fbdmpi.summaries.output import replacing
 
 Writing = Callable[[Store, int, str, list[TextIO]], None]
 
 
 def export(store: Store, out: Path, trees: bool = True, every: int = 1) -> list[Path]:
     """Writes run1.log, run1.trees, ... and returns their paths. Only an earlier export of this run is replaced."""
+    if every < 1:
+        raise InputError(f"every is {every}. Give a whole number of 1 or more.")
     mark = f"fbdmpi samples {store.identity}"
     formats: dict[str, Writing] = {"log": _write_logs} | ({"trees": _write_trees} if trees else {})
     runs = range(store.header.analysis.settings.runs)
     paths = {(run, suffix): out / f"run{run + 1}.{suffix}" for run in runs for suffix in formats}
     _prepare(out, list(paths.values()), mark)
-    unfinished = {key: path.with_name(f".{path.name}.{os.getpid()}.tmp") for key, path in paths.items()}
-    try:
+    with ExitStack() as renames:
+        unfinished = {key: renames.enter_context(replacing(path)) for key, path in paths.items()}
         for suffix, write in formats.items():
             with ExitStack() as stack:
                 streams = (stack.enter_context(unfinished[run, suffix].open("w", encoding="utf-8")) for run in runs)
                 write(store, every, mark, list(streams))
-        for key, path in paths.items():
-            unfinished[key].replace(path)
-    finally:
-        for path in unfinished.values():
-            path.unlink(missing_ok=True)
     return list(paths.values())
 
 

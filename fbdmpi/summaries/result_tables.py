@@ -14,12 +14,21 @@ from fbdmpi.summaries.placements import likeliest_placements
 from fbdmpi.summaries.summary import Summary
 from fbdmpi.summaries.summary_tree import METHODS, SummaryTree
 from fbdmpi.summaries.table import Cell, Table
-from fbdmpi.summaries.tables import age_columns
 from fbdmpi.summaries.trees import Trees
 from fbdmpi.summaries.verdict import Verdict
 
 SPREAD = ("median", "hpd_low", "hpd_high")
 ESTIMATE = ("median", "mean", "hpd_low", "hpd_high", "ess", "r_hat")
+ROOTS = {"origin_age": "origin", "root_age": "root", "extant_root_age": "extant root"}
+
+
+def age_columns(columns: Iterable[str]) -> dict[str, str]:
+    """The logged ages, each with the name of its node."""
+    listed = list(columns)
+    names = {column: name for column, name in ROOTS.items() if column in listed}
+    for start, word in (("age(", ""), ("stem_age(", "stem of ")):
+        names |= {c: word + c[len(start) : -1] for c in listed if c.startswith(start) and c.endswith(")")}
+    return names
 
 
 def is_main(parameter: str) -> bool:

@@ -25,6 +25,7 @@ class Estimate:
 @dataclass(frozen=True, eq=False)
 class Summary:
     header: Header
+    time_label: str
     state: State
     samples: int  # a run's, with the burn-in
     burn_in: int
@@ -44,7 +45,8 @@ def summarize(store: Store, traces: Traces | None = None) -> Summary:
     estimates = {name: _estimate(trace.ravel()) for name, trace in columns if trace.size}
     state = replace(store.checkpoint.state, settings=traces.settings)
     notes = tuple(_below_the_floor(traces)) if store.header.analysis.imported_from == "MrBayes" else ()
-    return Summary(store.header, state, traces.samples, traces.burn_in, estimates, _diagnosis(store, traces), notes)
+    label, diagnosis = store.analysis.time_label, _diagnosis(store, traces)
+    return Summary(store.header, label, state, traces.samples, traces.burn_in, estimates, diagnosis, notes)
 
 
 def _below_the_floor(traces: Traces) -> Iterator[str]:

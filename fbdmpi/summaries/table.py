@@ -4,17 +4,17 @@ import csv
 import html
 import io
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from fbdmpi.summaries.tables import number
+from fbdmpi.console import grid
 from fbdmpi.summaries.verdict import Verdict
 
 Cell = str | int | float | None
@@ -68,11 +68,7 @@ class Table:
     def tsv(self) -> str:
         """Each row says whether the run has converged, since a comment line would trip spreadsheets and R."""
         added = {} if "converged" in self.columns else {"converged": self.verdict.cell}
-        stream = io.StringIO()
-        writer = csv.writer(stream, "excel-tab", lineterminator="\n")
-        writer.writerow([*self.columns, *added])
-        writer.writerows([*map(tsv_cell, row), *added.values()] for row in self.rows)
-        return stream.getvalue()
+        return tsv_text([*self.columns, *added], ([*row, *added.values()] for row in self.rows))
 
     def shown(self) -> tuple[list[str], list[bool], list[list[str]]]:
         """For reading: the headings, whether each column holds numbers, and the rows, rounded."""
@@ -82,15 +78,17 @@ class Table:
         headings = [HEADINGS.get(column, column.replace("_", " ")) for column in columns]
         return headings, numeric, [[_shown_cell(record, column) for column in columns] for record in records]
 
+    def grid(self, styles: Iterable[str] = (), is_tight: bool = False) -> RichTable:
+        """Where there is too little room, names are folded and numbers are not."""
+        table = grid(*self.shown(), styles, is_tight)
+        for column in table.columns:
+            column.no_wrap = column.justify == "right"
+        return table
+
     def print(self, console: Console) -> None:
-        """The first rows, without the verdict. Every name goes in as `Text`, so none is read as markup."""
+        """The first rows, without the verdict."""
         top = self.head(MOST_SHOWN)
-        headings, numeric, rows = top.shown()
-        table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, safe_box=True, collapse_padding=True)
-        for heading, is_number in zip(headings, numeric, strict=True):
-            table.add_column(heading, justify="right" if is_number else "left", overflow="fold", no_wrap=is_number)
-        for row in rows:
-            table.add_row(*map(Text, row))
+        table = top.grid(is_tight=True)
         console.print(Text(top.title, "bold"), table, *([Text(self.note, "dim")] if self.note else []), "", sep="\n")
 
     def __repr__(self) -> str:
@@ -111,10 +109,16 @@ class Table:
         )
 
 
-def tsv_cell(cell: Cell) -> str:
+def tsv_text(header: Sequence[str], rows: Iterable[Iterable[Cell]]) -> str:
+    stream = io.StringIO()
+    csv.writer(stream, "excel-tab", lineterminator="\n").writerows([header, *(map(_tsv_cell, row) for row in rows)])
+    return stream.getvalue()
+
+
+def _tsv_cell(cell: Cell) -> str:
     if isinstance(cell, str):  # a spreadsheet would run these as formulas
         return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-    return "" if cell is None else f"{cell:.12g}"
+    return "" if cell is None or math.isnan(cell) else f"{cell:.12g}"
 
 
 def _shown_cell(record: dict[str, Any], column: str) -> str:
@@ -127,3 +131,13 @@ def _shown_cell(record: dict[str, Any], column: str) -> str:
     if column == "hpd_low":
         return f"{number(cell, width)} to {number(record['hpd_high'], width)}" if width else "-"
     return number(cell, width)
+
+
+def number(value: float, width: float) -> str:
+    """Four digits, or as many as show the interval's width to two: a turnover can be 0.99998."""
+    if not math.isfinite(value + width) or value == 0:
+        return f"{value:g}"
+    digits = 4
+    if width > 0:
+        digits = min(max(digits, 2 + math.floor(math.log10(abs(value))) - math.floor(math.log10(width))), 12)
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value:.{digits}g}"

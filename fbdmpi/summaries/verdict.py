@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fbdmpi.analysis.plain import Settings
-from fbdmpi.summaries import tables
 from fbdmpi.summaries.convergence import FEWEST_SAMPLES, RHAT_LIMIT
 from fbdmpi.summaries.summary import Summary
 
@@ -26,7 +25,18 @@ class Verdict:
 
 def judge(summary: Summary) -> Verdict:
     advice = (*(() if summary.converged else _cures(summary)), *_cautions(summary), *summary.notes)
-    return Verdict(summary.converged, tables.verdict(summary), summary.diagnosis.faults, advice)
+    return Verdict(summary.converged, _line(summary), summary.diagnosis.faults, advice)
+
+
+def _line(summary: Summary) -> str:
+    diagnosis = summary.diagnosis
+    if not summary.converged:
+        return f"NOT CONVERGED: {'; '.join(diagnosis.faults)}. Do not rely on these estimates yet."
+    found = []
+    if slowest := diagnosis.slowest:
+        found += [f"least ESS {int(slowest.ess)} ({slowest.column})", f"largest R-hat {diagnosis.largest_rhat:.4f}"]
+    found.append("no second run to compare with" if diagnosis.asdsf is None else f"ASDSF {diagnosis.asdsf:.4f}")
+    return f"Converged: {', '.join(found)}."
 
 
 def _cures(summary: Summary) -> Iterator[str]:

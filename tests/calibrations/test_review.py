@@ -9,13 +9,14 @@ from rich.console import Console
 from scipy.stats import norm
 from typer.testing import CliRunner
 
-from fbdmpi.calibrations import allowance, conflict, effective
+from fbdmpi.calibrations import allowance, conflict, effective, samples
 from fbdmpi.calibrations.closing import report_calibrations
 from fbdmpi.calibrations.effective import effective_prior
+from fbdmpi.calibrations.omission import last_state
 from fbdmpi.calibrations.review import review
 from fbdmpi.cli import app
 from fbdmpi.runs.run import run
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 from fbdmpi.store.reader import Store
 
 RELAXED = {"model": "lognormal", "rate": "lognormal(mu=-6, sigma=1)", "variance": "exponential(mean=0.005)"}
@@ -41,6 +42,15 @@ def test_the_command_names_a_calibration_that_is_too_young(wrong, tmp_path):
     assert "without it" in (tmp_path / "plot.svg").read_text()
     (check,) = review(wrong).conflicts
     assert check.ages[1] < AGES["abc"] < check.ages[2]
+
+
+def test_a_plot_replaces_only_its_own_file(wrong, tmp_path):
+    plot = tmp_path / "plot.svg"
+    for _ in range(2):
+        assert CliRunner().invoke(app, ["calibrations", str(wrong), "--plot", str(plot)]).exit_code == 0
+    plot.write_text("mine")
+    assert "another --plot" in str(CliRunner().invoke(app, ["calibrations", str(wrong), "--plot", str(plot)]).exception)
+    assert plot.read_text() == "mine"
 
 
 def test_a_run_ends_with_the_comparison(tmp_path):
@@ -177,3 +187,15 @@ def test_a_stop_ends_the_diagnostics_before_they_build_a_chain(wrong, tmp_path, 
     stop.request("the test")
     report_calibrations(Store(copy_of(wrong, tmp_path)), console, stop)
     assert "No time was left" in console.file.getvalue()
+
+
+def test_a_state_that_does_not_give_the_last_sample_is_not_used(wrong, monkeypatch):
+    warmed = []
+    monkeypatch.setattr(samples, "warm_up", lambda chain, *_: warmed.append(chain))
+    store = Store(wrong)
+    root_age = store.values()[0, -1, store.header.columns.index("root_age")]
+    assert last_state(store, Stop()).sample().tree.age.max() == root_age and not warmed
+    other = last_state(store, Stop())
+    other.advance(False)
+    store.checkpoint.state.chains[0].snapshot["position"] = other.position()
+    assert last_state(store, Stop()).sample().tree.age.max() == root_age and warmed

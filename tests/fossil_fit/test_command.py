@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from fbdmpi import sample
 from fbdmpi.analysis.load import load_analysis
 from fbdmpi.analysis.plain import Prior
 from fbdmpi.cli import app
@@ -16,7 +17,7 @@ from fbdmpi.errors import InputError
 from fbdmpi.fossil_fit import calibrated_nodes, read_nodes
 from fbdmpi.fossil_fit.plans import by_partition, by_subset, with_soft_minima
 from fbdmpi.fossil_fit.sweep import sweep
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 from fbdmpi.store.reader import Store
 
 EXAMPLE = Path(__file__).parents[2] / "configs" / "fossil_fit"
@@ -62,6 +63,15 @@ def test_the_example_ranks_the_true_tree_first():
         (["true.tre", "--nodes", "nodes.tsv", "--scale", "other.tre=2"], "--scale other.tre=2"),
         (["--seed", "1"], "--seed belongs to a sweep"),
         (["--sweep", "analysis.yaml", "--by-partition"], "needs at least two"),
+        (["--seed", "0"], "--seed belongs to a sweep"),
+        (["--ranks", "4"], "--ranks belongs to a sweep"),
+        (["--offset", "abc"], "--offset belongs to a tree or a run"),
+        (["--sweep", "analysis.yaml", "--offset", "1"], "--offset belongs to a tree or a run"),
+        (["--scale", "nope=1"], "--scale needs a dating"),
+        (["--nodes", "nodes.tsv"], "--nodes needs a dating"),
+        (["--best", "3"], "--best needs a dating"),
+        (["--sweep", "analysis.yaml", "--nodes", "nodes.tsv", "--scale", "nope=1"], "--scale nope=1"),
+        (["--sweep", "analysis.yaml", "--by-partition", "--largest-subset", "2"], "--largest-subset has no use"),
     ],
 )
 def test_bad_requests_write_nothing(arguments, message):
@@ -69,6 +79,36 @@ def test_bad_requests_write_nothing(arguments, message):
     with pytest.raises(InputError, match=message):
         call("ghost_lineages.tsv", *arguments)
     assert set(Path().iterdir()) == before
+
+
+def test_results_that_are_out_of_date_are_removed():
+    def results():
+        return sorted(
+            path.name for path in Path("fossil-fit").iterdir() if path.stem in ("consensus", "parts", "ranking")
+        )
+
+    call("ghost_lineages.tsv", "true.tre", "--nodes", "nodes.tsv")
+    call("ghost_lineages.tsv")
+    assert len(results()) == 6
+    Path("fossil-fit/consensus.tsv").write_text("mine")
+    call("ghost_lineages.tsv", "too_young.tre", "--nodes", "nodes.tsv")
+    assert results() == ["consensus.tsv", "parts.tsv", "ranking.tsv"]
+    call("ghost_lineages.tsv", "--double-rate")
+    assert results() == ["consensus.tsv"]
+
+
+def test_a_runs_minima_move_with_its_ages():
+    def scored(*options):
+        call("ghost_lineages.tsv", "a.run", *options)
+        return np.array([[float(row["fossil_age"]), float(row["age"])] for row in table("fossil-fit/parts.tsv")])
+
+    options = {"quiet": True, "review": False, "samples": 8, "seed": 1}
+    sample("analysis.yaml", "a.run", **options)
+    before = scored()
+    assert scored("--scale", "0.5", "--offset", "2") == pytest.approx(before / 2 + 2)
+    Path("analysis.yaml").write_text(Path("analysis.yaml").read_text() + "time: {offset: 3}\n")
+    sample("analysis.yaml", "a.run", **options)
+    assert scored() == pytest.approx(before + 3)
 
 
 def test_subsets_and_their_limit():

@@ -200,3 +200,35 @@ def test_runs_are_compared_by_the_names_of_their_taxa(tmp_path):
     assert "same taxa in every run: root" in " ".join(page.text)
     with pytest.raises(InputError, match="different scales"):
         fbdmpi.compare([results[0], made_up(tmp_path / "ka.run", time_unit="ka")])
+
+
+def test_clocks_of_like_names_that_share_an_unused_one(tmp_path):
+    write_analysis(tmp_path)
+    names = [f"mitochondrial_{letter}_gene_{number}" for letter, number in ("a1", "b1", "b2")]
+    content = yaml.safe_load(ANALYSIS) | {
+        "partitions": {
+            f"p{n}": {"sites": rf"{n}-.\3", "model": "JC", "clock": name} for n, name in enumerate(names, 1)
+        },
+        "clocks": {name: {"model": "strict", "link": "clock"} for name in names},
+    }
+    content["clades"]["AB"]["monophyly"] = "extant"
+    content["taxa"] |= {"E": {"age": 0, "clade": "AB", "placement": "crown"}}
+    content["taxa"]["F"] |= {"clade": "AB", "placement": "total"}
+    result = fbdmpi.run(fbdmpi.build(content, tmp_path), tmp_path / "run", quiet=True, review=False, seed=1, samples=8)
+    paragraph = methods(result, "consensus").paragraph
+    assert "of p1 followed a strict clock, whose rate had the prior lognormal" in paragraph
+    assert paragraph.count("whose rate was shared with p1.") == 2
+    assert "The positions of 1 extant taxon and 1 fossil were sampled" in paragraph
+    titles = [axes.get_title(place) for axes in result.figure("rates").axes for place in ("left", "center")]
+    assert [title.partition(" (")[0] for title in titles if "substitutions" in title] == [
+        f"mitochond…ne {number}" for number in "112"
+    ]
+
+
+def test_figures_of_an_earlier_page_are_removed(tmp_path):
+    result, out = made_up(tmp_path / "run"), tmp_path / "out"
+    fbdmpi.write_report(result, out, formats=["svg"])
+    fbdmpi.write_report(result, out, formats=[])
+    assert (out / "tree.svg").exists()
+    fbdmpi.write_report(result, out, formats=[], method="mcc")
+    assert not list(out.glob("*.svg"))

@@ -15,8 +15,8 @@ from fbdmpi.calibrations import closing
 from fbdmpi.runs import rounds, slots
 from fbdmpi.runs.messages import Round
 from fbdmpi.runs.run import run
-from fbdmpi.runs.stop import Stop
 from fbdmpi.runs.team import ORDER, REPORT, Team
+from fbdmpi.stop import Stop
 
 SKIPPED = "No time was left to check the calibrations"
 

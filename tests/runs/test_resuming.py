@@ -17,7 +17,7 @@ from fbdmpi.model import schedule
 from fbdmpi.model.chain import Chain
 from fbdmpi.runs import slots
 from fbdmpi.runs.run import run
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 from fbdmpi.store import writer
 from fbdmpi.store.reader import Store
 from fbdmpi.store.writer import Writer

@@ -17,12 +17,14 @@ from runs.small import (
 )
 from store.made_up import contents
 
+from fbdmpi import Result
+from fbdmpi.analysis.describe import describe
 from fbdmpi.analysis.load import load_analysis
 from fbdmpi.errors import InputError
 from fbdmpi.runs import slots
 from fbdmpi.runs.forecast import next_check
 from fbdmpi.runs.run import run
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 from fbdmpi.store.reader import Store
 
 
@@ -136,7 +138,16 @@ def test_the_labels_of_time_may_be_corrected(path, tmp_path):
     path.write_text(ANALYSIS + "time: {unit: ka, offset: 5}")
     for samples in (2, 4):
         assert "Age (ka; 0 is 5 ka ago)" in printed(path, tmp_path / "run", samples=samples)
-    assert Store(tmp_path / "run").checkpoint.state.time_labels == ("ka", 5)
+        result = Result(tmp_path / "run")
+        assert (result.unit, result.store.checkpoint.samples) == (" (ka; 0 is 5 ka ago)", samples)
+        assert "Ages are in ka, and age 0 is 5." in describe(result.analysis)
+    assert "Medians (ka; 0 is 5 ka ago) ±" in printed(path, tmp_path / "run", samples=4)
+
+
+def test_a_failed_check_of_the_calibrations_leaves_the_run_finished(path, tmp_path, monkeypatch):
+    monkeypatch.setattr("fbdmpi.calibrations.closing.review", lambda *_, **__: 1 / 0)
+    text = printed(path, tmp_path / "run", samples=2)
+    assert "The run is finished and saved" in text and "ZeroDivisionError" in text
 
 
 def test_a_clock_named_after_its_partition_is_in_the_summary(path, tmp_path):

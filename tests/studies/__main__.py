@@ -8,8 +8,8 @@ from pathlib import Path
 
 from fbdmpi.errors import InputError
 from fbdmpi.runs.launch import BAD_INPUT, FAILED, FINISHED, STOPPED
-from fbdmpi.runs.stop import Stop
 from fbdmpi.runs.team import launched_team
+from fbdmpi.stop import Stop
 from studies.study import Replicate, complete, results_of
 
 STUDIES = {

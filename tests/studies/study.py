@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 
 
 class Stopped(Exception):

@@ -11,7 +11,7 @@ from runs.jobs import LIMIT, MPIEXEC, needs_mpi, started
 from scipy import stats
 
 from fbdmpi.runs.launch import FAILED, FINISHED, STOPPED
-from fbdmpi.runs.stop import Stop
+from fbdmpi.stop import Stop
 from studies import calibration, gunkel, scenarios
 from studies.__main__ import main
 from studies.figures import compared

@@ -9,9 +9,9 @@ from store.made_up import analysis_of, block_of, comb, new_store, save
 
 from fbdmpi.store.records import join
 from fbdmpi.summaries import traces as traces_module
+from fbdmpi.summaries.closing import print_summary
 from fbdmpi.summaries.convergence import Rule, diagnose, mixing_of
 from fbdmpi.summaries.summary import summarize
-from fbdmpi.summaries.tables import print_summary
 from fbdmpi.summaries.traces import Traces
 
 

@@ -119,6 +119,17 @@ def test_only_unedited_files_of_the_same_run_are_replaced(result, tmp_path):
     assert (out / "fossils.tsv").read_text() == "mine" and (out / "mcc.tre").read_text() == after
 
 
+def test_the_files_of_a_subset_go_when_the_estimates_change(result, tmp_path):
+    out = tmp_path / "out"
+    result.summarize(out, taxa=["A", "B", "C"])
+    result.summarize(out)
+    assert len(list(out.glob("*_subset*"))) == 4
+    for name in ("mcc_subset.tre", "my_subset.tre"):
+        (out / name).write_text("mine")
+    Result(result.store.folder, burn_in="50%").summarize(out)
+    assert {path.name for path in out.glob("*_subset*")} == {"mcc_subset.tre", "my_subset.tre"}
+
+
 def test_a_strict_clock_is_flat_however_the_ages_of_the_trees_differ(tmp_path):
     result = Result(run_of(tmp_path, list("ABCDE"), [wandering(40, 5, 5)]), burn_in=0)
     trees, clock = result.trees(), replace(result.analysis.clocks[0], model="strict")

@@ -1,6 +1,6 @@
 import pytest
 
-from fbdmpi.summaries.tables import number
+from fbdmpi.summaries.table import number
 
 
 @pytest.mark.parametrize(

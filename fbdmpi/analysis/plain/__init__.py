@@ -163,3 +163,10 @@ class Analysis:
         """No split or fossil is younger; 0 unless diversified sampling fixes it."""
         model = self.fbd or self.birth_death
         return (model.cutoff if model else None) or 0.0
+
+    @property
+    def time_label(self) -> str:
+        """For the end of a heading, such as " (Ma)"."""
+        offset = " ".join(filter(None, [f"0 is {self.time_offset:g}", self.time_unit, "ago"]))
+        label = "; ".join(filter(None, [self.time_unit, offset * bool(self.time_offset)]))
+        return f" ({label})" if label else ""

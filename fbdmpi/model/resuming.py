@@ -1,10 +1,12 @@
 """Putting a chain back where a checkpoint left it, also after an upgrade of fbdmpi."""
 
+from collections.abc import Iterable, Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.model.chain import Chain
-from fbdmpi.store.records import ChainState, Header, Snapshot
 
 CARRIED_OVER = ("position", "random")  # the parts of a snapshot that do not depend on the moves
 
@@ -13,18 +15,18 @@ class OtherSampler(Exception):
     """This version cannot go on from the saved state."""
 
 
-def logged_columns(chain: Chain, header: Header) -> NDArray[np.intp]:
+def logged_columns(chain: Chain, columns: Sequence[str]) -> NDArray[np.intp]:
     """A run keeps the columns that it began with, whatever this version's are."""
     places = {column: place for place, column in enumerate(chain.columns)}
-    if not set(header.columns) <= set(places):
+    if not set(columns) <= set(places):
         raise OtherSampler
-    return np.array([places[column] for column in header.columns], np.intp)
+    return np.array([places[column] for column in columns], np.intp)
 
 
-def resume(chain: Chain, state: ChainState) -> bool:
-    """Returns whether the moves have changed, and so must be tuned again."""
-    fresh, saved = chain.snapshot(), state.snapshot
-    if _layout(fresh) == _layout(saved) and list(chain.acceptance()) == list(state.acceptance):
+def resume(chain: Chain, saved: dict[str, NDArray[Any]], moves: Iterable[str]) -> bool:
+    """`moves` are the names of the saved chain's. Returns whether they have changed, and so must be tuned again."""
+    fresh = chain.snapshot()
+    if _layout(fresh) == _layout(saved) and list(chain.acceptance()) == list(moves):
         chain.restore(saved)
         return False
     if any(_layout(fresh).get(name) != _layout(saved).get(name) for name in CARRIED_OVER):
@@ -33,13 +35,13 @@ def resume(chain: Chain, state: ChainState) -> bool:
     return True
 
 
-def require_last_sample(chain: Chain, header: Header, values: NDArray[np.float64]) -> None:
+def require_last_sample(chain: Chain, columns: Sequence[str], values: NDArray[np.float64]) -> None:
     """A position of the right length could still mean something else. Densities may differ by a constant."""
-    compared = [not column.startswith("log_") for column in header.columns]
-    found = chain.sample().values[logged_columns(chain, header)]
+    compared = [not column.startswith("log_") for column in columns]
+    found = chain.sample().values[logged_columns(chain, columns)]
     if not np.allclose(found[compared], values[compared], rtol=1e-6, atol=0, equal_nan=True):
         raise OtherSampler
 
 
-def _layout(snapshot: Snapshot) -> dict[str, tuple[int, ...]]:
+def _layout(snapshot: dict[str, NDArray[Any]]) -> dict[str, tuple[int, ...]]:
     return {name: array.shape for name, array in snapshot.items()}

@@ -1,24 +1,20 @@
 """The ages of several runs, side by side."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.errors import InputError
 from fbdmpi.files.text import some
+from fbdmpi.result import Result
 from fbdmpi.summaries.result_tables import SPREAD
 from fbdmpi.summaries.summary_tree import SummaryTree
 from fbdmpi.summaries.table import Table
 from fbdmpi.summaries.verdict import Verdict
-
-if TYPE_CHECKING:
-    from fbdmpi.result import Result
 
 Spread = tuple[float, float, float]  # the median and the 95% HPD interval
 
