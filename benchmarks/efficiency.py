@@ -7,7 +7,8 @@ from arviz_stats.base.array import array_stats
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis
-from fbdmpi.summaries.clades import clade_hashes, taxon_keys
+from fbdmpi.store.packing import character_taxa
+from fbdmpi.summaries.clades import clade_hashes, random_keys
 from fbdmpi.summaries.convergence import FEWEST_SAMPLES, ROUNDING
 from fbdmpi.summaries.forest import Forest
 from fbdmpi.summaries.traces import BURN_IN_PARTS
@@ -93,7 +94,7 @@ def _shape(parent: NDArray[np.int32], age: NDArray[np.float64]) -> dict[str, Tra
 
 def _split_sizes(analysis: Analysis, parent: NDArray[np.int32]) -> list[float]:
     """Of the clades of extant taxa, or of all taxa in a group with too few of those."""
-    keys = taxon_keys(analysis)
+    keys = _taxon_keys(analysis)
     if len(_extant(analysis)) > 3:
         keys[[not taxon.is_extant for taxon in analysis.taxa]] = 0
     hashes = np.stack([clade_hashes(run, keys) for run in parent])
@@ -101,3 +102,10 @@ def _split_sizes(analysis: Analysis, parent: NDArray[np.int32]) -> list[float]:
     support = counts / hashes[..., 0].size
     doubtful = clades[(support > LEAST_SUPPORT) & (support < 1 - LEAST_SUPPORT)]
     return [ess((hashes == clade).any(axis=2).astype(float)) for clade in doubtful]
+
+
+def _taxon_keys(analysis: Analysis) -> NDArray[np.uint64]:
+    """A random key for each taxon, or 0 for one without characters, which wanders and would hide every clade."""
+    keys, kept = np.zeros(len(analysis.taxa), np.uint64), character_taxa(analysis)
+    keys[kept] = random_keys(len(kept))
+    return keys

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 import yaml
 
+from benchmarks.trees import simulate_tree
 from fbdmpi.simulation.characters import evolve, evolve_variable, gtr, mk
 from fbdmpi.simulation.clocks import branch_lengths
+from fbdmpi.simulation.history import BirthDeath
 from fbdmpi.simulation.nexus import nexus_matrix
-from fbdmpi.simulation.trees import BirthDeath, simulate_tree
 
 CASES_FOLDER = Path(__file__).parent / "cases"
 PAPER = Path(__file__).parents[1] / "configs" / "hymenoptera" / "paper.yaml"

@@ -23,8 +23,8 @@ def repeat(store: Store, out: Path, samples: int) -> None:
     start = total // 4 + (total - total // 4 + 1) % 2
     while True:
         for block in store.blocks(start):
-            writer.append(part := replace(block, start=done).between(done, samples))
-            done = part.stop
+            writer.append(part := writer.packer.pack(replace(block, start=done)).only(done, samples))
+            done = part.numbers.stop
             if writer.is_full or done == samples:
                 writer.commit(state)
             if done == samples:

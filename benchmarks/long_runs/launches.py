@@ -63,9 +63,9 @@ def many_ranks(analysis: Path, runs: int = 8, chains: int = 8, samples: int = 60
 def _digest(store: Store) -> str:
     digest = hashlib.sha256()
     for block in store.blocks():
-        for sample in block.numbers:
-            for array in block.between(sample, sample + 1).arrays.values():
-                digest.update(array.tobytes())
+        for sample in range(len(block.numbers)):
+            for array in (block.values, block.parent, block.age, block.rate):
+                digest.update(array[:, sample].tobytes())
     return digest.hexdigest()[:16]
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -91,17 +91,34 @@ def parse_tree(newick: str, source: str, translation: dict[str, str]) -> NewickT
 
 
 def newick_text(parent: list[int], labels: list[str]) -> str:
-    """Without lengths. The nodes are in the order of a `NewickTree`, as they open in the text."""
-    parts, path = [], [-1]
-    inner = set(parent)
+    """Without lengths."""
     words = [label if re.fullmatch(r"[\w.+-]*", label) else "'" + label.replace("'", "''") + "'" for label in labels]
-    for node, above in enumerate([*parent, -1]):
-        while path[-1] != above:
-            parts.append(")" + words[path.pop()])
-        if node < len(parent):
-            parts.append((", " if above != node - 1 else "") + ("(" if node in inner else words[node]))
-            path += [node] if node in inner else []
-    return "".join(parts) + ";"
+    return bracketed(children_of(parent), parent.index(-1), words, ", ")
+
+
+def children_of(parent: Sequence[int]) -> list[list[int]]:
+    children: list[list[int]] = [[] for _ in parent]
+    for node, above in enumerate(parent):
+        if above >= 0:
+            children[above].append(node)
+    return children
+
+
+def bracketed(children: Sequence[Sequence[int]], root: int, ends: Sequence[str], comma: str = ",") -> str:
+    """Newick of any depth. `ends` has each node's label, notes and length, as they are written."""
+    parts: list[str] = []
+    waiting: list[int | str] = [";", root]
+    while waiting:
+        if isinstance(item := waiting.pop(), str):
+            parts.append(item)
+        elif children[item]:
+            waiting.append(")" + ends[item])
+            for child in reversed(children[item]):
+                waiting += [child, comma]
+            waiting[-1] = "("
+        else:
+            parts.append(ends[item])
+    return "".join(parts)
 
 
 def _parse(newick: str, tree: NewickTree) -> None:

@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.errors import InputError
+from fbdmpi.files.trees import bracketed
 from fbdmpi.fossil_fit.datings import Dating
+from fbdmpi.summaries.clade_counts import CladeCounts
 from fbdmpi.summaries.newick import quoted
+from fbdmpi.summaries.trees import Trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,19 +23,11 @@ class Consensus:
     ages: NDArray[np.float64]
 
     def newick(self) -> str:
-        words = []
-        waiting: list[int | str] = [len(self.children) - 1]
-        while waiting:
-            node = waiting.pop()
-            if isinstance(node, str):
-                words.append(node)
-            elif children := self.children[node]:
-                words.append("(")
-                for place, child in enumerate(children):
-                    waiting += [f":{self.ages[node] - self.ages[child]:.14g}{',' if place else ')'}", child]
-            else:
-                words.append(quoted(self.labels[node]))
-        return "".join(words) + ";"
+        ends = [quoted(label) if label else "" for label in self.labels]
+        for node, children in enumerate(self.children):
+            for child in children:
+                ends[child] += f":{self.ages[node] - self.ages[child]:.14g}"
+        return bracketed([children[::-1] for children in self.children], len(self.children) - 1, ends)
 
 
 def consensus(datings: Sequence[Dating]) -> Consensus:
@@ -62,14 +57,10 @@ def _topology(dating: Dating, kept: set[str]) -> tuple[list[list[int]], list[str
 
 
 def _most_credible(dating: Dating) -> int:
-    """The tree whose clades have the greatest product of frequencies."""
-    if len(dating.parent) == 1:
+    if len(dating.parent) == 1:  # only a file's tree may have polytomies, and tips in any order
         return 0
-    from fbdmpi.summaries.clades import clade_hashes
-
-    hashes = clade_hashes(dating.parent, np.random.default_rng(0).integers(1, 2**64, len(dating.names.tips), np.uint64))
-    _, clade, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-    return int(np.log(counts)[clade].reshape(hashes.shape).sum(axis=1).argmax())
+    _, rows = CladeCounts(Trees(tuple(dating.names.tips), dating.parent, dating.age)).most_credible()
+    return int(rows.start)
 
 
 def _ages(dating: Dating, children: list[list[int]], labels: list[str]) -> NDArray[np.float64]:

@@ -3,11 +3,13 @@
 import numpy as np
 
 from fbdmpi.analysis import plain
+from fbdmpi.analysis.plain import TYPICAL_DEPTH
 from fbdmpi.engine.clocks.autocorrelated import Autocorrelated
 from fbdmpi.engine.clocks.clock import Clock, Hold
-from fbdmpi.engine.clocks.dirichlet import CategoryRate, DirichletClock, Paced, Rebalance, Reseat, ScaleAges
+from fbdmpi.engine.clocks.dirichlet import CategoryRate, DirichletClock, Rebalance, Reseat
 from fbdmpi.engine.clocks.gamma import Gamma, WhiteNoise
 from fbdmpi.engine.clocks.lognormal import Lognormal, LognormalByLogSd, LognormalByLogVariance
+from fbdmpi.engine.clocks.paced import Paced, ScaleAges
 from fbdmpi.engine.moves.axes import Coordinate
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.parameters import Parameter
@@ -26,7 +28,6 @@ MODELS: dict[tuple[str, str], tuple[type[Clock], float]] = {
     ("autocorrelated", "variance"): (Autocorrelated, 1.0),
     ("dirichlet_process", "variance"): (DirichletClock, 0.3),
 }
-TYPICAL_DEPTH = 0.2  # substitutions a site from the root to the present
 
 
 def column_prefix(name: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis, Partition
-from fbdmpi.analysis.plain.partitions import binary_patterns
+from fbdmpi.analysis.plain.partitions import binary_patterns, scored_taxa
 from fbdmpi.model import codings
 
 
@@ -37,10 +37,8 @@ class Compressed:
 
 
 def taxa_with_characters(analysis: Analysis) -> NDArray[np.int64]:
-    has_any = np.zeros(len(analysis.taxa), bool)
-    for partition in analysis.partitions:
-        has_any[: len(partition.cells)] |= partition.cells.any(axis=1)
-    return _at_least_two(np.flatnonzero(has_any), np.arange(2)) if analysis.partitions else np.flatnonzero(has_any)
+    scored = scored_taxa(analysis.partitions)
+    return _at_least_two(scored, np.arange(2)) if analysis.partitions else scored
 
 
 @lru_cache(maxsize=1)  # every chain of a process asks
@@ -51,7 +49,7 @@ def compress(analysis: Analysis) -> list[Compressed]:
 
 def _compress(partition: Partition, everyone: NDArray[np.int64]) -> Compressed:
     as_mrbayes = partition.coding.endswith("_mrbayes")
-    taxa = everyone if as_mrbayes else _at_least_two(np.flatnonzero(partition.cells.any(axis=1)), everyone)
+    taxa = everyone if as_mrbayes else _at_least_two(scored_taxa([partition]), everyone)
     groups, corrections = [], {}
     for states, ordered in sorted(set(zip(partition.states.tolist(), partition.ordered.tolist(), strict=True))):
         cells = partition.cells[taxa].compress((partition.states == states) & (partition.ordered == ordered), axis=1)

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import resources
 
-import numpy as np
-
 from fbdmpi.analysis.describe.partitions import model_name
 from fbdmpi.analysis.plain import Analysis, BirthDeath, FossilizedBirthDeath, Partition, Prior, Taxon
+from fbdmpi.analysis.plain.partitions import scored_taxa
 from fbdmpi.analysis.priors.text import format_number, format_prior
 from fbdmpi.calibrations.review import Review
 from fbdmpi.files.text import counted
@@ -124,8 +123,7 @@ def _characters(analysis: Analysis) -> Iterator[str]:
     if len({each.clock for each in partitions}) < len(partitions):
         rates = "had their own relative rates" if analysis.relative_rates else "had equal rates"
         yield f"Partitions of one clock {rates}."
-    scored = {int(taxon) for each in partitions for taxon in np.flatnonzero(each.cells.any(axis=1))}
-    if count := sum(not analysis.taxa[taxon].is_extant for taxon in scored):
+    if count := sum(not analysis.taxa[taxon].is_extant for taxon in scored_taxa(partitions)):
         is_total = len({each.model in ("Mk", "Binary") for each in partitions}) > 1
         source = " (total-evidence dating; Ronquist et al. 2012)" * is_total
         yield f"Characters were scored for {counted(count, 'fossil')}{source}."

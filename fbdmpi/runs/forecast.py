@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from fbdmpi.analysis.plain import Settings
-from fbdmpi.store.records import RHAT_LIMIT, Diagnosis
+from fbdmpi.analysis.plain import RHAT_LIMIT, Settings
+from fbdmpi.store.records import Diagnosis
 from fbdmpi.summaries.traces import BURN_IN_PARTS
 
 FIRST_CHECK = 100  # samples, if the warm-up asks for no more

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fbdmpi.analysis.dating.rates import event_rates
 from fbdmpi.analysis.plain import FossilizedBirthDeath, Prior, SimplexPrior
 from fbdmpi.model.priors import quantile
 from fbdmpi.simulation.history import BirthDeath
@@ -32,8 +33,6 @@ class Draws:
             by_interval.append(values[np.append(0, np.cumsum(np.isin(shifts, rate.shifts), dtype=int))])
         if fbd.rates[0].name == "diversification":
             diversification, turnover, proportion = by_interval
-            ending = diversification * turnover / (1 - turnover)
-            extinction = ending if fbd.sampled_ancestors else ending * (1 - proportion)
-            by_interval = [diversification + ending, extinction, extinction * proportion / (1 - proportion)]
+            by_interval = list(event_rates(diversification, turnover, proportion, fbd.sampled_ancestors))
         birth, death, fossil = (tuple(rates.tolist()) for rates in by_interval)
         return BirthDeath(birth, death, fossil, extant_fraction, tuple(shifts), fbd.horizons, fbd.sampled_ancestors)

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import TimeTree
-from fbdmpi.simulation.trees import Nodes, count_below, forks, nearest_above, tip_count
+from fbdmpi.simulation.trees import Nodes, count_below, forks, tip_count
+from fbdmpi.summaries.forest import nearest_above
 
 
 def stems(tree: TimeTree, extant: int) -> Nodes:

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from fbdmpi.analysis import fields
 from fbdmpi.analysis.characters import site_models
+from fbdmpi.analysis.characters.site_models import INVARIANT_PRIOR, KAPPA_PRIOR, SHAPE_PRIOR
 from fbdmpi.analysis.dating.tree_prior import resolve_tree_prior
 from fbdmpi.analysis.fields import ANY_CASE, Section, option
 from fbdmpi.analysis.plain import FossilizedBirthDeath, Prior, Taxon
@@ -57,9 +58,9 @@ class PartitionRecipe(Section):
     model: site_models.Model = option("JC, K80, F81, HKY, SYM, GTR or Mk, with +G or +LN, and +I.", ...)
     clock: str = option("A name under `clocks`. By default the `clock` section.", "")
     rate: Annotated[fields.Number, Field(gt=0)] | None = option("A fixed rate, relative to its clock's.")
-    shape: fields.Positive = option("The shape of +G or +LN.", "exponential(rate=1)", validate_default=True)
-    invariant: fields.Proportion = option("The share of invariant sites of +I.", "uniform(0, 1)", validate_default=True)
-    kappa: fields.Positive = option("K80 and HKY: the ratio of rates.", "beta_prime(1, 1)", validate_default=True)
+    shape: fields.Positive = option("The shape of +G or +LN.", SHAPE_PRIOR, validate_default=True)
+    invariant: fields.Proportion = option("The share of invariant sites of +I.", INVARIANT_PRIOR, validate_default=True)
+    kappa: fields.Positive = option("K80 and HKY: the ratio of rates.", KAPPA_PRIOR, validate_default=True)
     exchangeabilities: site_models.Exchangeabilities = option("SYM and GTR.", "dirichlet(1)", validate_default=True)
     frequencies: site_models.Frequencies = option("F81, HKY and GTR.", "dirichlet(1)", validate_default=True)
     states: int = option("Mk: the number of states.", 2, ge=2, le=10)

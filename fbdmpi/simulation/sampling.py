@@ -22,7 +22,8 @@ from fbdmpi.simulation.history import (
 )
 from fbdmpi.simulation.placements import oldest_of_each_stem
 from fbdmpi.simulation.recipe import Recipe
-from fbdmpi.simulation.trees import Nodes, count_below, forks, nearest_above, pruned, sampled_tree, tip_count
+from fbdmpi.simulation.trees import Nodes, count_below, forks, pruned, sampled_tree, tip_count
+from fbdmpi.summaries.forest import nearest_above
 
 MOST_RUNAWAYS = 5  # in a row, where a size is required and so a huge tree is merely one that fails
 WORK_OF_A_TREE = 10_000  # drawing its parameters and pruning it, in events

@@ -8,6 +8,7 @@ import yaml
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import TimeTree
+from fbdmpi.files.trees import bracketed, children_of
 from fbdmpi.simulation.analysis_file import BACKBONE, DNA, MORPHOLOGY, TABLE, Content, data_file, table_rows
 from fbdmpi.simulation.data_set import DataSet
 from fbdmpi.simulation.matrices import Characters
@@ -63,23 +64,10 @@ class _Dumper(yaml.SafeDumper):
 
 
 def newick(tree: TimeTree, labels: Mapping[int, str], lengths: NDArray[np.float64] | None = None) -> str:
-    children: list[list[int]] = [[] for _ in tree.parent]
-    for node, parent in enumerate(tree.parent.tolist()):
-        if parent >= 0:
-            children[parent].append(node)
-    ends = [labels.get(node, "") for node in range(len(children))]
+    ends = [labels.get(node, "") for node in range(len(tree.parent))]
     if lengths is not None:
         ends = [f"{label}:{length!r}" for label, length in zip(ends, lengths.tolist(), strict=True)]
-    parts: list[str] = []
-    waiting: list[int | str] = [";\n", int(tree.parent.argmin())]
-    while waiting:
-        if isinstance(item := waiting.pop(), str):
-            parts.append(item)
-        elif children[item]:
-            waiting += [")" + ends[item], children[item][1], ",", children[item][0], "("]
-        else:
-            parts.append(ends[item])
-    return "".join(parts)
+    return bracketed(children_of(tree.parent.tolist()), int(tree.parent.argmin()), ends) + "\n"
 
 
 def _matrices(recipe: Recipe, data: DataSet, characters: Characters) -> dict[str, str]:

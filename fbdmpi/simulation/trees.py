@@ -4,27 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import TimeTree
-from fbdmpi.simulation.history import MOST_EVENTS, BirthDeath, Budget, History, joined, simulate_history
-from fbdmpi.summaries.forest import Forest
-
-__all__ = ["BirthDeath", "durations", "from_the_root", "sampled_tree", "simulate_tree"]
+from fbdmpi.simulation.history import History
+from fbdmpi.summaries.forest import Forest, nearest_above
 
 Nodes = NDArray[np.int64]
-
-
-def simulate_tree(
-    process: BirthDeath, root_age: float, rng: np.random.Generator, taxa: range = range(2, MOST_EVENTS)
-) -> TimeTree:
-    """Given that both sides of the root leave a sample, and that the number of samples lies in `taxa`."""
-    budget = Budget()
-    budget.last_fault = f"did not have {taxa.start:,} to {taxa.stop - 1:,} samples"
-    while True:
-        budget.trees += 1
-        left = simulate_history(process, root_age, rng, budget)
-        if 0 < (count := int(left.is_sample.sum())) < taxa.stop:
-            right = simulate_history(process, root_age, rng, budget)
-            if right.is_sample.any() and count + int(right.is_sample.sum()) in taxa:
-                return sampled_tree(joined(left, right, root_age))
 
 
 def sampled_tree(history: History) -> TimeTree:
@@ -50,14 +33,6 @@ def count_below(parent: NDArray[np.int32], nodes: Nodes) -> Nodes:
 def forks(parent: NDArray[np.int32], is_kept: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Whether both children of a node are kept."""
     return np.asarray(np.bincount(parent[is_kept & (parent >= 0)], minlength=len(parent)) == 2)
-
-
-def nearest_above(parent: NDArray[np.int32], is_marked: NDArray[np.bool_]) -> NDArray[np.int32]:
-    """For each node, its nearest marked ancestor, or -1."""
-    above, passing = parent.copy(), np.arange(len(parent))
-    while (passing := passing[(above[passing] >= 0) & ~is_marked[above[passing]]]).size:
-        above[passing] = above[above[passing]]
-    return above
 
 
 def tip_count(tree: TimeTree) -> int:

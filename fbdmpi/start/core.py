@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fbdmpi.analysis.plain import Analysis, Locality
+from fbdmpi.analysis.plain.partitions import scored_taxa
 from fbdmpi.start.placing import backbone_of
 from fbdmpi.start.topology import Flags, Indices, Reals
 
@@ -69,8 +70,7 @@ def _always_in_core(analysis: Analysis) -> Flags:
     in_core: Flags = np.array([taxon.is_extant for taxon in analysis.taxa])
     for placement in analysis.placements:
         in_core[placement.taxa] = False
-    for partition in analysis.partitions:
-        in_core[: len(partition.cells)] |= partition.cells.any(axis=1)
+    in_core[scored_taxa(analysis.partitions)] = True
     if analysis.start:
         in_core[analysis.start.taxon[analysis.start.taxon >= 0]] = True
     return in_core | backbone_of(analysis)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis
+from fbdmpi.analysis.plain.partitions import scored_taxa
 from fbdmpi.engine.trees import reduced
 from fbdmpi.store.records import Block
 
@@ -79,12 +80,10 @@ def join_packed(parts: Sequence[Packed], axis: int) -> Packed:
 
 def character_taxa(analysis: Analysis) -> NDArray[np.int32]:
     """The taxa whose tree the runs are compared on. One without characters wanders, and would hide every clade."""
-    kept = np.zeros(len(analysis.taxa), bool)
-    for partition in analysis.partitions:
-        kept[: len(partition.cells)] |= partition.cells.any(axis=1)
-    if not analysis.partitions:
-        kept[:] = len(kept) <= MOST_TAXA_WITHOUT_DATA or [taxon.is_extant for taxon in analysis.taxa]
-    return np.flatnonzero(kept).astype(np.int32)
+    if analysis.partitions:
+        return scored_taxa(analysis.partitions).astype(np.int32)
+    are_few = len(analysis.taxa) <= MOST_TAXA_WITHOUT_DATA
+    return np.flatnonzero([are_few or taxon.is_extant for taxon in analysis.taxa]).astype(np.int32)
 
 
 class Packer:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fbdmpi.analysis.plain import Analysis, Settings
+from fbdmpi.analysis.plain import RHAT_LIMIT, Analysis, Settings
 
 Snapshot = dict[str, NDArray[np.generic]]
-RHAT_LIMIT = 1.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,16 +134,6 @@ class Block:
     @property
     def numbers(self) -> range:
         return range(self.start, self.stop, self.step)
-
-    @property
-    def arrays(self) -> dict[str, NDArray[np.generic]]:
-        return {"values": self.values, "parent": self.parent, "age": self.age, "rate": self.rate}
-
-    def between(self, start: int, stop: int) -> Block:
-        """Those of its samples that are numbered from `start` to before `stop`."""
-        rows = slice(bisect_left(self.numbers, start), bisect_left(self.numbers, stop))
-        arrays = self.values[:, rows], self.parent[:, rows], self.age[:, rows], self.rate[:, rows]
-        return Block(self.numbers[rows].start, *arrays, self.step)
 
 
 def join(blocks: Sequence[Block], axis: int) -> Block:

@@ -13,7 +13,7 @@ from fbdmpi.store import archive, files
 from fbdmpi.store.documents import encode
 from fbdmpi.store.packing import OUTLINE, TREES, Packed, join_packed
 from fbdmpi.store.reader import Store, is_run
-from fbdmpi.store.records import Block, Checkpoint, Header, Segment, State
+from fbdmpi.store.records import Checkpoint, Header, Segment, State
 
 SEGMENT_BYTES = 16 << 20  # merging stops here, which bounds memory and the cost of a checkpoint
 MOST_SEGMENTS = 24  # older ones go to the archive
@@ -101,8 +101,7 @@ class Writer(Store):
                 raise files.DamagedFile(path, "is missing")
             files.verified(path)
 
-    def append(self, samples: Block | Packed) -> None:
-        packed = self.packer.pack(samples) if isinstance(samples, Block) else samples
+    def append(self, packed: Packed) -> None:
         self._pending.append(packed)
         self._pending_bytes += packed.nbytes
 

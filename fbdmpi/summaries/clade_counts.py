@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.summaries.clades import random_keys
-from fbdmpi.summaries.forest import Forest
-from fbdmpi.summaries.trees import Trees, nearest_above
+from fbdmpi.summaries.forest import Forest, nearest_above
+from fbdmpi.summaries.trees import Trees
 
 HASH_RANGE = 2**62
 
@@ -104,7 +104,7 @@ class CladeCounts:
             forest, inner = Forest(part.parent), numbers[positions(hashes[chunk], clades)]
             node = np.hstack([np.broadcast_to(np.arange(self.tips), (len(inner), self.tips)), inner]).ravel()
             children = forest.branches[node[forest.branches] >= 0]
-            np.minimum.at(parent, node[children], node[nearest_above(forest, node >= 0)[children]])
+            np.minimum.at(parent, node[children], node[nearest_above(forest.parent, node >= 0)[children]])
             is_full = np.bincount(parent[:-1], size[:-1]) == size
             if is_full[self.tips :].all():  # then no node is amiss
                 break

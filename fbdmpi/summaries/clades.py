@@ -3,18 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fbdmpi.analysis.plain import Analysis
-from fbdmpi.store.packing import character_taxa
 from fbdmpi.summaries.forest import Forest
 
 LEAST_FREQUENCY = 0.1
-
-
-def taxon_keys(analysis: Analysis) -> NDArray[np.uint64]:
-    """A random key for each taxon, or 0 for one without characters, which wanders and would hide every clade."""
-    keys, kept = np.zeros(len(analysis.taxa), np.uint64), character_taxa(analysis)
-    keys[kept] = random_keys(len(kept))
-    return keys
 
 
 def random_keys(count: int) -> NDArray[np.uint64]:

@@ -7,10 +7,11 @@ import numpy as np
 from arviz_stats.base.array import array_stats
 from numpy.typing import NDArray
 
-from fbdmpi.store.records import RHAT_LIMIT, Diagnosis, Mixing
+from fbdmpi.analysis.plain import RHAT_LIMIT
+from fbdmpi.store.records import Diagnosis, Mixing
 from fbdmpi.summaries.traces import BURN_IN_PARTS, Traces
 
-__all__ = ["FEWEST_SAMPLES", "RHAT_LIMIT", "Diagnosis", "Mixing", "Rule", "diagnose", "mixing_of"]
+__all__ = ["FEWEST_SAMPLES", "Diagnosis", "Mixing", "Rule", "diagnose", "mixing_of"]
 
 FEWEST_SAMPLES = 8  # a run's, after the burn-in, for any estimate
 ROUNDING = 1e-12  # a trace that varies by a smaller share of its value has not moved

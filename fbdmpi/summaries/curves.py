@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fbdmpi.analysis.dating.rates import event_rates
 from fbdmpi.analysis.plain import Analysis, Skyline
 from fbdmpi.store.packing import character_taxa
 from fbdmpi.summaries.forest import Forest
@@ -81,9 +82,7 @@ def process_rates(analysis: Analysis, samples: Samples, oldest: float) -> dict[s
     speciation, extinction, sampling = given
     if process.rates[0].name != "speciation":
         diversification, turnover, proportion = given
-        speciation = diversification / (1 - turnover)
-        extinction = speciation * turnover * (1 - proportion * ends_lineages)
-        sampling = extinction * proportion / (1 - proportion)
+        speciation, extinction, sampling = event_rates(diversification, turnover, proportion, not ends_lineages)
     net = speciation - extinction - sampling * ends_lineages
     rates = {"diversification": net, "speciation": speciation, "extinction": extinction, "fossil sampling": sampling}
     ages = np.repeat([*starts, oldest], 2)[1:-1]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Integer = TypeVar("Integer", np.int64, np.uint64)
+Index = TypeVar("Index", np.int32, np.int64)
 
 
 class Forest:
@@ -39,3 +40,12 @@ class Forest:
             yield nodes, ancestors
             leap[nodes] = further = leap[ancestors]
             nodes = nodes[further >= 0]
+
+
+def nearest_above(parent: NDArray[Index], is_marked: NDArray[np.bool_]) -> NDArray[Index]:
+    """Each node's youngest marked ancestor, or -1. `parent` is a tree's or a forest's."""
+    above, nodes = parent.copy(), np.flatnonzero(parent >= 0)
+    while (nodes := nodes[~is_marked[above[nodes]]]).size:
+        above[nodes] = further = above[above[nodes]]
+        nodes = nodes[further >= 0]
+    return above

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.summaries.clade_counts import sized_keys, sizes
-from fbdmpi.summaries.forest import Forest
-from fbdmpi.summaries.trees import Trees, nearest_above
+from fbdmpi.summaries.forest import Forest, nearest_above
+from fbdmpi.summaries.trees import Trees
 
 
 def likeliest_placements(analysis: Analysis, trees: Trees) -> list[tuple[str, float]]:
@@ -24,7 +24,7 @@ def likeliest_placements(analysis: Analysis, trees: Trees) -> list[tuple[str, fl
     places = np.empty((len(fossils), len(trees)), np.uint64)
     for rows, forest in trees.chunks() if fossils else ():
         hashes = trees.sums(forest, anchors, keys)
-        above = nearest_above(forest, hashes.ravel() != 0).reshape(hashes.shape)[:, fossils]
+        above = nearest_above(forest.parent, hashes.ravel() != 0).reshape(hashes.shape)[:, fossils]
         places[:, rows] = (hashes.ravel()[above] - hashes[:, fossils]).T
     modes = [_mode(row) for row in places]
     names = _named_clades(analysis, anchors, keys)

@@ -6,11 +6,13 @@ import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fbdmpi.files.trees import bracketed
 from fbdmpi.summaries.clade_counts import CladeCounts, sizes
 from fbdmpi.summaries.heights import ordered_ages
 from fbdmpi.summaries.intervals import intervals
@@ -102,23 +104,9 @@ class SummaryTree:
         return [f"[&{note}]" for note in notes]
 
     def _text(self, labels: list[str], notes: list[str]) -> str:
-        ends = [
-            f"{note}:{NUMBER % length}" for note, length in zip(notes, self.age[self.parent] - self.age, strict=True)
-        ]
-        ends[-1] = f"{notes[-1]};"
-        parts: list[str] = []
-        waiting: list[int | str] = [len(self.parent) - 1]
-        while waiting:
-            if isinstance(item := waiting.pop(), str):
-                parts.append(item)
-            elif item < len(labels):
-                parts.append(labels[item] + ends[item])
-            else:
-                waiting.append(")" + ends[item])
-                for child in reversed(self.children[item]):
-                    waiting += [child, ","]
-                waiting[-1] = "("
-        return "".join(parts)
+        lengths = [f":{NUMBER % length}" for length in self.age[self.parent[:-1]] - self.age[:-1]]
+        ends = ["".join(parts) for parts in zip_longest(labels, notes, lengths, fillvalue="")]
+        return bracketed(self.children, len(self.parent) - 1, ends)
 
 
 def summary_tree(counts: CladeCounts, method: Method, ancestor: NDArray[np.float64], verdict: str) -> SummaryTree:

@@ -73,12 +73,3 @@ class Trees:
     def _reduced(self, rows: slice, taxa: Sequence[int]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         parent, original, _ = reduced(np.ascontiguousarray(self.parent[rows]).data, np.asarray(taxa, np.int32).data)
         return parent, np.take_along_axis(self.age[rows], original, axis=1)
-
-
-def nearest_above(forest: Forest, is_marked: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """Each node's youngest marked ancestor, or -1."""
-    above, nodes = forest.parent.copy(), forest.branches
-    while (nodes := nodes[~is_marked[above[nodes]]]).size:
-        above[nodes] = further = above[above[nodes]]
-        nodes = nodes[further >= 0]
-    return above

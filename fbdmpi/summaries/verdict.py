@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fbdmpi.analysis.plain import Settings
-from fbdmpi.summaries.convergence import FEWEST_SAMPLES, RHAT_LIMIT
+from fbdmpi.analysis.plain import RHAT_LIMIT, Settings
+from fbdmpi.summaries.convergence import FEWEST_SAMPLES
 from fbdmpi.summaries.summary import Summary
 
 USUAL = Settings()

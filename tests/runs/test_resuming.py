@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from rich.console import Console
 from runs.small import ANALYSIS, DNA, assert_same_samples, quiet_run, samples_of, write_analysis
-from store.made_up import contents
+from store.made_up import arrays_in, between, contents
 
 from fbdmpi.analysis.load import load_analysis
 from fbdmpi.errors import InputError
@@ -173,5 +173,5 @@ def test_the_runs_of_earlier_versions_go_on(tmp_path, monkeypatch, old, is_archi
     out, before = shutil.copytree(old, tmp_path / "run"), samples_of(old)
     assert quiet_run(Store(old).header.analysis, out, samples=before.stop + 30).finished
     assert not is_archived or Store(out).checkpoint.segments[0].start >= before.stop
-    for name, array in samples_of(out).between(0, before.stop).arrays.items():
-        np.testing.assert_array_equal(array, before.arrays[name])
+    for name, array in arrays_in(between(samples_of(out), 0, before.stop)).items():
+        np.testing.assert_array_equal(array, arrays_in(before)[name])

@@ -44,7 +44,7 @@ def test_times_and_sizes_are_rounded():
 
 def test_a_long_run_is_judged_from_its_checkpoint_alone(tmp_path):
     store = new_store(tmp_path)
-    store.append(block_of(np.zeros((2, 1050, 2))))
+    store.append(store.packer.pack(block_of(np.zeros((2, 1050, 2)))))
     store.commit(replace(store.checkpoint.state, diagnosis=diagnosis(ess=50), sample_seconds=60.0))
     for name in store.checkpoint.segments[0].files:
         (tmp_path / name).unlink()
@@ -58,7 +58,7 @@ def test_a_long_run_is_judged_from_its_checkpoint_alone(tmp_path):
 def test_stale_figures_are_made_again(tmp_path):
     store, values = new_store(tmp_path), np.random.default_rng(1).normal(size=(2, 2000, 2))
     values[:, :, 1] = values[:, :, 1].cumsum(axis=1)
-    store.append(block_of(values))
+    store.append(store.packer.pack(block_of(values)))
     store.commit(replace(store.checkpoint.state, diagnosis=diagnosis()))
     found = status(tmp_path)
     assert (found.state, found.judged_at, found.slowest, found.converged) == ("interrupted", 2000, "turnover", False)
@@ -66,7 +66,7 @@ def test_stale_figures_are_made_again(tmp_path):
 
 def test_a_job_killed_before_its_last_diagnosis_has_still_finished(tmp_path):
     store, samples = new_store(tmp_path), next_check(1000, 10)
-    store.append(block_of(np.random.default_rng(1).normal(size=(2, samples, 2))))
+    store.append(store.packer.pack(block_of(np.random.default_rng(1).normal(size=(2, samples, 2)))))
     store.commit(replace(store.checkpoint.state, diagnosis=diagnosis(ess=190, samples=samples - 5)))
     found = status(tmp_path)
     assert (found.state, found.converged, found.judged_at) == ("finished", True, samples)

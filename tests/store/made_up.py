@@ -1,5 +1,7 @@
 """Stores of made-up samples, for testing what lies downstream of the chain."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 from fbdmpi.analysis.plain import Analysis, Clock, Prior, Settings, Taxon
@@ -42,9 +44,19 @@ def new_store(folder, analysis=None, columns=("root_age", "turnover"), may_be_co
 
 
 def save(writer, block):
-    writer.append(block)
+    writer.append(writer.packer.pack(block))
     writer.commit(writer.checkpoint.state)
     return writer
+
+
+def arrays_in(block):
+    return {name: getattr(block, name) for name in ("values", "parent", "age", "rate")}
+
+
+def between(block, start, stop):
+    """Those of its samples that are numbered from `start` to before `stop`."""
+    rows = slice(bisect_left(block.numbers, start), bisect_left(block.numbers, stop))
+    return Block(block.numbers[rows].start, *(array[:, rows] for array in arrays_in(block).values()), block.step)
 
 
 def random_tree(taxa, rng):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from store.made_up import analysis_of, random_block
+from store.made_up import analysis_of, arrays_in, between, random_block
 
 from fbdmpi.analysis.plain import Locality, Partition, Prior, Taxon
 from fbdmpi.store.packing import OUTLINE, TREES, Packed, Packer, join_packed
@@ -18,8 +18,8 @@ def with_characters(analysis, kept):
 
 def assert_same(found, block):
     assert found.numbers == block.numbers
-    for name, array in block.arrays.items():
-        np.testing.assert_array_equal(found.arrays[name], array, strict=True)
+    for name, array in arrays_in(block).items():
+        np.testing.assert_array_equal(arrays_in(found)[name], array, strict=True)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -32,9 +32,9 @@ def test_nothing_is_lost_even_where_nothing_is_as_expected(taxa, clocks, data):
     block.rate[1, 3, :, 0] = np.nan
     analysis = with_characters(analysis_of(map(str, range(taxa))), data.draw(st.sets(st.integers(0, taxa - 1))))
     packer = Packer(replace(analysis, localities=(Locality("here", (1, 2)),)))
-    joined = join_packed([packer.pack(block.between(*ends)) for ends in ((0, 1), (1, 4))], axis=1)
+    joined = join_packed([packer.pack(between(block, *ends)) for ends in ((0, 1), (1, 4))], axis=1)
     assert_same(packer.unpack(Packed.from_datasets(0, joined.datasets(OUTLINE + TREES))), block)
-    assert_same(packer.unpack(joined.only(1, 3)), block.between(1, 3))
+    assert_same(packer.unpack(joined.only(1, 3)), between(block, 1, 3))
 
 
 def test_only_what_cannot_be_worked_out_is_kept():

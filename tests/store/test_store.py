@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from store.made_up import analysis_of, contents, new_store, random_block, save
+from store.made_up import analysis_of, arrays_in, between, contents, new_store, random_block, save
 
 from fbdmpi.analysis.plain import Constraint, GivenTree, Prior
 from fbdmpi.errors import InputError
@@ -26,14 +26,14 @@ BLOCK = random_block(200)
 
 def assert_holds(blocks, samples):
     found = join(list(blocks), axis=1)
-    for name, array in BLOCK.between(0, samples).arrays.items():
-        np.testing.assert_array_equal(found.arrays[name], array, strict=True)
+    for name, array in arrays_in(between(BLOCK, 0, samples)).items():
+        np.testing.assert_array_equal(arrays_in(found)[name], array, strict=True)
 
 
 def filled(folder, *stops):
     store = new_store(folder)
     for stop in stops:
-        save(store, BLOCK.between(store.checkpoint.samples, stop))
+        save(store, between(BLOCK, store.checkpoint.samples, stop))
     return store
 
 
@@ -96,10 +96,10 @@ def test_a_full_disk_at_any_step_leaves_a_sound_store(tmp_path, monkeypatch, fai
     store = filled(tmp_path, 10, 20)
     fail_at(monkeypatch, failing_sync)
     with pytest.raises(OSError, match="No space left.*h5"):
-        save(store, BLOCK.between(20, 40))
+        save(store, between(BLOCK, 20, 40))
     resumed = Writer(tmp_path)
     assert resumed.checkpoint.samples == (40 if failing_sync == 5 else 20)
-    assert_holds(save(resumed, BLOCK.between(resumed.checkpoint.samples, 50)).blocks(), 50)
+    assert_holds(save(resumed, between(BLOCK, resumed.checkpoint.samples, 50)).blocks(), 50)
 
 
 def test_a_damaged_checkpoint_falls_back_even_across_a_merge(tmp_path):
@@ -107,7 +107,7 @@ def test_a_damaged_checkpoint_falls_back_even_across_a_merge(tmp_path):
     store = Writer(tmp_path)
     assert "damaged" in store.warnings[0]
     assert_holds(store.blocks(), 20)
-    save(store, BLOCK.between(20, 30))
+    save(store, between(BLOCK, 20, 30))
     assert not Store(tmp_path).warnings
     assert_holds(Store(tmp_path).blocks(), 30)
 
@@ -135,7 +135,7 @@ def test_a_reader_survives_a_merge(tmp_path):
     store = filled(tmp_path, 40, 50)
     blocks = Store(tmp_path).blocks()
     first, doomed = next(blocks), store.checkpoint.segments[1].file
-    save(save(store, BLOCK.between(50, 150)), BLOCK.between(150, 160))
+    save(save(store, between(BLOCK, 50, 150)), between(BLOCK, 150, 160))
     assert not (tmp_path / doomed).exists()
     assert_holds([first, *blocks], 50)
 
@@ -206,7 +206,7 @@ def test_a_reader_survives_archiving(tmp_path, small_segments):
     blocks = Store(tmp_path).blocks()
     first = next(blocks)
     for stop in range(40, 101, 10):
-        save(store, BLOCK.between(stop - 10, stop))
+        save(store, between(BLOCK, stop - 10, stop))
     assert_holds([first, *blocks], 30)
 
 
@@ -215,16 +215,16 @@ def test_a_full_disk_while_archiving_loses_nothing(tmp_path, monkeypatch, small_
     store = filled(tmp_path, *range(5, 31, 5))
     fail_at(monkeypatch, failing_sync)
     with pytest.raises(OSError, match="No space left.*resumes"):
-        save(store, BLOCK.between(30, 35))
+        save(store, between(BLOCK, 30, 35))
     resumed = Writer(tmp_path)
     assert_holds(resumed.blocks(), 35 if failing_sync == 7 else 30)
-    assert_holds(save(resumed, BLOCK.between(resumed.checkpoint.samples, 50)).blocks(), 50)
+    assert_holds(save(resumed, between(BLOCK, resumed.checkpoint.samples, 50)).blocks(), 50)
 
 
 def test_a_damaged_checkpoint_falls_back_across_archiving(tmp_path, small_segments):
     damage(tmp_path / filled(tmp_path, *range(5, 31, 5)).checkpoint_file)
     assert_holds(Store(tmp_path).blocks(), 25)
-    assert_holds(save(Writer(tmp_path), BLOCK.between(25, 40)).blocks(), 40)
+    assert_holds(save(Writer(tmp_path), between(BLOCK, 25, 40)).blocks(), 40)
 
 
 @pytest.mark.parametrize(("place", "words"), [(3, "tar is damaged at byte 0"), (900, "tar/samples-0+-.* is damaged")])
@@ -240,16 +240,16 @@ def test_damage_in_the_archive_is_named(tmp_path, small_segments, place, words):
 
 def test_without_locks_the_second_job_to_save_gives_way(tmp_path):
     first, second = filled(tmp_path, 10), Writer(tmp_path)
-    save(first, BLOCK.between(10, 20))
+    save(first, between(BLOCK, 10, 20))
     with pytest.raises(InputError, match="Another job is writing"):
-        save(second, BLOCK.between(10, 15))
+        save(second, between(BLOCK, 10, 15))
     assert_holds(Store(tmp_path).blocks(), 20)
 
 
 def test_large_trees_come_back_from_their_compressed_files(tmp_path):
     block = random_block(3, taxa=300)
     (found,) = save(new_store(tmp_path, analysis_of(map(str, range(300)))), block).blocks()
-    np.testing.assert_equal(found.arrays, block.arrays)
+    np.testing.assert_equal(arrays_in(found), arrays_in(block))
 
 
 def test_a_full_disk_leaves_no_half_member_in_the_archive(tmp_path, small_segments):
@@ -258,11 +258,11 @@ def test_a_full_disk_leaves_no_half_member_in_the_archive(tmp_path, small_segmen
     resource.setrlimit(resource.RLIMIT_FSIZE, (end + 1500, limits[1]))
     try:
         with pytest.raises(OSError, match="cannot write .*tar"):
-            save(store, BLOCK.between(30, 35))
+            save(store, between(BLOCK, 30, 35))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (tmp_path / files.ARCHIVE).stat().st_size == end
-    assert_holds(save(Writer(tmp_path), BLOCK.between(30, 50)).blocks(), 50)
+    assert_holds(save(Writer(tmp_path), between(BLOCK, 30, 50)).blocks(), 50)
 
 
 @pytest.mark.parametrize("harm", [Path.unlink, lambda path: os.truncate(path, 1000)])
@@ -270,7 +270,7 @@ def test_a_running_job_does_not_build_on_a_lost_archive(tmp_path, small_segments
     store = filled(tmp_path, *range(5, 31, 5))
     harm(tmp_path / files.ARCHIVE)
     with pytest.raises(InputError, match="tar is missing or cut short"):
-        save(store, BLOCK.between(30, 35))
+        save(store, between(BLOCK, 30, 35))
 
 
 def test_an_archive_of_other_samples_is_not_read(tmp_path, small_segments):
@@ -285,7 +285,7 @@ def test_a_reader_survives_a_merge_on_another_host(tmp_path, monkeypatch):
     store, read_bytes = filled(tmp_path, 40, 50), Path.read_bytes
     blocks = Store(tmp_path).blocks()
     first = next(blocks)
-    save(save(store, BLOCK.between(50, 150)), BLOCK.between(150, 160))
+    save(save(store, between(BLOCK, 50, 150)), between(BLOCK, 150, 160))
 
     def over_nfs(path):
         if not path.exists():

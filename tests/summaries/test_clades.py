@@ -7,7 +7,8 @@ import pytest
 from store.made_up import analysis_of, comb, new_store, random_block, save
 
 from fbdmpi.analysis.plain import Partition
-from fbdmpi.summaries.clades import asdsf, clade_hashes, random_keys, split_frequencies, taxon_keys
+from fbdmpi.store.packing import character_taxa
+from fbdmpi.summaries.clades import asdsf, clade_hashes, random_keys, split_frequencies
 from fbdmpi.summaries.traces import Traces
 
 
@@ -34,7 +35,8 @@ def test_asdsf_matches_sets_of_the_taxa_with_characters(tmp_path, kept):
     partition = Partition("p", cells, np.array([2]), np.array([False]), "Mk", "all", 1, "")
     analysis = replace(analysis_of("ABCDEFG", runs=3), partitions=(partition,))
     expected = pytest.approx(plain_asdsf(block.parent, kept))
-    hashes = np.stack([clade_hashes(run, taxon_keys(analysis)) for run in block.parent])
+    keys = random_keys(7) * np.isin(range(7), kept)
+    hashes = np.stack([clade_hashes(run, keys) for run in block.parent])
     assert asdsf(split_frequencies(hashes)) == expected
     store = save(new_store(tmp_path, analysis), block)
     (tmp_path / store.checkpoint.segments[0].trees_file).unlink()
@@ -42,10 +44,10 @@ def test_asdsf_matches_sets_of_the_taxa_with_characters(tmp_path, kept):
 
 
 def test_without_data_a_few_fossils_count_but_not_thousands():
-    assert taxon_keys(analysis_of()).all()
+    assert len(character_taxa(analysis_of())) == 5
     analysis = analysis_of(map(str, range(2000)))
     living = tuple(replace(taxon, is_extant=True) for taxon in analysis.taxa[:3])
-    assert np.flatnonzero(taxon_keys(replace(analysis, taxa=living + analysis.taxa[3:]))).tolist() == [0, 1, 2]
+    assert character_taxa(replace(analysis, taxa=living + analysis.taxa[3:])).tolist() == [0, 1, 2]
 
 
 def test_a_deep_comb():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from rich.console import Console
 from scipy.signal import lfilter
-from store.made_up import analysis_of, block_of, comb, new_store, save
+from store.made_up import analysis_of, between, block_of, comb, new_store, save
 
 from fbdmpi.store.records import join
 from fbdmpi.summaries import traces as traces_module
@@ -88,7 +88,7 @@ def test_thinning_is_bounded_and_does_not_depend_on_how_samples_arrive(tmp_path,
     settings = replace(store.header.analysis.settings, until_ess=10, until_asdsf=1)
     growing = Traces(store, settings)
     for start in range(0, 2000, 37):
-        growing.add(store.packer.pack(block.between(start, start + 37)))
+        growing.add(store.packer.pack(between(block, start, start + 37)))
     for traces in (growing, Traces(save(store, block), settings)):
         np.testing.assert_array_equal(traces.columns(), block.values[:, 504::8].transpose(2, 0, 1))
 

@@ -3,7 +3,7 @@ import re
 import dendropy
 import numpy as np
 import pytest
-from store.made_up import analysis_of, block_of, comb, contents, new_store, random_block, save
+from store.made_up import analysis_of, between, block_of, comb, contents, new_store, random_block, save
 
 from fbdmpi.errors import InputError
 from fbdmpi.store import reader
@@ -20,7 +20,7 @@ def read_trees(path):
 
 def test_logs_hold_every_sample_exactly(tmp_path):
     block, store = random_block(30), new_store(tmp_path / "run", columns=("root_age", "age(a b)"))
-    save(save(store, block.between(0, 25)), block.between(25, 30))
+    save(save(store, between(block, 0, 25)), between(block, 25, 30))
     for run, path in enumerate(export(store, tmp_path / "out", trees=False)):
         lines = path.read_text().splitlines()
         assert [line[0] for line in lines[:2]] == ["#", "#"]
@@ -65,9 +65,9 @@ def test_a_deep_comb():
 
 
 def test_only_an_export_of_the_same_run_is_replaced(tmp_path):
-    store, out = save(new_store(tmp_path / "run"), random_block(10).between(0, 5)), tmp_path / "out"
+    store, out = save(new_store(tmp_path / "run"), between(random_block(10), 0, 5)), tmp_path / "out"
     export(store, out)
-    export(save(store, random_block(10).between(5, 10)), out)
+    export(save(store, between(random_block(10), 5, 10)), out)
     assert len(read_trees(out / "run1.trees")) == 10
     other = save(new_store(tmp_path / "other", analysis_of("VWXYZ")), block_of(np.ones((2, 3, 2))))
     (out / "run2.trees").write_text("mine")

@@ -8,7 +8,14 @@ from fbdmpi.analysis.characters.frequencies import frequency_prior
 from fbdmpi.analysis.characters.links import with_links
 from fbdmpi.analysis.characters.morphology import Characters, binary_characters, mk_characters
 from fbdmpi.analysis.characters.selection import Selection
-from fbdmpi.analysis.characters.site_models import MODELS, OWN_KEYS, SiteModel
+from fbdmpi.analysis.characters.site_models import (
+    INVARIANT_PRIOR,
+    KAPPA_PRIOR,
+    MODELS,
+    OWN_KEYS,
+    SHAPE_PRIOR,
+    SiteModel,
+)
 from fbdmpi.analysis.plain import Partition, SimplexPrior
 from fbdmpi.analysis.plain.partitions import PROTEIN_MODELS
 from fbdmpi.analysis.priors.domains import POSITIVE, PROPORTION
@@ -18,9 +25,9 @@ from fbdmpi.files.matrix import AMINO_ACIDS, BASES, MOST_CELLS, Kind
 from fbdmpi.files.sites import format_sites
 from fbdmpi.files.text import NOT_SUPPORTED, suggestion
 
-_SHAPE = POSITIVE.parse("exponential(rate=1)")
-_INVARIANT = PROPORTION.parse("uniform(0, 1)")
-_KAPPA = POSITIVE.parse("beta_prime(1, 1)")
+_SHAPE = POSITIVE.parse(SHAPE_PRIOR)
+_INVARIANT = PROPORTION.parse(INVARIANT_PRIOR)
+_KAPPA = POSITIVE.parse(KAPPA_PRIOR)
 _EXCHANGEABILITIES = SimplexPrior((1.0,) * 6, is_fixed=False)
 _CODINGS = {"Mk": "variable", "Binary": "noabsencesites"}
 

@@ -14,6 +14,7 @@ from fbdmpi.files.matrix import MOST_STATES, STATE_NAMES, Kind, Kinds
 from fbdmpi.files.text import suggestion
 
 MOST_CATEGORIES = 16
+SHAPE_PRIOR, INVARIANT_PRIOR, KAPPA_PRIOR = "exponential(rate=1)", "uniform(0, 1)", "beta_prime(1, 1)"  # by default
 LINKABLE = ("shape", "invariant", "kappa", "exchangeabilities", "frequencies")
 MODELS: dict[Kind, tuple[ModelName, ...]] = {  # the default comes first
     Kind.DNA: ("GTR", "SYM", "HKY", "F81", "K80", "JC"),

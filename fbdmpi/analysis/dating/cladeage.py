@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fbdmpi.analysis.dating.rates import event_rates
 from fbdmpi.analysis.plain import Analysis, Clade, Prior
 from fbdmpi.analysis.priors.cladeage_density import Range, Reals
 from fbdmpi.analysis.priors.laws import support
@@ -100,8 +101,7 @@ def _rates(tree: TreeSection) -> dict[str, Range]:
         rates["sampling_rate"] = known["fossil_rate"]
     elif len(rates) == 2 and rates["turnover"][0] < 1 and known.get("fossil_proportion", (1, 1))[1] < 1:
         growth, turnover = (sum(span) / 2 for span in rates.values())
-        death = growth * turnover / (1 - turnover)
-        low, high = (death * share / (1 - share) for share in known["fossil_proportion"])
+        low, high = (event_rates(growth, turnover, share)[2] for share in known["fossil_proportion"])
         rates["sampling_rate"] = (low, high)
     rates |= tree.cladeage
     if "fossil" in rates:

@@ -3,9 +3,8 @@
 from dataclasses import replace
 from typing import Literal
 
-import numpy as np
-
 from fbdmpi.analysis.plain import Clock, Partition, Prior
+from fbdmpi.analysis.plain.partitions import scored_taxa
 from fbdmpi.analysis.priors.dirichlet import concentration_for
 from fbdmpi.analysis.refusal import Refusal, check_column_names
 from fbdmpi.analysis.schema.clock import ClockSection
@@ -20,7 +19,7 @@ _HALF = Prior("fixed", (0.5,), lower=0.0)  # as mean and relative variance, Heat
 
 def resolve_clocks(file: AnalysisFile, partitions: tuple[Partition, ...], notes: list[str]) -> tuple[Clock, ...]:
     check_column_names("clocks", file.clocks)
-    scored = int(np.sum(np.any([partition.cells.any(axis=1) for partition in partitions], axis=0)))
+    scored = len(scored_taxa(partitions))
     sections = ({"": file.clock} if file.clock else {}) | file.clocks
     clocks: list[Clock] = []
     for name, section in sections.items():

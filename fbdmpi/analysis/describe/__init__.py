@@ -6,7 +6,17 @@ from fbdmpi.analysis.dating.node_dating import hierarchical_priors
 from fbdmpi.analysis.describe.partitions import describe_partition
 from fbdmpi.analysis.describe.taxa import describe_taxa, first_lines
 from fbdmpi.analysis.durations import format_duration
-from fbdmpi.analysis.plain import Analysis, BirthDeath, Clade, Clock, FossilizedBirthDeath, Prior, Settings, Skyline
+from fbdmpi.analysis.plain import (
+    RHAT_LIMIT,
+    Analysis,
+    BirthDeath,
+    Clade,
+    Clock,
+    FossilizedBirthDeath,
+    Prior,
+    Settings,
+    Skyline,
+)
 from fbdmpi.analysis.priors.dirichlet import expected_categories
 from fbdmpi.analysis.priors.text import format_number, format_prior
 from fbdmpi.files.text import some
@@ -46,7 +56,7 @@ def _tree(analysis: Analysis) -> list[str]:
     lines += _fbd(analysis.fbd) if analysis.fbd else []
     lines += _birth_death(analysis.birth_death) if analysis.birth_death else []
     lines += _hyperprior(analysis)
-    fixed = sum(not constraint.label.startswith("clade ") for constraint in analysis.constraints)
+    fixed = sum(constraint.clade is None for constraint in analysis.constraints)
     lines += [f"topology: {fixed} nodes are fixed"] if fixed else []
     return [*lines, f"start: {analysis.start.source if analysis.start else 'a constructed tree'}"]
 
@@ -95,7 +105,7 @@ def _skyline(rate: Skyline) -> list[str]:
 
 def _clades(analysis: Analysis) -> list[str]:
     kept_out = {
-        each.label: ("must take in one of {} other taxa" if each.is_negative else "keeps {} out").format(
+        each.clade: ("must take in one of {} other taxa" if each.is_negative else "keeps {} out").format(
             len(each.outside)
         )
         for each in analysis.constraints
@@ -103,7 +113,7 @@ def _clades(analysis: Analysis) -> list[str]:
 
     def line(clade: Clade) -> str:
         parts = [f"{len(clade.taxa)} taxa ({some((analysis.taxa[taxon].name for taxon in clade.taxa), 4)})"]
-        parts.append(kept_out.get(f"clade {clade.name}", "no constraint of its own"))
+        parts.append(kept_out.get(clade.name, "no constraint of its own"))
         parts += [f"{key} {format_prior(age)}" for key in ("age", "stem_age", "wait") if (age := getattr(clade, key))]
         return f"{clade.name}: {'; '.join(parts)}"
 
@@ -112,7 +122,7 @@ def _clades(analysis: Analysis) -> list[str]:
 
 
 def _settings(settings: Settings) -> list[str]:
-    rule = f"ESS {settings.until_ess:g}, ASDSF {settings.until_asdsf:g} and R-hat under 1.01"
+    rule = f"ESS {settings.until_ess:g}, ASDSF {settings.until_asdsf:g} and R-hat under {RHAT_LIMIT}"
     return [
         f"runs: {settings.runs}; chains a run: {settings.chains}",
         f"until: {settings.samples} samples a run" if settings.samples else f"until: {rule}",

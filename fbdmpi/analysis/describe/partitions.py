@@ -5,7 +5,7 @@ from collections import Counter
 
 from fbdmpi.analysis.characters.amino_acids import replacements
 from fbdmpi.analysis.plain import Analysis, Partition
-from fbdmpi.analysis.plain.partitions import PROTEIN_MODELS
+from fbdmpi.analysis.plain.partitions import PROTEIN_MODELS, scored_taxa
 from fbdmpi.analysis.priors.text import format_prior, format_simplex
 
 
@@ -15,7 +15,7 @@ def model_name(partition: Partition) -> str:
 
 
 def describe_partition(partition: Partition, analysis: Analysis) -> list[str]:
-    scored = int(partition.cells.any(axis=1).sum())
+    scored = len(scored_taxa([partition]))
     heading = f"{partition.name}: {model_name(partition)}, {len(partition.states)} sites, {scored} taxa with data"
     lines = [*_characters(partition), *_priors(partition), f"rate: {_rate(partition, analysis)}"]
     return [heading, *(f"  {line}" for line in lines)]

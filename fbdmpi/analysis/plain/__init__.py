@@ -38,6 +38,8 @@ __all__ = [
 ]
 
 ClockModel = Literal["strict", "white_noise", "lognormal", "gamma", "autocorrelated", "dirichlet_process"]
+TYPICAL_DEPTH = 0.2  # substitutions a site from the root to the present
+RHAT_LIMIT = 1.01  # the part of the stopping rule that `Settings` cannot change
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -56,3 +57,9 @@ class Partition:
     links: tuple[tuple[str, str], ...] = ()  # a parameter above, and the other partition that owns it
     rate: float | None = None  # if fixed, relative to the clock's
     rate_concentration: float = 1.0  # in the Dirichlet prior on the shares of change
+
+
+def scored_taxa(partitions: Iterable[Partition]) -> NDArray[np.int64]:
+    """Those that have characters in any of these, sorted."""
+    each = (np.flatnonzero(partition.cells.any(axis=1)) for partition in partitions)
+    return np.unique(np.concatenate([np.empty(0, np.int64), *each]))

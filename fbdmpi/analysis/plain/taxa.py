@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain.priors import Prior
 
+_OF_A_CLADE = "clade "  # stored runs have it in their labels
+
 
 @dataclass(frozen=True)
 class Taxon:
@@ -26,6 +28,17 @@ class Constraint:
     inside: NDArray[np.int32]  # sorted; at least two
     outside: NDArray[np.int32]  # sorted; at least one
     is_negative: bool = False  # the opposite: some taxon of `outside` does descend from it
+
+    @property
+    def clade(self) -> str | None:
+        """The name of the clade that it is for, unless it comes from the topology."""
+        return self.label.removeprefix(_OF_A_CLADE) if self.label.startswith(_OF_A_CLADE) else None
+
+    @classmethod
+    def of_clade(
+        cls, name: str, inside: NDArray[np.int32], outside: NDArray[np.int32], is_negative: bool
+    ) -> Constraint:
+        return cls(_OF_A_CLADE + name, inside, outside, is_negative)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from pydantic import Discriminator, Tag
 
 from fbdmpi.analysis import fields
 from fbdmpi.analysis.characters import site_models
+from fbdmpi.analysis.characters.site_models import INVARIANT_PRIOR, KAPPA_PRIOR, SHAPE_PRIOR
 from fbdmpi.analysis.fields import ANY_CASE, Section, option
 
 
@@ -19,10 +20,10 @@ class PartitionSection(Section):
     )
     clock: str = option("A name under `clocks`. By default the `clock` section.", "")
     shape: fields.Positive | None = option(
-        "The gamma shape of +G, or the variance of the logarithm for +LN. exponential(rate=1) by default."
+        f"The gamma shape of +G, or the variance of the logarithm for +LN. {SHAPE_PRIOR} by default."
     )
-    invariant: fields.Proportion | None = option("The share of invariant sites of +I. uniform(0, 1) by default.")
-    kappa: fields.Positive | None = option("K80 and HKY: the ratio of rates. beta_prime(1, 1) by default.")
+    invariant: fields.Proportion | None = option(f"The share of invariant sites of +I. {INVARIANT_PRIOR} by default.")
+    kappa: fields.Positive | None = option(f"K80 and HKY: the ratio of rates. {KAPPA_PRIOR} by default.")
     exchangeabilities: site_models.Exchangeabilities | None = option(
         "SYM and GTR: dirichlet(...), equal, or values for AC, AG, AT, CG, CT and GT. Flat by default."
     )

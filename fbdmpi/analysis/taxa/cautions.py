@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from fbdmpi.analysis.plain import Analysis
+from fbdmpi.analysis.plain.partitions import scored_taxa
 from fbdmpi.analysis.priors.laws import support
 from fbdmpi.analysis.priors.quantiles import quantile
 from fbdmpi.files.text import some
@@ -22,12 +23,11 @@ def cautions(analysis: Analysis) -> list[str]:
 
 def _one_fossil_a_clade(analysis: Analysis) -> list[str]:
     group = np.full(len(analysis.taxa), -1)  # the placement, or else the smallest clade, that holds each taxon
-    named = (each for each in analysis.constraints if each.label.startswith("clade ") and not each.is_negative)
+    named = (each for each in analysis.constraints if each.clade and not each.is_negative)
     clades = sorted((each.inside for each in named), key=len)
     for number, taxa in enumerate([*reversed(clades), *(each.taxa for each in analysis.placements)]):
         group[taxa] = number
-    for partition in analysis.partitions:
-        group[np.flatnonzero(partition.cells.any(axis=1))] = -1
+    group[scored_taxa(analysis.partitions)] = -1
     fossils = group[[not taxon.is_extant for taxon in analysis.taxa]].tolist()
     alone = sum(count == 1 for number, count in Counter(fossils).items() if number >= 0)
     if alone < max(FEWEST_CALIBRATIONS, ALONE * len(fossils)):

@@ -36,7 +36,7 @@ def resolve_clades(
             concerned = is_extant if monophyly == "extant" else np.full_like(is_extant, monophyly != "none")
             outside = np.setdiff1d(np.flatnonzero(concerned & ~exemptions.of(inside)), inside).astype(np.int32)
         if len(inside) > 1 and len(outside):
-            constraints.append(Constraint(f"clade {name}", inside, outside, is_negative=monophyly == "never"))
+            constraints.append(Constraint.of_clade(name, inside, outside, is_negative=monophyly == "never"))
         elif monophyly == "never":
             raise Refusal(
                 ("clades", name, "monophyly"),

@@ -2,11 +2,11 @@
 
 import math
 
+from fbdmpi.analysis.plain import TYPICAL_DEPTH
 from fbdmpi.importing.bare.taxa import Census
 from fbdmpi.importing.draft import Draft
 from fbdmpi.importing.mcmctree.densities import Density
 
-TYPICAL_DEPTH = 0.2  # substitutions a site from the root to the present
 TYPICAL_TURNOVERS = 10  # lineages that follow each other over the span of an extinct group
 
 

@@ -1,0 +1,22 @@
+"""Trees of a chosen size, for simulated cases."""
+
+import numpy as np
+
+from fbdmpi.analysis.plain import TimeTree
+from fbdmpi.simulation.history import MOST_EVENTS, BirthDeath, Budget, joined, simulate_history
+from fbdmpi.simulation.trees import sampled_tree
+
+
+def simulate_tree(
+    process: BirthDeath, root_age: float, rng: np.random.Generator, taxa: range = range(2, MOST_EVENTS)
+) -> TimeTree:
+    """Given that both sides of the root leave a sample, and that the number of samples lies in `taxa`."""
+    budget = Budget()
+    budget.last_fault = f"did not have {taxa.start:,} to {taxa.stop - 1:,} samples"
+    while True:
+        budget.trees += 1
+        left = simulate_history(process, root_age, rng, budget)
+        if 0 < (count := int(left.is_sample.sum())) < taxa.stop:
+            right = simulate_history(process, root_age, rng, budget)
+            if right.is_sample.any() and count + int(right.is_sample.sum()) in taxa:
+                return sampled_tree(joined(left, right, root_age))
