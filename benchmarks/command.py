@@ -2,9 +2,7 @@
 
 import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -19,6 +17,7 @@ from benchmarks.likelihood import likelihood_rows
 from benchmarks.mrbayes_input import Unsupported
 from benchmarks.race import LEAST_ESS, efficiency_rows, race, run_row
 from benchmarks.scaling import SERIES, scaling_rows
+from benchmarks.scratch import new_folder
 from fbdmpi.analysis.load import load_analysis
 from fbdmpi.errors import InputError
 
@@ -46,19 +45,18 @@ def benchmarks(
     together: Annotated[bool, Option("--together", help="Run both programs at once. Needs two free cores.")] = False,
     seed: Annotated[int, Option(min=1, metavar="N", help="Of both programs.")] = 1,
     out: Annotated[Path, Option(metavar="DIR", help="Where the tables are saved.")] = Path("build/benchmarks"),
-    scratch: Annotated[Path | None, Option(metavar="DIR", help="Keep the inputs and runs here.")] = None,
+    scratch: Annotated[Path | None, Option(metavar="DIR", help="Keep inputs and runs in a new folder here.")] = None,
 ) -> None:
     """Measure fbdmpi's speed. The parts are race (the default), likelihood, scaling and fossils. No case means all."""
     words = words or []
     if unknown := [word for word in words if word not in (*PARTS, *CASES)]:
         raise typer.BadParameter(f"{unknown[0]} is none of {', '.join((*PARTS, *CASES))}.")
     parts = [part for part in PARTS if part in words] or ["race"]
-    cases = [word for word in words if word in CASES] or list(CASES)
+    cases = [word for word in dict.fromkeys(words) if word in CASES] or list(CASES)
     if "race" in parts and not (shutil.which("mb") and shutil.which("time")):
         raise typer.BadParameter("the race needs MrBayes (mb) and GNU time: in Debian, the packages mrbayes and time.")
     out.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        folder = scratch or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    with new_folder(scratch) as folder:
         steps: dict[str, tuple[Callable[[str], Tables], Sequence[str]]] = {
             "race": (partial(_race, data, folder, seconds, seed, together), cases),
             "likelihood": (partial(_likelihood, data, folder, seed), cases),

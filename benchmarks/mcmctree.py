@@ -2,9 +2,7 @@
 
 import shutil
 import sys
-import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -20,6 +18,7 @@ from benchmarks.inputs import MissingData
 from benchmarks.jobs import Failure, Job
 from benchmarks.mcmctree_cases import Case, primates, simulated, write_analysis, write_control
 from benchmarks.race import LEAST_ESS, Fbdmpi
+from benchmarks.scratch import new_folder
 from benchmarks.tables import Row, rounded
 from fbdmpi.store.reader import Store
 from fbdmpi.summaries.traces import BURN_IN_PARTS
@@ -135,7 +134,7 @@ def compare(
     our_seconds: Annotated[int, Option(min=2, metavar="N", help="fbdmpi's time on a case.")] = 60,
     seed: Annotated[int, Option(min=1, metavar="N", help="Of both programs.")] = 1,
     out: Annotated[Path, Option(metavar="DIR", help="Where the tables are saved.")] = Path("build/benchmarks"),
-    scratch: Annotated[Path | None, Option(metavar="DIR", help="Keep the inputs and runs here.")] = None,
+    scratch: Annotated[Path | None, Option(metavar="DIR", help="Keep inputs and runs in a new folder here.")] = None,
 ) -> None:
     """Compare node ages, and their ESS a CPU second, with MCMCtree's. The status is 1 if any ages disagree."""
     if unknown := set(names or ()) - set(CASES):
@@ -144,12 +143,10 @@ def compare(
         raise typer.BadParameter("this needs mcmctree and GNU time: in Debian, the packages paml and time.")
     out.mkdir(parents=True, exist_ok=True)
     ages, summary, failed = list[Row](), list[Row](), False
-    with ExitStack() as stack:
-        top = scratch or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        for name in names or CASES:
+    with new_folder(scratch) as top:
+        for name in dict.fromkeys(names or CASES):
             print(f"Measuring {name}", file=sys.stderr)
-            shutil.rmtree(top / name, ignore_errors=True)
-            (top / name).mkdir(parents=True)
+            (top / name).mkdir()
             try:
                 case = CASES[name](data)
                 results = run_ours(case, top / name, our_seconds, seed), run_mcmctree(case, top / name, seconds, seed)

@@ -1,7 +1,6 @@
 """fbdmpi and a rival on one case, for the same CPU time."""
 
 import math
-import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,8 +55,6 @@ def race(name: str, data: Path | None, folder: Path, seconds: int, seed: int, to
     """Ours, then the rival's."""
     path = CASES[name].prepare(data, folder)
     analysis = load_analysis(path)
-    for earlier in ("ours", "rival"):
-        shutil.rmtree(folder / earlier, ignore_errors=True)
     programs: list[Fbdmpi | MrBayes] = [Fbdmpi("fbdmpi", path, folder / "ours", seconds, seed)]
     if rival := CASES[name].rival:
         rival_path = CASES[rival].prepare(data, folder / rival)

@@ -5,10 +5,11 @@ import shutil
 import numpy as np
 import pytest
 from engine.analyses import start_chain
+from typer.testing import CliRunner
 
 pytest.importorskip("benchmarks.inputs", reason="the benchmarks are in the checkout only")
 
-from benchmarks.mcmctree import Estimate, Result, run_mcmctree, run_ours, summary_row
+from benchmarks.mcmctree import Estimate, Result, app, run_mcmctree, run_ours, summary_row
 from benchmarks.mcmctree_cases import PRIMATES, Case, simulated, write_analysis
 from fbdmpi.analysis.load import load_analysis
 
@@ -41,3 +42,13 @@ def test_the_ages_agree_with_mcmctree(tmp_path):
     case = simulated(12, 200, is_relaxed=True)
     results = run_ours(case, tmp_path, 10, 1), run_mcmctree(case, tmp_path, 30, 1)
     assert summary_row("case", *results)["ages agree"] == "yes"
+
+
+def test_the_scratch_folder_may_hold_the_data(tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    mine = tmp_path / "primates" / "mine.txt"
+    mine.parent.mkdir()
+    mine.write_text("mine")
+    options = [f"--{name}={tmp_path}" for name in ("data", "scratch", "out")]
+    assert "Skipped primates" in CliRunner().invoke(app, ["primates", *options], catch_exceptions=False).output
+    assert mine.read_text() == "mine"
