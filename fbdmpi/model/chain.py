@@ -39,8 +39,8 @@ class Chain:
                 f"{analysis.source}: the starting tree has no probability under this model. "
                 "Check that the fixed rates and ages allow every fossil, or give a tree that fits as `tree.start`."
             )
-        self._cycle = cycle(analysis, self.model)
-        self._moves = [move for move in dict.fromkeys(_moves_in(self._cycle)) if move.name]
+        self.cycle = cycle(analysis, self.model)
+        self._moves = [move for move in dict.fromkeys(moves_in(self.cycle)) if move.name]
         self.cycles_per_sample = schedule.cycles_per_sample(self.model)  # the spacing of the log's `state` column
         self.warmup_samples = schedule.warmup_samples(self.model)  # so many first calls of `advance` should tune
         self._is_tuning = False
@@ -87,7 +87,7 @@ class Chain:
                 if isinstance(move, Block) and move.name == SUBSTITUTION:
                     laplace.fit(move)
         self._advances += 1
-        self._cycle.advance(self.cycles_per_sample)
+        self.cycle.advance(self.cycles_per_sample)
         if self._state.fault:
             raise RuntimeError(f"The sampler failed its own check: {FAULTS[self._state.fault]}.")
 
@@ -130,10 +130,10 @@ class Chain:
         return totals
 
 
-def _moves_in(move: Move) -> Iterator[Move]:
+def moves_in(move: Move) -> Iterator[Move]:
     yield move
     for part in move.parts():
-        yield from _moves_in(part)
+        yield from moves_in(part)
 
 
 def _spread(values: NDArray[Any], arrays: list[NDArray[Any]]) -> NDArray[Any]:

@@ -4,7 +4,7 @@ import numpy as np
 from fbdmpi.engine.clocks.clock import Hold
 from fbdmpi.engine.likelihood.parsimony import Parsimony
 from fbdmpi.engine.moves.ages import Age, AgePastSideTrees
-from fbdmpi.engine.moves.axes import Coordinate, PartitionLength, Proportion, RelativeRate
+from fbdmpi.engine.moves.axes import ClockShare, Coordinate, PartitionLength, Proportion, RelativeRate
 from fbdmpi.engine.moves.block import Block
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
 from fbdmpi.engine.moves.detached import Detached
@@ -78,6 +78,13 @@ def partition_lengths(model, name):
     ]
 
 
+def linked_lengths(model, name):
+    """The steps that scale every clock under one rate."""
+    axes = [ClockShare(each.clock, each.shares, each.places, each.family) for each in model.groups]
+    axes += [PartitionLength(each.clock, each.shares, each.places[0], each.family) for each in model.groups]
+    return [Block(name, model.state, [axis], VARIABLE) for axis in axes]
+
+
 def coordinates(parameters):
     return [Coordinate(free, index) for free in parameters for index in range(len(free.coordinate))]
 
@@ -143,6 +150,7 @@ MOVES = {
     "time scale": (time_scale, None),
     "proportions": (proportions, None),
     "partition length": (partition_lengths, None),
+    "linked lengths": (linked_lengths, None),
     "branch step": (on_relaxed_clocks(BranchStep), "branches"),
     "branch redraw": (on_relaxed_clocks(BranchRedraw), "branches"),
     "share length": (on_relaxed_clocks(ShareLength), None),

@@ -45,17 +45,28 @@ LOCALITY = EXTANT | {"F1": SHARED_AGE, "F2": {"min_age": 4, "max_age": 12}, "F3"
 UNCONSTRAINED = {"AB": {"taxa": ["A", "B"], "monophyly": "none"}, "ABC": ABC}
 KEPT_OUT = {"AB": {"taxa": ["A", "B"], "monophyly": "strict"}, "ABC": ABC | {"outside": ["F2"]}}
 THREE_FOSSILS = LOCALITY | {"F1": {"min_age": 2, "max_age": 12}, "F3": {"age": 5}}
-LISTED = {"AF": {"taxa": ["A", "F1", "F3"], "monophyly": "strict", "age": "gamma(shape=2, rate=0.3, offset=6)"}}
+LISTED = {"taxa": ["A", "F1", "F3"], "age": "gamma(shape=2, rate=0.3, offset=6)"}
+TWO_LIVING = {"A": 0, "B": 0, "F1": {"min_age": 2, "max_age": 12}, "F2": {"min_age": 10, "max_age": 20}}
 RICH_RECORD = {"fossil_proportion": 0.5, "extant_fraction": 1}
 NEVER = {"AB": {"taxa": ["A", "B"], "monophyly": "never"}, "ABC": ABC}
 ON_A_STEM = {"clade": "AF", "placement": "stem"}
 ABOVE_AN_ANCESTOR = {"A": 0, "B": 0, "F1": 6, "F2": {"age": 10} | ON_A_STEM, "F3": {"age": 14} | ON_A_STEM}
 AF = {"AF": {"taxa": ["A", "F1"], "monophyly": "extant"}}
+
+
+def listed_under(monophyly):
+    clades = {"AF": LISTED | {"monophyly": monophyly}, "ABC": ABC}
+    return changed_tiny("constant", YOUNG_ROOT, taxa=THREE_FOSSILS, clades=clades)
+
+
 SIMULATED = {
     "ancestor": lambda: changed_tiny("constant", YOUNG_ROOT | RICH_RECORD, taxa=ABOVE_AN_ANCESTOR, clades=AF),
     "four living": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=EIGHT_TAXA),
     "never": lambda: changed_tiny("constant", YOUNG_ROOT, clades=NEVER),
-    "listed": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=THREE_FOSSILS, clades=LISTED | {"ABC": ABC}),
+    "listed": lambda: listed_under("strict"),
+    "listed, extant": lambda: listed_under("extant"),
+    "listed, no clade": lambda: listed_under("none"),
+    "two living": lambda: changed_tiny("constant", {}, taxa=TWO_LIVING, clades={"AB": UNCONSTRAINED["AB"]}),
     "nested": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=NESTED, clades=UNCONSTRAINED),
     "ties": lambda: changed_tiny("constant", YOUNG_ROOT | {"horizons": {8: 0.3}, "shifts": [3]}, taxa=TIES),
     "locality": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=LOCALITY),
@@ -117,16 +128,18 @@ def _with_silent_characters(analysis, characters):
     flat: the likelihood is computed, but every cell fits every state. Otherwise `prior_only` is set.
     sparse: B and F2 have no characters. rich: every taxon has some. Otherwise C has none.
     GTR: the partitions have parameters and relative rates of their own.
+    linked: the clocks have one rate. everywhere: the largest partition has the fossils too.
     """
     words = characters.split()
     plans = [clock(word, f"clock{place}") for place, word in enumerate(words) if word in analyses.CLOCKS]
-    plans[0] = replace(plans[0], name="")
+    links = (("rate", ""),) * ("linked" in words)
+    plans = [replace(plans[0], name=""), *(replace(plan, links=links) for plan in plans[1:])]
     names = np.array([taxon.name for taxon in analysis.taxa])[:, None]
     lacking = ["B", "F2"] if "sparse" in words else [] if "rich" in words else ["C"]
     everyone = np.where(np.isin(names, lacking), 0, 15).astype(np.uint32)
     extant = everyone * np.array([[taxon.is_extant] for taxon in analysis.taxa])
     models = ("GTR+G", "HKY+I", "K80") if "GTR" in words else ("JC", "JC")
-    blocks = np.tile(extant, 60), np.tile(everyone, 3), np.tile(everyone, 20)
+    blocks = np.tile(everyone if "everywhere" in words else extant, 60), np.tile(everyone, 3), np.tile(everyone, 20)
     partitions = [dna(f"part{i}", blocks[i], model, plans[-i % len(plans)].name) for i, model in enumerate(models)]
     return with_data(analysis, partitions, plans, prior_only="flat" not in words, relative_rates="GTR" in words)
 

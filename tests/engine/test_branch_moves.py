@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from engine import schedules, targets, traces
-from engine.analyses import CLOCKS, VARIANCES, clock, dna, start_chain, tiny, with_data
+from engine.analyses import CLOCKS, VARIANCES, clock, dna, start_chain, tiny, total_evidence, with_data
 from fbdmpi.engine.moves.exchange import Reroot
 from fbdmpi.engine.moves.schedule import Each, Sequence
 from reference import clocks
@@ -66,3 +66,17 @@ def test_rerooting_gains_as_much_log_length_as_it_loses(case):
         gains.append(np.tanh(np.log(lengths[lengths > 0]).sum() - before))
     assert np.count_nonzero(gains) > 1000
     assert traces.misfits({"gain": np.array(gains)}, {"gain": (0, 0)}, 4.5) == []
+
+
+def test_rerooting_keeps_the_likelihood_of_the_largest_partition():
+    chain = start_chain(total_evidence("constant", [clock("white_noise")]))
+    traces.warm_up(chain, 30)
+    state, reroot = chain.model.state, Reroot("reroot", chain.model.state)
+    largest = max(chain.model.groups[0].likelihoods, key=lambda likelihood: likelihood.tree is state.largest)
+    tries = Sequence(state, [(reroot, 5)])
+    for _ in range(300):
+        chain.advance(tune=False)
+        before = largest.log_likelihood
+        tries.advance(1)
+        assert largest.log_likelihood == pytest.approx(before, abs=1e-3)
+    assert reroot.counts[1] > 20

@@ -22,6 +22,7 @@ SPARSE = ["constant + white_noise sparse", "skyline + autocorrelated & gamma spa
 FLAT = [f"origin + {model} flat" for model in RELAXED]
 OTHER_TREES = ["horizon", "uniform", "diversified", "fixed cutoff", "calibrated", "no ancestors"]
 NESTED = ["mixed", "nested", "nested + white_noise sparse", "listed", "kept out"]
+LISTED = ["listed", "listed, extant", "listed, no clade"]
 PLACED = ["crown", "stem", "total", *NESTED]
 LOOSE = [*OTHER_TREES[2:], "constant", "origin", "skyline", "horizon", "ties", "locality", "ancestor", *SPARSE, *PLACED]
 
@@ -40,6 +41,7 @@ TABLE = {
     "time scale": [*EVERY_CLOCK, *SPARSE, "uniform + lognormal", "calibrated + gamma", "constant + strict GTR"],
     "proportions": ["constant + strict GTR", "constant + white_noise GTR"],
     "partition length": [*(f"constant + {model} GTR" for model in CLOCKS), "origin + lognormal & gamma flat"],
+    "linked lengths": ["constant + white_noise & lognormal GTR linked", "constant + gamma & autocorrelated GTR linked"],
     "branch step": [*FLAT, "lognormal", "autocorrelated"],
     "branch redraw": [*EVERY_CLOCK[:-1], "white_noise"],
     "share length": [*(f"origin + {model} flat" for model in INDEPENDENT), "constant + gamma flat sparse", "lognormal"],
@@ -54,12 +56,17 @@ TABLE = {
     ],
     "exchange past fossils": [*(f"{case} rich" for case in FLAT), "uniform + gamma flat rich", "strict", "lognormal"],
     "at the root": ["origin + white_noise flat rich", "uniform + lognormal flat"],
-    "reroot": [*(f"origin + {model} flat rich" for model in INDEPENDENT), "uniform + gamma & lognormal flat rich"],
+    "reroot": [
+        *(f"origin + {model} flat rich" for model in INDEPENDENT),
+        "uniform + gamma & lognormal flat rich",
+        "four living + gamma flat sparse",
+        "origin + lognormal flat rich everywhere",
+    ],
     "near regraft": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES, *PLACED],
     "near regraft, on the core": [*SPARSE, "origin", "ties", *PLACED[2:]],
-    "side tree regraft": ["origin", "ties", "uniform", "calibrated", *SPARSE, "total", *NESTED[1:]],
+    "side tree regraft": ["origin", "ties", "uniform", "calibrated", *SPARSE, "total", *NESTED[1:], LISTED[2]],
     "side tree level": ["origin", "ties", "uniform", "calibrated", "crown", "nested"],
-    "rehang": ["origin", "ties", "uniform", "calibrated", "no ancestors", SPARSE[0], "crown", *NESTED[1:]],
+    "rehang": ["origin", "ties", "uniform", "calibrated", "no ancestors", SPARSE[0], "crown", *NESTED[1:], LISTED[2]],
     "nudge": ["origin + white_noise", "calibrated"],
     "huddle": ["origin + lognormal", "origin + autocorrelated", "uniform", "calibrated", "no ancestors"],
     "summed huddle": ["origin", "no ancestors"],
@@ -67,7 +74,7 @@ TABLE = {
     "huddle past side trees": ["four living", "four living + lognormal sparse"],
     "scale past side trees": ["origin", "ties", "four living", "ancestor", *SPARSE, *NESTED],
     "loose exchange": ["calibrated", *SPARSE, "nested"],
-    "exchange at priors": ["origin", "no ancestors", "calibrated", *SPARSE, "nested", "listed"],
+    "exchange at priors": ["origin", "no ancestors", "calibrated", *SPARSE, "nested", *LISTED],
     "attachments": LOOSE,
     "summed ages": LOOSE,
     "summed stretch": ["origin", "calibrated", "diversified", "ties", "mixed", *SPARSE],

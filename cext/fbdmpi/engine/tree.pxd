@@ -86,3 +86,12 @@ cdef inline double oldest_child(Topology tree, int node) noexcept nogil:
 
 cdef inline bint is_split(Topology tree, int node) noexcept nogil:
     return node >= tree.tips and oldest_child(tree, node) < tree.age[node]
+
+
+# Over the branches from `node` up to its ancestor `top`. Fossils cut a reduced tree's branch into several.
+cdef inline double sum_along(Topology tree, int node, int top, double *values, int left_out) noexcept nogil:
+    cdef double total = 0
+    while node != top:
+        total += values[node] if node != left_out else 0
+        node = tree.parent[node]
+    return total

@@ -66,7 +66,8 @@ def _time_scale(analysis: Analysis, model: Model) -> list[Axis]:
     reference = main.places[np.argmin(is_morphology)]
     rates = list(dict.fromkeys(group.clock.rate for group in groups))
     axes: list[Axis] = [TimeScale(model.state, rates, main.shares, reference)]
-    if len(main.shares.coordinate) and not main.clock.is_relaxed:
+    # It shifts the variables of relaxed clocks, and with their quantiles held too no step would have a way back.
+    if len(main.shares.coordinate) and not any(clock.is_relaxed for clock in main.family):
         others = [
             place for place, is_mk in zip(main.places, is_morphology, strict=True) if is_mk and place != reference
         ]

@@ -1,41 +1,20 @@
-"""The Dirichlet-process clock (Heath, Holder and Huelsenbeck 2012), and rates that are measured by the root's age."""
+"""The Dirichlet-process clock (Heath, Holder and Huelsenbeck 2012)."""
 
 from libc.math cimport INFINITY, exp, isfinite, lgamma, log, sqrt
 
 from fbdmpi.engine.categories cimport Categories
-from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE, Clock, Hold
+from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE, Hold
+from fbdmpi.engine.clocks.paced cimport Paced
 from fbdmpi.engine.journal cimport put_term
 from fbdmpi.engine.moves.move cimport Move
 from fbdmpi.engine.parameters cimport Parameter, Scalar, changed
 from fbdmpi.engine.random cimport Random, below
 from fbdmpi.engine.reduction cimport Reduction
 from fbdmpi.engine.state cimport State
-from fbdmpi.engine.tree cimport duration
 
 import numpy as np
 
 cdef int CANDIDATES = 5
-
-
-cdef class Paced(Clock):
-    """A strict clock whose unit of time may be the age of the character tree's root."""
-
-    cdef public bint per_root_age
-
-    def rates(self):
-        rates = super().rates()
-        return np.where(rates == self.rate.value[0], rates / self.unit(), rates)
-
-    cdef inline double unit(self) noexcept nogil:
-        return self.tree.age[self.tree.root] if self.per_root_age else 1
-
-    cdef double expected_now(self, int node) noexcept nogil:
-        return self.rate.value[0] * duration(self.tree, node) / self.unit()
-
-    cdef double follow(self, Hold hold) noexcept nogil:
-        if self.per_root_age and self.touched.holds[self.tree.root]:
-            self.read_parameters()
-        return Clock.follow(self, hold)
 
 
 cdef class DirichletClock(Paced):
@@ -59,7 +38,7 @@ cdef class DirichletClock(Paced):
         self.count = Parameter(self.journal, [1])
 
     cdef void rebuild(self) noexcept nogil:
-        Clock.rebuild(self)
+        Paced.rebuild(self)
         self.process_term = 0
         self.group(False)
         self.count.value[0] = self.categories.count
@@ -203,16 +182,3 @@ cdef class Rebalance(CategoryMove):
             self.clock.set_variable(self.nodes[i], self.clock.variable[self.nodes[i]] + step)
         self.clock.update_process()
         self.tune(0, self.decide(gain + self.clock.process_term - before, HOLD_VARIABLE), 0.35)
-
-
-cdef class ScaleAges(Move):
-    """Multiplies the ages of all splits. Where rates are per root age, that is the direction which the data miss."""
-
-    def __init__(self, str name, State state):
-        super().__init__(name, state, [0.1, 0])
-
-    cdef void run(self, int node) noexcept nogil:
-        cdef double step = self.tuning[0] * self.random.bactrian()
-        for node in range(self.tree.tips, self.tree.size):
-            self.tree.set_age(node, self.tree.age[node] * exp(step))
-        self.tune(0, self.decide(step * (self.tree.tips - 1), HOLD_VARIABLE), 0.35)

@@ -1,33 +1,10 @@
 """Parsimony scores for every place where a subtree could be attached."""
 
 from fbdmpi.engine.likelihood.kernels cimport Kernels
-from fbdmpi.engine.tree cimport sibling
+from fbdmpi.engine.pruned cimport child_in
+from fbdmpi.engine.tree cimport Topology
 
 import numpy as np
-
-
-cdef class Pruned:
-    def __init__(self, Topology tree):
-        self.tree = tree
-        self.order = np.zeros(tree.size, np.intc)
-
-    cdef void cut(self, int node) noexcept nogil:
-        self.node = node
-        self.joint = self.tree.parent[node]
-        self.left_behind = sibling(self.tree, node)
-        self.root = self.left_behind if self.joint == self.tree.root else self.tree.root
-
-    cdef void list_nodes(self) noexcept nogil:
-        cdef int done = 0, count = 1
-        self.order[0] = self.root
-        while done < count:
-            if self.order[done] >= self.tree.tips:
-                self.order[count] = child_in(self, self.order[done], 0)
-                self.order[count + 1] = child_in(self, self.order[done], 1)
-                count += 2
-            done += 1
-        self.count = count
-        self.subtree_count = self.tree.descend(self.node, &self.order[count])
 
 
 cdef class Parsimony:

@@ -8,7 +8,7 @@ from fbdmpi.engine.journal cimport put
 from fbdmpi.engine.likelihood.patterns cimport Patterns
 from fbdmpi.engine.likelihood.process cimport Process
 from fbdmpi.engine.parameters cimport changed
-from fbdmpi.engine.tree cimport holds
+from fbdmpi.engine.tree cimport holds, sum_along
 
 import numpy as np
 
@@ -107,11 +107,7 @@ cdef class Partition:
     cdef double sum_parts(self, int node, int left_out, double *parts) noexcept nogil:
         """The length of the clock's branches that make up one of this tree."""
         cdef int parent = self.tree.parent[node]
-        cdef double length = 0
-        while parent >= 0 and node != parent:
-            length += parts[node] if node != left_out else 0
-            node = self.clock.tree.parent[node]
-        return length
+        return sum_along(self.clock.tree, node, parent, parts, left_out) if parent >= 0 else 0
 
     cdef void measure(self, int node) noexcept nogil:
         if node < 0:

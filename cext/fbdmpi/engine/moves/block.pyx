@@ -73,7 +73,7 @@ cdef class Block(Move):
         self.tuning[WALK], self.tuning[PULL] = 2 / sqrt(self.size), 0.8
         self.tuning[WALK + 1] = self.tuning[PULL + 1] = 10
 
-    cdef double shift(self, double[::1] steps):
+    cdef double shift(self, double[::1] steps) except? -1:
         return sum([(<Axis>self.axes.items[i]).shift(steps[i]) for i in range(self.size) if steps[i]])
 
     cdef void run(self, int node) noexcept nogil:

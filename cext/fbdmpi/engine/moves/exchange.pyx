@@ -3,13 +3,13 @@
 from libc.math cimport INFINITY, log
 
 from fbdmpi.engine.clades cimport Crown, crown_node
-from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE, Clock
+from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE, Clock, Hold
 from fbdmpi.engine.containers cimport Objects
 from fbdmpi.engine.moves.effort cimport octave
 from fbdmpi.engine.moves.topology cimport TopologyMove
 from fbdmpi.engine.random cimport below
 from fbdmpi.engine.state cimport State
-from fbdmpi.engine.tree cimport Topology, duration, is_ancestor, is_split, oldest_child, sibling
+from fbdmpi.engine.tree cimport Topology, duration, is_ancestor, is_split, oldest_child, sibling, sum_along
 
 cdef enum:
     MOST_STEPS = 4
@@ -145,13 +145,7 @@ cdef class Reroot(Exchange):
         return log_jacobian
 
     cdef double length_of(self, Clock clock, int node) noexcept nogil:
-        """Fossils may cut a branch of the partition's tree into several of the clock's."""
-        cdef int top = self.among.parent[node]
-        cdef double total = 0
-        while node != top:
-            total += clock.length[node]
-            node = clock.tree.parent[node]
-        return total
+        return sum_along(clock.tree, node, self.among.parent[node], &clock.length[0], -1)
 
     cdef double lengthen(self, Clock clock, int node, double gain) noexcept nogil:
         cdef int top = self.among.parent[node]
@@ -171,6 +165,7 @@ cdef class ExchangeAtPriors(Exchange):
     """
 
     cdef Objects crowns, stems
+    cdef int crown, top  # the index of the crown at which it exchanges, or -1; and that crown's node
 
     def __init__(self, str name, State state, crowns=(), stems=()):
         super().__init__(name, state)
@@ -180,11 +175,19 @@ cdef class ExchangeAtPriors(Exchange):
 
     cdef void run(self, int node) noexcept nogil:
         cdef int i
-        self.raise_grandchild(self.tree.root)
         for i in range(self.crowns.count):
-            self.raise_grandchild(crown_node(<Crown>self.crowns.items[i]))
+            self.crown, self.top = i, crown_node(<Crown>self.crowns.items[i])
+            self.raise_grandchild(self.top)
+        self.crown = -1
+        self.raise_grandchild(self.tree.root)
         for i in range(self.stems.count):
             self.raise_nephew(sibling(self.tree, crown_node(<Crown>self.stems.items[i])))
+
+    cdef bint decide(self, double log_hastings, Hold hold) noexcept nogil:
+        """A crown sinks if the nephew holds none of its clade. No exchange at the lower node would lead back."""
+        if self.crown >= 0 and crown_node(<Crown>self.crowns.items[self.crown]) != self.top:
+            log_hastings = -INFINITY
+        return Exchange.decide(self, log_hastings, hold)
 
     cdef void raise_grandchild(self, int node) noexcept nogil:
         node = self.tree.child[2 * node + below(self.random, 2)]

@@ -4,8 +4,9 @@ from libc.math cimport INFINITY, exp, log
 
 from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE
 from fbdmpi.engine.containers cimport Objects
-from fbdmpi.engine.likelihood.parsimony cimport Parsimony, Pruned, child_in, parent_in
+from fbdmpi.engine.likelihood.parsimony cimport Parsimony
 from fbdmpi.engine.moves.topology cimport TopologyMove
+from fbdmpi.engine.pruned cimport Pruned, child_in, parent_in
 from fbdmpi.engine.random cimport below, uniform
 from fbdmpi.engine.state cimport State
 from fbdmpi.engine.tree cimport Topology, duration, is_ancestor

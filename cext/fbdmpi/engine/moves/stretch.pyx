@@ -100,7 +100,12 @@ cdef class Lean(Depth):
         return total / max(free, 1)
 
     cdef double shift(self, double step) noexcept nogil:
-        return self.stretch(self.tree.root, 0, step)
+        cdef double log_jacobian = self.stretch(self.tree.root, 0, step)
+        cdef int i
+        for i in range(1, self.count):
+            if self.old_age[self.order[i]] > self.floor[self.order[i]]:
+                return log_jacobian
+        return -INFINITY  # no node moved, so the position did not change by the step
 
 
 cdef class TimeScale(Depth):

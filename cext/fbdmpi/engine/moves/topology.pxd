@@ -1,5 +1,5 @@
-from fbdmpi.engine.likelihood.parsimony cimport Pruned
 from fbdmpi.engine.moves.effort cimport Selective
+from fbdmpi.engine.pruned cimport Pruned
 from fbdmpi.engine.tree cimport Topology
 
 

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY
 
 from fbdmpi.engine.clocks.clock cimport Clock
-from fbdmpi.engine.likelihood.parsimony cimport child_in, parent_in
+from fbdmpi.engine.pruned cimport Pruned, child_in, parent_in
 from fbdmpi.engine.random cimport below, uniform
 from fbdmpi.engine.state cimport State
 

@@ -17,10 +17,7 @@ cdef class FossilizedBirthDeath(TreePrior):
         self, TimeTree tree, starts, rhos, rates, bint rates_are_direct, horizon_of, origin,
         bint is_diversified=False, double fixed_cutoff=0, double unsampled=0,
     ):
-        """`starts` are the present, the shifts and the horizons, youngest first. `horizon_of` indexes them.
-
-        `origin` is a parameter, or None to condition on the root.
-        """
+        """`horizon_of` indexes `starts`. `origin` is a parameter, or None to condition on the root."""
         super().__init__(tree)
         self.starts = np.array(starts, float)
         self.rhos = np.array(rhos, float)
@@ -106,7 +103,6 @@ cdef class FossilizedBirthDeath(TreePrior):
         return Rates(birth, ending * (1 - third), ending * third, first + ending * third)
 
     cdef double update_skyline(self) noexcept nogil:
-        """Returns the log probability that the unsampled species all arose after the cutoff."""
         cdef Rates rates = self.rates_of(0)
         cdef double cutoff = self.fixed_cutoff or CUTOFF_SHARE * self.youngest_age, log_unsampled = 0
         cdef int i
@@ -123,7 +119,6 @@ cdef class FossilizedBirthDeath(TreePrior):
         return log_unsampled
 
     cdef double log_conditioned(self, double age) noexcept nogil:
-        """The weight of a lineage that starts at an age and is known to leave a sample."""
         cdef Lineage lineage = lineage_at(self.skyline.interval_at(age), age)
         return lineage.log_weight - log(lineage.survival)
 

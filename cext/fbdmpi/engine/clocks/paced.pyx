@@ -1,0 +1,40 @@
+"""Rates that are measured by the root's age."""
+
+from libc.math cimport exp
+
+from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE, Hold
+from fbdmpi.engine.moves.move cimport Move
+from fbdmpi.engine.state cimport State
+from fbdmpi.engine.tree cimport duration
+
+import numpy as np
+
+
+cdef class Paced(Clock):
+    def rates(self):
+        rates = super().rates()
+        return np.where(rates == self.rate.value[0], rates / self.unit(), rates)
+
+    cdef double unit(self) noexcept nogil:
+        return self.tree.age[self.tree.root] if self.per_root_age else 1
+
+    cdef double expected_now(self, int node) noexcept nogil:
+        return self.rate.value[0] * duration(self.tree, node) / self.unit()
+
+    cdef double follow(self, Hold hold) noexcept nogil:
+        if self.per_root_age and self.touched.holds[self.tree.root]:
+            self.read_parameters()
+        return Clock.follow(self, hold)
+
+
+cdef class ScaleAges(Move):
+    """Multiplies the ages of all splits. Where rates are per root age, that is the direction which the data miss."""
+
+    def __init__(self, str name, State state):
+        super().__init__(name, state, [0.1, 0])
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef double step = self.tuning[0] * self.random.bactrian()
+        for node in range(self.tree.tips, self.tree.size):
+            self.tree.set_age(node, self.tree.age[node] * exp(step))
+        self.tune(0, self.decide(step * (self.tree.tips - 1), HOLD_VARIABLE), 0.35)

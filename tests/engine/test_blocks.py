@@ -1,0 +1,49 @@
+"""What a block's walk and pull assume of its axes, in every block of the default schedule."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from engine import traces
+from engine.analyses import CLOCKS, clock, dna, load, morphology, random_cells, start_chain, tiny, with_data
+from fbdmpi.engine.clocks.clock import Hold
+from fbdmpi.engine.moves.block import Block
+from fbdmpi.engine.moves.stretch import Lean
+
+from fbdmpi.model.chain import moves_in
+
+
+def two_clocks(main, other, is_linked):
+    rng = np.random.default_rng(0)
+    partitions = [dna("dna", random_cells(rng, 5, 400, 4), "GTR+G")]
+    partitions += [morphology(f"m{on}", {(2, False): random_cells(rng, 5, 10, 2)}, "all", 1, on) for on in ("", "b")]
+    second = replace(clock(other, "b"), links=(("rate", ""),) * is_linked)
+    return with_data(tiny("constant"), partitions, [clock(main), second])
+
+
+def continuous_state(chain):
+    lengths = [group.clock.length for group in chain.model.groups]
+    return np.concatenate([chain.model.state.tree.age, *lengths, *(free.value for free in chain.model.parameters.free)])
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+@pytest.mark.parametrize("other", CLOCKS)
+@pytest.mark.parametrize("main", CLOCKS)
+def test_the_opposite_step_returns(main, other, is_linked):
+    chain, rng = start_chain(two_clocks(main, other, is_linked)), np.random.default_rng(1)
+    traces.warm_up(chain, 5)
+    blocks, tried = [move for move in moves_in(chain.cycle) if isinstance(move, Block)], 0
+    for block in blocks:
+        before, steps = continuous_state(chain), rng.normal(0, 0.03, block.size)
+        if np.isfinite(block.probe(steps)):
+            block.jump(steps)
+            block.jump(-steps)
+            assert continuous_state(chain) == pytest.approx(before, rel=1e-9), block.name
+            tried += 1
+    assert tried > len(blocks) / 2
+
+
+def test_an_axis_with_nothing_to_move_refuses_its_step():
+    """A pull would otherwise count the step in its Hastings ratio."""
+    state = start_chain(load({"taxa": {"A": 0, "B": 0}, "tree": {"prior": "uniform", "root_age": 1}})).model.state
+    assert Block("lean", state, [Lean(state)], Hold.HOLD_LENGTH).probe(np.array([0.1])) == -np.inf
