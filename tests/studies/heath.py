@@ -1,5 +1,7 @@
 """Table 2 of Heath (2012): how often 95% intervals hold the true node ages, under each prior on the fossils' lags."""
 
+from functools import partial
+
 import numpy as np
 
 from fbdmpi.simulation.characters import evolve, gtr
@@ -7,7 +9,7 @@ from fbdmpi.simulation.history import BirthDeath, Budget, history_of_species
 from fbdmpi.simulation.texts import newick
 from fbdmpi.simulation.trees import durations, sampled_tree
 from studies.figures import all_converged, compared
-from studies.sampling import analysis_of, fasta, sample_until
+from studies.sampling import analysis_of, columns, fasta, sample_until
 from studies.study import Study
 
 TIPS, SITES, ESS = 20, 1000, 100
@@ -56,10 +58,8 @@ def run(replicate):
         "clock": {"model": "strict", "rate_per_root_age": "gamma(shape=4, rate=8)"},
     }
     analysis = analysis_of(content, {"dna.fasta": fasta([labels[tip] for tip in range(TIPS)], cells)})
-    columns = ["root_age" if node == root else f"age(n{node})" for node in range(TIPS, len(tree.age))]
-    traces, converged = sample_until(
-        ESS, lambda draws: {name: draws.columns[name] for name in columns}, analysis, replicate
-    )
+    names = ["root_age" if node == root else f"age(n{node})" for node in range(TIPS, len(tree.age))]
+    traces, converged = sample_until(ESS, partial(columns, names), analysis, replicate)
     low, high = np.quantile(list(traces.values()), [0.025, 0.975], axis=1)
     return {"coverage": np.mean((low < tree.age[TIPS:]) & (tree.age[TIPS:] < high)), "converged": converged}
 

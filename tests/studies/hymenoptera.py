@@ -58,13 +58,11 @@ def analysis_for(replicate, prior_only):
     content["tree"] = {key: value for key, value in (content["tree"] | TREES[replicate.case]).items() if value}
     if prior_only:
         del content["partitions"]
-        content |= {"clock": {"model": "strict", "rate": 0.001}, "mcmc": {"prior_only": True, "until": {"ess": 400}}}
-    hymenoptera = [
-        taxon.name
-        for taxon in fbdmpi.build(content, PAPER.parent).taxa
-        if taxon.is_extant and not taxon.name.startswith(OUTGROUPS)
-    ]
-    content["clades"]["Hymenoptera"]["taxa"] = hymenoptera  # without data, four of them do not span the clade
+        content |= {"clock": {"model": "strict", "rate": 0.001}, "mcmc": {"prior_only": True, "until": {"ess": 200}}}
+    ingroup = [taxon for taxon in fbdmpi.build(content, PAPER.parent).taxa if not taxon.name.startswith(OUTGROUPS)]
+    content["clades"]["Hymenoptera"]["taxa"] = [taxon.name for taxon in ingroup if taxon.is_extant]
+    if prior_only:  # without data nothing else holds them together
+        content["clades"]["Hymenoptera_with_fossils"] = {"taxa": [each.name for each in ingroup], "monophyly": "strict"}
     return fbdmpi.build(content, PAPER.parent)
 
 

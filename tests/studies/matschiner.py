@@ -1,12 +1,19 @@
 """Matschiner (2019): the FBD prior and CladeAge, when species and fossils are chosen selectively."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
+from fbdmpi.simulation.characters import evolve, gtr
 from fbdmpi.simulation.simulate import simulate
+from fbdmpi.simulation.trees import durations, from_the_root
 from studies.figures import all_converged, compared, hpd_holds, reported
-from studies.sampling import whole_run
+from studies.sampling import fasta, whole_run
 from studies.study import Study
 
+CLOCK_RATE, DECORRELATION_TIME = 0.003, 100  # as in the paper's scripts, where the rate's deviation equals its mean
+POSITIONS, CODONS = {"first": 0.7, "second": 0.5, "third": 1.8}, 1000
 TRUTH = {"diversification": 0.06, "turnover": 0.5, "fossil_proportion": 1 / 7}
 ESTIMATED = {name: f"uniform({value / 2}, {1.5 * value})" for name, value in TRUTH.items()}
 BIRTH_DEATH = {
@@ -21,6 +28,7 @@ SETS = {
     "set2": ESTIMATED,
     "set3": ESTIMATED | {"fossil_proportion": TRUTH["fossil_proportion"]},
     "set4": ESTIMATED,
+    "stems": ESTIMATED,  # Set 4, with each fossil held to the stem where it truly lies
     "set5": BIRTH_DEATH | {"prior": "cladeage(diversification=0.06, turnover=0.5, sampling_rate=0.01)"},
     "set6": BIRTH_DEATH | {"prior": f"cladeage({RANGES})"},
 }
@@ -36,7 +44,8 @@ PUBLISHED = {
     "set1-random": (0.907, None),
     "set2-random": (None, 69.2),
     "set3-random": (None, 52.1),
-    "set4-random": (0.95, None),  # not run in the paper; the model is the true one
+    "set4-random": (None, None),  # not run in the paper
+    "stems-random": (0.95, None),  # nor this, where the tree prior is the true one
     "set5-random": CLADEAGE,
     "set6-random": CLADEAGE,
 }
@@ -44,37 +53,59 @@ PAPER_REPLICATES = 20
 
 
 def recipe(setting, sampling):
-    """Three GTR partitions stand in for the paper's empirical codon model."""
-    position = {"sites": 1000, "model": "GTR+G", "shape": 1, "exchangeabilities": [1, 3, 1, 1, 3, 1]}
+    """Its sequences only hold the place of those of `sequences`."""
     return {
         "tree": TRUTH | {"root_age": 100, "sampling": sampling},
         "require": {"species": [4000, 5000], "extant": 50, "extant_root": True},
         "fossils": {
-            "keep": "all" if setting == "set4" else "oldest",
-            "placement": "total",
+            "keep": "all" if setting in ("set4", "stems") else "oldest",
+            "placement": "stem" if setting == "stems" else "total",
             "after_cutoff": sampling == "diversified",
         },
-        "partitions": {
-            name: position | {"frequencies": "dirichlet(20)", "rate": rate}
-            for name, rate in {"first": 0.7, "second": 0.5, "third": 1.8}.items()
-        },
-        "clock": {"model": "lognormal", "rate": 0.003, "variance": 1},
+        "partitions": {name: {"sites": CODONS, "model": "JC", "rate": rate} for name, rate in POSITIONS.items()},
+        "clock": {"model": "lognormal", "rate": CLOCK_RATE, "variance": 1},
         "analysis": {
             "tree": SETS[setting] | {"root_age": "uniform(0, 400)"},
-            "partitions": {name: {"rate": None, "frequencies": None} for name in ("first", "second", "third")},
+            "partitions": {name: {"model": "GTR+G", "rate": None} for name in POSITIONS},
         },
     }
 
 
+def wandering_lengths(tree, rng):
+    """Under a Cox-Ingersoll-Ross rate that starts at its mean, by exact steps of a tenth of a unit or less."""
+    root, *others = from_the_root(tree)
+    times, lengths, end_rate = durations(tree), np.zeros(len(tree.age)), {root: CLOCK_RATE}
+    for node in others:
+        steps, rate = math.ceil(10 * times[node]), end_rate[tree.parent[node]]
+        step = times[node] / steps
+        kept = math.exp(-step / DECORRELATION_TIME)
+        scale = CLOCK_RATE * (1 - kept) / 2
+        for _ in range(steps):
+            rate = scale * rng.noncentral_chisquare(2, kept * rate / scale)
+            lengths[node] += rate * step
+        end_rate[node] = rate
+    return lengths
+
+
+def sequences(data, rng):
+    """Three GTR partitions stand in for the paper's empirical codon model."""
+    lengths, blocks = wandering_lengths(data.backbone, rng), []
+    for rate in POSITIONS.values():
+        model = gtr([1, 3, 1, 1, 3, 1], rng.dirichlet([20] * 4), 1)
+        blocks.append(evolve(data.backbone, rate * lengths, model, CODONS, rng))
+    return fasta(data.names[: data.extant], np.hstack(blocks))
+
+
 def run(replicate):
-    setting, sampling = replicate.case.split("-")
-    simulation = simulate(recipe(setting, sampling), seed=replicate.seed("tree"))
-    result = whole_run(simulation.analysis(), replicate)
+    simulation = simulate(recipe(*replicate.case.split("-")), seed=replicate.seed("tree"))
+    files = simulation.files | {"dna.fasta": sequences(simulation.data, replicate.rng("sequences"))}
+    result = whole_run(replace(simulation, files=files).analysis(), replicate)
     columns = [f"age({name})" for name in simulation.data.clades.values()]
     pairs = [(result.samples[column], simulation.data.truth[column]) for column in columns]
     return {
         "accuracy": np.mean([hpd_holds(*pair) for pair in pairs]),
         "rmsd": np.sqrt(np.mean([(samples.mean() - truth) ** 2 for samples, truth in pairs])),
+        "bias": np.mean([samples.mean() - truth for samples, truth in pairs]),
         "converged": result.verdict.converged,
     }
 
@@ -87,6 +118,7 @@ def judge(case, results):
             figures.append(reported(name, values, digits=digits))
         else:
             figures.append(compared(name, values, paper, PAPER_REPLICATES, digits=digits, trials=49 * (digits == 3)))
+    figures.append(reported("mean error", [result["bias"] for result in results], digits=1))
     minutes = reported("CPU minutes a data set", [result["cpu_seconds"] / 60 for result in results], digits=2)
     return [*figures, minutes, all_converged(results)]
 

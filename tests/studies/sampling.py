@@ -45,6 +45,10 @@ class Draws:
         return np.take_along_axis(self.age, self.parent[:, [self.names.index(name)]], axis=1)[:, 0]
 
 
+def columns(names, draws):
+    return {name: draws.columns[name] for name in names}
+
+
 def analysis_of(content, files=None):
     with TemporaryDirectory() as folder:
         for name, text in (files or {}).items():
@@ -74,9 +78,9 @@ def sample_until(ess, quantities, analysis, replicate, **options):
                 raise Stopped
             chain.advance(tune=False)
             samples.append(chain.sample())
-        columns = dict(zip(chain.columns, np.transpose([each.values for each in samples]), strict=True))
+        logged = dict(zip(chain.columns, np.transpose([each.values for each in samples]), strict=True))
         parent, age = np.array([each.tree.parent for each in samples]), np.array([each.tree.age for each in samples])
-        traces = quantities(Draws(names, parent, age, columns))
+        traces = quantities(Draws(names, parent, age, logged))
         least = least_ess(traces.values())
         if least >= ess or replicate.samples or wanted >= MOST_SAMPLES:
             return traces, bool(least >= ess)

@@ -10,9 +10,10 @@ import pytest
 from runs.jobs import LIMIT, MPIEXEC, needs_mpi, started
 from scipy import stats
 
+from fbdmpi.analysis.plain import TimeTree
 from fbdmpi.runs.launch import FAILED, FINISHED, STOPPED
 from fbdmpi.stop import Stop
-from studies import calibration, gunkel, scenarios
+from studies import calibration, gunkel, matschiner, scenarios
 from studies.__main__ import main
 from studies.figures import compared
 
@@ -83,3 +84,12 @@ def test_simulated_gaps_follow_the_rate():
     rate = gunkel.KnownRate(rng.uniform(0, 0.4, 100))
     areas = rate.integral(rate.fossil_ages(np.full(2000, 90.0), rng), 90.0)
     assert stats.kstest(areas, "expon").pvalue > 1e-4
+
+
+def test_wandering_rates_have_the_moments_of_their_process():
+    cherry, rng, time = TimeTree(np.array([2, 2, -1], np.int32), np.array([0, 0, 10.0])), np.random.default_rng(1), 10
+    lengths = np.ravel([matschiner.wandering_lengths(cherry, rng)[:2] for _ in range(1000)]) / matschiner.CLOCK_RATE
+    ages = (np.arange(500) + 0.5) * time / 500 / matschiner.DECORRELATION_TIME
+    covariance = np.exp(-abs(ages - ages[:, None])) - np.exp(-ages - ages[:, None])
+    assert lengths.mean() == pytest.approx(time, rel=0.02)
+    assert lengths.var() == pytest.approx(covariance.mean() * time**2, rel=0.12)

@@ -1,6 +1,7 @@
 """Simulations I and II of Zhang et al. (2016)."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from fbdmpi.engine.clocks.clock import Hold
@@ -12,7 +13,7 @@ from fbdmpi.simulation.characters import evolve, mk
 from fbdmpi.simulation.simulate import simulate
 from fbdmpi.simulation.trees import durations, pruned, tip_count
 from studies.figures import all_converged, compared, hpd_holds, reported
-from studies.sampling import analysis_of, fasta, sample_until, whole_run
+from studies.sampling import analysis_of, columns, fasta, sample_until
 from studies.study import Study
 
 FLOORED = "uniform(0.00001, 1)"  # the paper says beta(1, 1), but its MrBayes had this floor
@@ -74,8 +75,9 @@ class SampledTree:
         return {"prior": "fbd", "extant_fraction": 0.5} | PRIORS | STRATEGIES[self.strategy]
 
     def outcome(self, traces, converged):
-        held = {name: hpd_holds(trace, self.truth[name]) for name, trace in traces.items()}
-        return {"held": held, "means": {name: trace.mean() for name, trace in traces.items()}, "converged": converged}
+        held = {name: hpd_holds(traces[name], truth) for name, truth in self.truth.items() if name in traces}
+        means = {name: trace.mean() for name, trace in traces.items()}
+        return {"held": held, "means": means, "root_age": self.truth["root_age"], "converged": converged}
 
 
 def rates_alone(analysis, model):
@@ -91,11 +93,8 @@ def run_first(replicate):
     assert [taxon.name for taxon in analysis.taxa] == sampled.names
     options = {"start": sampled.tree, "cycle": rates_alone} if kind == "fixed" else {}
     names = [*TRUTH] if kind == "fixed" else [*TRUTH, ANCESTORS]
-
-    def quantities(draws):
-        return {name: draws.columns[name] for name in names}
-
-    return sampled.outcome(*sample_until(2 * ESS if options else ESS, quantities, analysis, replicate, **options))
+    ess = 2 * ESS if options else ESS
+    return sampled.outcome(*sample_until(ess, partial(columns, names), analysis, replicate, **options))
 
 
 def coverage(name, results, paper, paper_replicates, ideal=0.95):
@@ -126,14 +125,15 @@ def run_second(replicate):
         "clock": {"model": "strict", "rate": "gamma(shape=3, rate=1000)"},
     }
     analysis = analysis_of(content, {"dna.fasta": fasta(sampled.names, cells)})
-    result = whole_run(analysis, replicate, until_ess=ESS, until_asdsf=0.05)
-    return sampled.outcome({name: result.samples[name] for name in TABLE_2[replicate.case]}, result.verdict.converged)
+    watched = partial(columns, [*TABLE_2[replicate.case], "log_likelihood", "clock_rate"])
+    return sampled.outcome(*sample_until(ESS, watched, analysis, replicate))
 
 
 def judge_second(case, results):
     ideal = 0.95 if case.startswith("true") else None
     return [
         *(coverage(name, results, paper, 100, ideal) for name, paper in TABLE_2[case].items()),
+        reported("root_age over the truth", [each["means"]["root_age"] / each["root_age"] for each in results]),
         all_converged(results),
     ]
 
