@@ -20,10 +20,14 @@ TABLE_2 = {
     "informative": (0.831, 0.734, 0.566, 0.354),
 }
 PUBLISHED = {f"{prior}-{lags}": row[index] for prior, row in TABLE_2.items() for index, lags in enumerate("ABCD")}
+PUBLISHED |= {f"{prior}-Dcut": row[3] for prior, row in TABLE_2.items()}
 
 
 def data_set(rng):
-    """A tree, its sequences, and for each of the four sets of lags the fossils' ages by node."""
+    """A tree, its sequences, and for each set of lags the fossils' ages by node.
+
+    The paper's Set D can put a fossil in the future. D draws such a lag again, and Dcut cuts it to 99% of the age.
+    """
     while True:
         tree = sampled_tree(history_of_species(BirthDeath(0.02, 0.01, 0.0, 1.0), TIPS, rng, Budget()))
         root, old = int(tree.parent.argmin()), np.flatnonzero((tree.age > 4) & (tree.parent >= 0))
@@ -38,8 +42,9 @@ def data_set(rng):
     middling = rng.permutation(np.setdiff1d(np.flatnonzero(ages > 3 * step), longer))[:3]
     lags = np.full((4, 10), step)
     lags[1:3, longer], lags[2, middling], lags[3] = 6 * step, 3 * step, rng.uniform(0, np.minimum(6 * step, ages))
-    fossils = [dict(zip(nodes.tolist(), ages - row, strict=True)) for row in lags]
-    return tree, cells, dict(zip("ABCD", fossils, strict=True))
+    cut = np.minimum(rng.uniform(0, 6 * step, 10), 0.99 * ages)
+    fossils = [dict(zip(nodes.tolist(), ages - row, strict=True)) for row in [*lags, cut]]
+    return tree, cells, dict(zip([*"ABCD", "Dcut"], fossils, strict=True))
 
 
 def run(replicate):

@@ -29,8 +29,10 @@ TREES = {
     "diversified": {"shifts": None},
     "skyline-random": {"sampling": "random", "shifts": [252, 66]},
     "skyline-diversified": {},
-    "skyline-diversified-no-floor": {"fossil_proportion": "beta(1, 1)"},
 }
+# Cases that change the headline row's floor on the fossil proportion. They are reported beside it, and not judged.
+HEADLINE, NO_FLOOR, HIGH_FLOOR = "skyline-diversified", "skyline-diversified-no-floor", "skyline-diversified-high-floor"
+TREES |= {NO_FLOOR: {"fossil_proportion": "beta(1, 1)"}, HIGH_FLOOR: {"fossil_proportion": "uniform(0.00005, 1)"}}
 # The median and the 95% HPD interval of the root's age, of the age of Hymenoptera, and of the share of ancestors.
 # Table 4's uniform row is of another model: MrBayes does not multiply that prior by a calibration.
 TABLE_4 = {
@@ -46,7 +48,6 @@ TABLE_5 = {
     "skyline-random": [(369.6, 315.6, 433.3), (325.6, 282.5, 374.9), (0.33, 0.20, 0.47)],
     "skyline-diversified": [(328.2, 315.0, 358.9), (251.7, 237.9, 310.9), (0.02, 0, 0.07)],
 }
-NO_FLOOR = "-no-floor"
 ANCESTORS = "share of ancestors"
 
 
@@ -82,7 +83,7 @@ def run(prior_only, replicate):
 def judge(table, case, results):
     """Ages alone are judged, since MrBayes's sampler gets the share of ancestors wrong."""
     figures = []
-    for name, paper in zip(results[0]["estimates"], table[case.removesuffix(NO_FLOOR)], strict=True):
+    for name, paper in zip(results[0]["estimates"], table.get(case, table[HEADLINE]), strict=True):
         median, low, high, error = np.mean([result["estimates"][name] for result in results], axis=0)
         error /= math.sqrt(len(results))
         paper_error = math.sqrt(math.pi / 2 / PAPER_ESS) * (paper[2] - paper[1]) / 3.92
@@ -98,5 +99,5 @@ def judge(table, case, results):
     return [*figures, all_converged(results)]
 
 
-PRIORS = Study(tuple(TABLE_4), 1, partial(run, True), partial(judge, TABLE_4))
-POSTERIORS = Study(tuple(TREES), 1, partial(run, False), partial(judge, TABLE_5))
+PRIORS = Study((*TABLE_4, HIGH_FLOOR), 1, partial(run, True), partial(judge, TABLE_4))
+POSTERIORS = Study((*TABLE_5, NO_FLOOR), 1, partial(run, False), partial(judge, TABLE_5))
