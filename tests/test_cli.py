@@ -44,6 +44,7 @@ def test_check_prints_the_model_and_writes_nothing(folder):
     before = contents(folder)
     out, _ = call("check", "small.yaml")
     assert "HKY" in out and "MB a chain" in out and "Disk: about" in out
+    assert "1 cycle of moves a sample" in out
     assert contents(folder) == before
 
 

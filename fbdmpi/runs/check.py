@@ -7,6 +7,7 @@ from pathlib import Path
 from fbdmpi.analysis.describe import describe
 from fbdmpi.analysis.load import load_analysis
 from fbdmpi.analysis.plain import Analysis
+from fbdmpi.files.text import counted
 from fbdmpi.model.chain import Chain, memory_need, vector_path
 from fbdmpi.runs.forecast import next_check, rough_size
 from fbdmpi.runs.slots import new_chain
@@ -29,8 +30,8 @@ def check(source: Path | Analysis) -> str:
             f"Memory: {megabytes:,} MB a chain, {chains * megabytes:,} MB for {chains}, and about 200 MB a rank "
             "for Python and its libraries. "
             f"The checks of convergence take up to {rough_size(_checks(analysis, chain))}.",
-            f"Sampling: a sample every {chain.cycles_per_sample:,} cycles of moves, the first {chain.warmup_samples:,} "
-            f"in warm-up, on {vector_path()} kernels.",
+            f"Sampling: {counted(chain.cycles_per_sample, 'cycle')} of moves a sample, the first "
+            f"{chain.warmup_samples:,} samples in warm-up, on {vector_path()} kernels.",
             _disk(analysis, chain),
             f"{analysis.source} is ready to run: a starting tree was built.",
         ]

@@ -40,7 +40,13 @@ def _line(summary: Summary) -> str:
 
 
 def _cures(summary: Summary) -> Iterator[str]:
-    diagnosis, settings = summary.diagnosis, summary.state.settings
+    diagnosis, settings, own = summary.diagnosis, summary.state.settings, summary.state.diagnosis
+    if own and own.samples == summary.samples and not own.faults:  # the same command would add no sample
+        yield (
+            "The run has converged with the default burn-in. Leave out `--burn-in`, or sample longer: give "
+            "`fbdmpi run` a higher `--until-ess`."
+        )
+        return
     least = diagnosis.slowest.ess if diagnosis.slowest else math.inf
     is_warm = summary.burn_in >= summary.header.warmup_samples and summary.samples - summary.burn_in >= FEWEST_SAMPLES
     factor = math.ceil(settings.until_ess / least) if is_warm and least else 0

@@ -10,6 +10,7 @@ from fbdmpi import InputError, Result
 from fbdmpi.analysis.plain import Clade, FossilizedBirthDeath, Prior, Skyline
 from fbdmpi.summaries import curves, posterior
 from fbdmpi.summaries.posterior import Posterior
+from fbdmpi.summaries.verdict import judge
 
 NAMES = list("ABCDF")
 ON_AB, ON_A = "((((A:2,B:2):3,F:0):2,C:7):3,D:10);", "((((A:6,F:1):1,B:7):1,C:8):2,D:10);"
@@ -93,6 +94,16 @@ def test_every_summary_says_when_a_run_has_not_converged(tmp_path, fault):
     assert len(texts) == 16
     assert ["NOT CONVERGED" in text for text in texts] == [bool(fault)] * len(texts)
     assert bool(result.verdict.advice) == bool(fault)
+
+
+def test_a_finished_run_is_not_told_to_resume_for_a_chosen_burn_in(tmp_path):
+    values = mixing_values()
+    values[1, :250, 2] += 5
+    result = Result(run_of(tmp_path, NAMES, [trees_of(ON_AB) * 1000] * 2, "F", values), burn_in=0)
+    assert "it resumes" in result.verdict.advice[0]
+    state = replace(result.summary.state, diagnosis=Result(tmp_path).summary.diagnosis)
+    verdict = judge(replace(result.summary, state=state))
+    assert not verdict.converged and len(verdict.advice) == 1 and "Leave out `--burn-in`" in verdict.advice[0]
 
 
 def test_a_name_is_never_a_formula(tmp_path):
