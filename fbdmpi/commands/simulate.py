@@ -23,9 +23,9 @@ def command(
     The recipe is written out too: edit it and pass it back. docs/simulate.md lists its keys.
 
     \b
-    fbdmpi simulate --seed 1 --set tree.root_age=150 --set clock.model=white_noise
-    fbdmpi simulate --set tree.root_age= --set require.species=100
-    fbdmpi simulate --set tree.fossil_proportion=0.8 --set fossils.placement=stem
+    fbdmpi simulate --out white --seed 1 --set tree.root_age=150 --set clock.model=white_noise
+    fbdmpi simulate --out larger --set tree.root_age= --set require.species=100
+    fbdmpi simulate --out stems --set tree.fossil_proportion=0.8 --set fossils.placement=stem
     """
     from fbdmpi.simulation.simulate import parse_changes, simulate
 
