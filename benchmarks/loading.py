@@ -1,4 +1,4 @@
-"""The CPU time to load an analysis of a large matrix: python -m benchmarks.loading [TAXA SITES]"""
+"""The CPU time to load an analysis of a large matrix: python -m benchmarks.loading [--taxa N --sites N]"""
 
 import sys
 import tempfile
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import typer
 
 from fbdmpi.analysis.load import load_analysis
 
@@ -44,4 +45,4 @@ def main(taxa: int = 500, sites: int = 100_000) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    typer.run(main)

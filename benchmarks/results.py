@@ -1,6 +1,6 @@
 """The time and memory of `summarize` and `report` on a long run, made by repeating a short one's samples.
 
-python -m benchmarks.results RUN [TREES]
+python -m benchmarks.results RUN [--trees N]
 """
 
 import os
@@ -9,6 +9,8 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+
+import typer
 
 from fbdmpi.store.reader import Store
 from fbdmpi.store.writer import Writer, create
@@ -39,10 +41,10 @@ def measure(*arguments: str, folder: str) -> str:
     return f"{usage.ru_utime + usage.ru_stime:.1f} CPU s, {usage.ru_maxrss * 1024 / 1e6:.0f} MB"
 
 
-def main(run: str, trees: str = "100000") -> None:
-    store = Store(Path(run))
+def main(run: Path, trees: int = 100_000) -> None:
+    store = Store(run)
     with tempfile.TemporaryDirectory() as folder:
-        repeat(store, Path(folder, "long.run"), int(trees) // store.header.analysis.settings.runs)
+        repeat(store, Path(folder, "long.run"), trees // store.header.analysis.settings.runs)
         print("summarize:", measure("summarize", "long.run", folder=folder))
         print("summarize --burn-in 0:", measure("summarize", "long.run", "--burn-in", "0", folder=folder))
         print("report, checking the calibrations:", measure("report", "long.run", folder=folder))
@@ -50,4 +52,4 @@ def main(run: str, trees: str = "100000") -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    typer.run(main)

@@ -89,7 +89,7 @@ def option_row(option: Any) -> list[str]:
 
 
 def commands_page() -> str:
-    parts = [NOTICE, "# Commands", "`fbdmpi COMMAND --help` prints the same."]
+    parts = [NOTICE, "# Commands", "`fbdmpi COMMAND --help` prints the same, and `fbdmpi --version` the release."]
     for name, command in typer.main.get_command(app).commands.items():  # type: ignore[attr-defined]
         paragraphs = inspect.cleandoc(command.help).split("\n\n")
         parts += [f"## `fbdmpi {name}`", *(f"```sh{text[1:]}\n```" if text[0] == "\b" else text for text in paragraphs)]

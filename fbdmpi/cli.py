@@ -6,6 +6,7 @@ import os
 import pkgutil
 import sys
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -24,6 +25,21 @@ app = typer.Typer(
 for name in (found.name for found in pkgutil.iter_modules(commands.__path__)):
     module = importlib.import_module(f"{commands.__name__}.{name}")
     app.command(name.replace("_", "-"), context_settings=getattr(module, "CONTEXT_SETTINGS", None))(module.command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from fbdmpi.runs.versions import versions
+
+        print(", ".join(f"{name} {version}" for name, version in versions().items()))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the versions of fbdmpi and its libraries.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

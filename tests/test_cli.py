@@ -27,6 +27,7 @@ from store.made_up import contents
 
 from fbdmpi.errors import InputError
 from fbdmpi.runs import launch
+from fbdmpi.runs.versions import versions
 from fbdmpi.stop import Stop
 
 
@@ -38,6 +39,10 @@ def folder(tmp_path, monkeypatch):
 def test_help_loads_nothing_heavy():
     out, _ = call("run", "--help", program=patched("sys.modules.update(numpy=None, h5py=None, mpi4py=None)"))
     assert "--until-ess" in out
+
+
+def test_the_version_is_that_of_the_records():
+    assert f"fbdmpi {versions()['fbdmpi']}," in call("--version")[0]
 
 
 def test_check_prints_the_model_and_writes_nothing(folder):

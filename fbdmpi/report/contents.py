@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from fbdmpi.analysis.plain import Prior
 from fbdmpi.calibrations import figure as calibration_figure
 from fbdmpi.calibrations.effective import effective_prior
+from fbdmpi.calibrations.calibration import calibrations_of
 from fbdmpi.calibrations.review import Review, review
 from fbdmpi.errors import InputError
 from fbdmpi.model.priors import quantile, support
@@ -46,7 +47,8 @@ def figure(result: Result, name: str, method: Method) -> Figure:
         each.name: each for each in plates(result, method, review(result.store) if name == "calibrations" else None)
     }
     if name not in found:
-        raise InputError(f"{result.store.folder} has no figure called {name}. Choose from {', '.join(found)}.")
+        names = [*found, *["calibrations"] * bool(calibrations_of(result.analysis))]
+        raise InputError(f"{result.store.folder} has no figure called {name}. Choose from {', '.join(names)}.")
     return found[name].figure(result.verdict)
 
 

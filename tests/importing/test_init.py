@@ -222,3 +222,9 @@ def test_a_calibration_may_start_at_zero(start, written, age):
     assert read_density(written, "tree").typical_age == age
     with suppress(InputError):  # some are no valid priors
         start({"loci.txt": LOCI, "dated.trees": f"(((a, b) '{written}', c), d);"})
+
+
+def test_commands_without_data_are_refused_before_anything_is_written(start, tmp_path):
+    with pytest.raises(InputError, match=r"block\.nex names no taxa"):
+        start({"block.nex": "#NEXUS begin mrbayes; prset speciationpr=exp(100); mcmc; end;"})
+    assert not list(tmp_path.glob("*.yaml"))

@@ -18,6 +18,8 @@ from fbdmpi.importing.sorting import Files
 
 
 def start_analysis(files: Files, unlisted_taxa: str | None, draft: Draft) -> None:
+    if not (files.matrices or {"table", "tree"} & files.single.keys()):
+        raise InputError(f"{draft.source} names no taxa. Give `init` the matrix too, or a table of ages or a tree.")
     matrices = _put_characters(files, draft)
     taxa = list(dict.fromkeys(name for matrix in matrices for name in matrix.taxa))
     tips, calibrations = _put_tree(files.single["tree"], taxa, draft) if "tree" in files.single else ([], {})
