@@ -37,7 +37,9 @@ def _print_version(is_asked: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the versions of fbdmpi and its libraries.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the versions in use.")
+    ] = False,
 ) -> None:
     pass
 
