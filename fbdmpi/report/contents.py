@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from fbdmpi.analysis.plain import Prior
 from fbdmpi.calibrations import figure as calibration_figure
-from fbdmpi.calibrations.effective import effective_prior
 from fbdmpi.calibrations.calibration import calibrations_of
+from fbdmpi.calibrations.effective import effective_prior
 from fbdmpi.calibrations.review import Review, review
 from fbdmpi.errors import InputError
 from fbdmpi.model.priors import quantile, support

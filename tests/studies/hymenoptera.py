@@ -17,7 +17,8 @@ from studies.study import Study
 PAPER = Path(__file__).parents[2] / "configs" / "hymenoptera" / "paper.yaml"
 MATRIX = "hymfossil.nex"
 OUTGROUPS = ("Orthoptera", "Paraneoptera", "Chrysopidae", "Raphidioptera", "Coleo_", "Lepid_", "Mecoptera")
-PAPER_ESS = 100  # its criterion, and so the measure of its own Monte Carlo error
+PAPER_ESS, PAPER_ASDSF = 100, 0.05  # its criteria; the first is also the measure of its own Monte Carlo error
+PERMIAN = 299  # Ma, at its start
 
 # Changes to the `tree` of the headline analysis. None removes a key.
 TREES = {
@@ -56,10 +57,11 @@ def analysis_for(replicate, prior_only):
     if not matrix:
         raise fbdmpi.InputError(f"This study needs {MATRIX}, one of MrBayes's examples. Give its folder as --data.")
     content = yaml.safe_load(PAPER.read_text()) | {"data": matrix.resolve()}
+    content["mcmc"] = {"prior_only": prior_only, "until": {"ess": 2 * PAPER_ESS, "asdsf": PAPER_ASDSF}}
     content["tree"] = {key: value for key, value in (content["tree"] | TREES[replicate.case]).items() if value}
     if prior_only:
         del content["partitions"]
-        content |= {"clock": {"model": "strict", "rate": 0.001}, "mcmc": {"prior_only": True, "until": {"ess": 200}}}
+        content["clock"] = {"model": "strict", "rate": 0.001}
     ingroup = [taxon for taxon in fbdmpi.build(content, PAPER.parent).taxa if not taxon.name.startswith(OUTGROUPS)]
     content["clades"]["Hymenoptera"]["taxa"] = [taxon.name for taxon in ingroup if taxon.is_extant]
     if prior_only:  # without data nothing else holds them together
@@ -77,7 +79,9 @@ def run(prior_only, replicate):
         name: [*intervals(trace.reshape(1, -1).copy())[:, 0], float(array_stats.mcse(trace, method="median"))]
         for name, trace in traces.items()
     }
-    return {"estimates": estimates, "converged": result.verdict.converged}
+    is_older = 1.0 * (traces["Hymenoptera"] > PERMIAN)
+    older = [is_older.mean(), float(array_stats.mcse(is_older, method="mean")) if np.ptp(is_older) else 0]
+    return {"estimates": estimates, "older": older, "converged": result.verdict.converged}
 
 
 def judge(table, case, results):
@@ -96,6 +100,8 @@ def judge(table, case, results):
                 bool(abs(median - paper[0]) <= ERRORS * math.hypot(error, paper_error)) if is_judged else None,
             )
         )
+    share, error = np.mean([result["older"] for result in results], axis=0) / [1, math.sqrt(len(results))]
+    figures.append(Figure("chance that Hymenoptera predate the Permian", f"{share:.2f} ± {error:.2f}"))
     return [*figures, all_converged(results)]
 
 
