@@ -31,9 +31,8 @@ TREES = {
     "skyline-random": {"sampling": "random", "shifts": [252, 66]},
     "skyline-diversified": {},
 }
-# Cases that change the headline row's floor on the fossil proportion. They are reported beside it, and not judged.
-HEADLINE, NO_FLOOR, HIGH_FLOOR = "skyline-diversified", "skyline-diversified-no-floor", "skyline-diversified-high-floor"
-TREES |= {NO_FLOOR: {"fossil_proportion": "beta(1, 1)"}, HIGH_FLOOR: {"fossil_proportion": "uniform(0.00005, 1)"}}
+# ROW+NAME is a case with another floor on the fossil proportion. It is reported, and not judged.
+FLOORS = {"": "uniform(0.00001, 1)", "no-floor": "beta(1, 1)", "high-floor": "uniform(0.00005, 1)"}
 # The median and the 95% HPD interval of the root's age, of the age of Hymenoptera, and of the share of ancestors.
 # Table 4's uniform row is of another model: MrBayes does not multiply that prior by a calibration.
 TABLE_4 = {
@@ -58,7 +57,9 @@ def analysis_for(replicate, prior_only):
         raise fbdmpi.InputError(f"This study needs {MATRIX}, one of MrBayes's examples. Give its folder as --data.")
     content = yaml.safe_load(PAPER.read_text()) | {"data": matrix.resolve()}
     content["mcmc"] = {"prior_only": prior_only, "until": {"ess": 2 * PAPER_ESS, "asdsf": PAPER_ASDSF}}
-    content["tree"] = {key: value for key, value in (content["tree"] | TREES[replicate.case]).items() if value}
+    row, _, floor = replicate.case.partition("+")
+    tree = content["tree"] | {"fossil_proportion": FLOORS[floor]} | TREES[row]
+    content["tree"] = {key: value for key, value in tree.items() if value}
     if prior_only:
         del content["partitions"]
         content["clock"] = {"model": "strict", "rate": 0.001}
@@ -87,7 +88,7 @@ def run(prior_only, replicate):
 def judge(table, case, results):
     """Ages alone are judged, since MrBayes's sampler gets the share of ancestors wrong."""
     figures = []
-    for name, paper in zip(results[0]["estimates"], table.get(case, table[HEADLINE]), strict=True):
+    for name, paper in zip(results[0]["estimates"], table[case.partition("+")[0]], strict=True):
         median, low, high, error = np.mean([result["estimates"][name] for result in results], axis=0)
         error /= math.sqrt(len(results))
         paper_error = math.sqrt(math.pi / 2 / PAPER_ESS) * (paper[2] - paper[1]) / 3.92
@@ -105,5 +106,9 @@ def judge(table, case, results):
     return [*figures, all_converged(results)]
 
 
-PRIORS = Study((*TABLE_4, HIGH_FLOOR), 1, partial(run, True), partial(judge, TABLE_4))
-POSTERIORS = Study((*TABLE_5, NO_FLOOR), 1, partial(run, False), partial(judge, TABLE_5))
+PRIORS = Study(
+    (*TABLE_4, "random+no-floor", "skyline-diversified+high-floor"), 1, partial(run, True), partial(judge, TABLE_4)
+)
+POSTERIORS = Study(
+    (*TABLE_5, "random+no-floor", "skyline-diversified+no-floor"), 1, partial(run, False), partial(judge, TABLE_5)
+)
