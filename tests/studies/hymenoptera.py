@@ -31,8 +31,9 @@ TREES = {
     "skyline-random": {"sampling": "random", "shifts": [252, 66]},
     "skyline-diversified": {},
 }
-# ROW+NAME is a case with another floor on the fossil proportion. It is reported, and not judged.
-FLOORS = {"": "uniform(0.00001, 1)", "no-floor": "beta(1, 1)", "high-floor": "uniform(0.00005, 1)"}
+# ROW+NAME is a case that differs from the paper's row in one thing. It is reported, and not judged.
+FLOORS = {"no-floor": "beta(1, 1)", "high-floor": "uniform(0.00005, 1)"}
+HOLOMETABOLA = "holometabola"  # these alone: MrBayes gives a calibrated clade a uniform prior of its own
 # The median and the 95% HPD interval of the root's age, of the age of Hymenoptera, and of the share of ancestors.
 # Table 4's uniform row is of another model: MrBayes does not multiply that prior by a calibration.
 TABLE_4 = {
@@ -57,8 +58,14 @@ def analysis_for(replicate, prior_only):
         raise fbdmpi.InputError(f"This study needs {MATRIX}, one of MrBayes's examples. Give its folder as --data.")
     content = yaml.safe_load(PAPER.read_text()) | {"data": matrix.resolve()}
     content["mcmc"] = {"prior_only": prior_only, "until": {"ess": 2 * PAPER_ESS, "asdsf": PAPER_ASDSF}}
-    row, _, floor = replicate.case.partition("+")
-    tree = content["tree"] | {"fossil_proportion": FLOORS[floor]} | TREES[row]
+    row, _, variant = replicate.case.partition("+")
+    tree = content["tree"] | TREES[row]
+    if variant == HOLOMETABOLA:
+        clade = content["clades"].pop("Holometabola")
+        content["drop_taxa"] += clade["all_but"]
+        tree["root_age"] = clade["age"]
+    elif variant:
+        tree["fossil_proportion"] = FLOORS[variant]
     content["tree"] = {key: value for key, value in tree.items() if value}
     if prior_only:
         del content["partitions"]
@@ -110,5 +117,8 @@ PRIORS = Study(
     (*TABLE_4, "random+no-floor", "skyline-diversified+high-floor"), 1, partial(run, True), partial(judge, TABLE_4)
 )
 POSTERIORS = Study(
-    (*TABLE_5, "random+no-floor", "skyline-diversified+no-floor"), 1, partial(run, False), partial(judge, TABLE_5)
+    (*TABLE_5, "uniform+holometabola", "random+no-floor", "skyline-diversified+no-floor"),
+    1,
+    partial(run, False),
+    partial(judge, TABLE_5),
 )
