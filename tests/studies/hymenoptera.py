@@ -72,7 +72,7 @@ def analysis_for(replicate, prior_only):
         content["clock"] = {"model": "strict", "rate": 0.001}
     ingroup = [taxon for taxon in fbdmpi.build(content, PAPER.parent).taxa if not taxon.name.startswith(OUTGROUPS)]
     content["clades"]["Hymenoptera"]["taxa"] = [taxon.name for taxon in ingroup if taxon.is_extant]
-    if prior_only:  # without data nothing else holds them together
+    if prior_only or variant == HOLOMETABOLA:  # without data, or an outgroup, the root would fall among them
         content["clades"]["Hymenoptera_with_fossils"] = {"taxa": [each.name for each in ingroup], "monophyly": "strict"}
     return fbdmpi.build(content, PAPER.parent)
 
@@ -117,7 +117,13 @@ PRIORS = Study(
     (*TABLE_4, "random+no-floor", "skyline-diversified+high-floor"), 1, partial(run, True), partial(judge, TABLE_4)
 )
 POSTERIORS = Study(
-    (*TABLE_5, "uniform+holometabola", "random+no-floor", "skyline-diversified+no-floor"),
+    (
+        *TABLE_5,
+        "uniform+holometabola",
+        "random+no-floor",
+        "skyline-diversified+no-floor",
+        "skyline-diversified+high-floor",
+    ),
     1,
     partial(run, False),
     partial(judge, TABLE_5),

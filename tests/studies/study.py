@@ -49,13 +49,16 @@ def complete(study, replicates, team):
     """Runs those without a result. Returns on the leader once every rank has finished or stopped."""
     waiting = team.broadcast([index for index, each in enumerate(replicates) if not each.result_file.exists()])
     for index in waiting[team.rank :: team.size]:
-        replicate, started = replicates[index], time.process_time()
+        replicate = replicates[index]
         if replicate.stop.reason:
             break
         replicate.folder.mkdir(parents=True, exist_ok=True)
+        earlier = replicate.result_file.with_suffix(".seconds")  # of launches that were stopped
+        started = time.process_time() - (float(earlier.read_text()) if earlier.exists() else 0)
         try:
             result = study.run(replicate)
         except Stopped:
+            earlier.write_text(str(time.process_time() - started))
             break
         except Exception as error:
             error.add_note(f"In replicate {replicate.number} of {replicate.case}.")

@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,10 +13,12 @@ from scipy import stats
 
 from fbdmpi.analysis.plain import TimeTree
 from fbdmpi.runs.launch import FAILED, FINISHED, STOPPED
+from fbdmpi.runs.team import Team
 from fbdmpi.stop import Stop
 from studies import calibration, gunkel, matschiner, scenarios
 from studies.__main__ import main
 from studies.figures import compared
+from studies.study import Replicate, Stopped, Study, complete, results_of
 
 QUICK = ["calibration", "nodes-hierarchical", "--replicates"]
 
@@ -35,6 +38,21 @@ def test_stopping_and_resuming_change_nothing(tmp_path):
     assert study(tmp_path / "parts", *QUICK, 4) == study(tmp_path / "whole", *QUICK, 4) == FINISHED
     assert results(tmp_path / "parts") == results(tmp_path / "whole")
     assert len(first) == 2 and all(path.read_text() == text for path, text in first.items())
+
+
+def test_the_time_of_a_stopped_launch_counts(tmp_path, monkeypatch):
+    clock, outcomes = iter([0, 5, 100, 102]), iter([Stopped])
+    monkeypatch.setattr("studies.study.time", SimpleNamespace(process_time=lambda: next(clock)))
+
+    def run(_):
+        for outcome in outcomes:
+            raise outcome
+        return {}
+
+    replicates = [Replicate("case", 1, tmp_path, Stop())]
+    for _ in range(2):
+        complete(Study(("case",), 1, run, None), replicates, Team())
+    assert results_of(replicates) == [{"cpu_seconds": 7}]
 
 
 @needs_mpi
