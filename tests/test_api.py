@@ -28,7 +28,9 @@ def test_the_example_in_the_manual_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     manual, names = (Path(__file__).parents[1] / "docs" / "python.md").read_text(), {}
     exec(re.search(r"(?s)```python\n(.*?)```", manual)[1], names)
-    assert names["ages"].shape == (2, 300) and names["newick"].count(",") == 2
+    result = names["result"]
+    assert result.verdict.converged and names["newick"].count(",") == 2
+    assert names["ages"].shape == (2, result.summary.samples - result.burn_in)
     assert "stem of" in capsys.readouterr().out
     assert (tmp_path / "tree.pdf").exists() and (tmp_path / "small.html").exists()
 
