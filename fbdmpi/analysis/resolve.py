@@ -21,6 +21,7 @@ from fbdmpi.analysis.taxa.placements import with_placements
 from fbdmpi.analysis.taxa.topology import Topology
 from fbdmpi.files.data import read_matrix
 from fbdmpi.files.document import Document
+from fbdmpi.files.text import named_path
 from fbdmpi.files.trees import NewickTree, given_tree
 
 
@@ -68,7 +69,8 @@ def resolve(file: AnalysisFile, document: Document, folder: Path, overrides: dic
 
 def _data_paths(patterns: list[str], folder: Path) -> list[Path]:
     paths: dict[Path, Path] = {}
-    for position, pattern in enumerate(patterns):
+    for position, written in enumerate(patterns):
+        pattern = str(named_path(Path(), written))
         names = glob.glob(glob.escape(pattern), root_dir=folder) or glob.glob(pattern, root_dir=folder)  # noqa: PTH207
         if not names:
             raise Refusal(("data", position), f"no file matches {folder / pattern}. Paths are relative to this file.")

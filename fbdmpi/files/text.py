@@ -28,6 +28,15 @@ def read_text(path: Path) -> str:
     return text
 
 
+def named_path(folder: Path, written: str) -> Path:
+    """The file that an input names, with / or Windows' backslash between folders."""
+    if re.search(r"[\0-\x1f]", written):
+        raise InputError(
+            f"{written!r} is no path. In YAML a backslash within \"double quotes\" is an escape: use 'single quotes'."
+        )
+    return folder / written.replace("\\", "/")
+
+
 def unquote(word: str) -> str:
     return word[1:-1].replace("''", "'") if re.fullmatch(QUOTED, word) else word
 

@@ -10,6 +10,7 @@ from fbdmpi.analysis.fields import ANY_CASE, Section, option
 _SYNONYMS = {"living": "extant", "alive": "extant", "extinct": "fossil"}
 _SYNONYMS |= {f"{part}_group": part for part in ("crown", "stem", "total")}
 _usual_word = BeforeValidator(lambda word: _SYNONYMS.get(word, word) if isinstance(word, str) else word)
+Part = Annotated[Literal["crown", "stem", "total"], _usual_word, ANY_CASE]
 
 
 class TaxonRow(Section):
@@ -20,9 +21,7 @@ class TaxonRow(Section):
         "extant or fossil. Needed for a range that starts at 0, and for a dated taxon with sequences."
     )
     clade: fields.Name | None = option("Where it belongs: a clade, a labelled node, a taxon or root.")
-    placement: Annotated[Literal["crown", "stem", "total"], _usual_word, ANY_CASE] | None = option(
-        "The part of that clade: crown, stem or, by default, total."
-    )
+    placement: Part | None = option("The part of that clade: crown, stem, or total if it may be either.")
     locality: fields.Name | None = option("The fossils of one locality share one age.")
 
 
@@ -34,6 +33,10 @@ class TableSection(Section):
     )
     occurrences: Annotated[Literal["each", "oldest"], ANY_CASE] | None = option(
         "each makes a fossil of every row of a name, and oldest keeps just the oldest."
+    )
+    placement: Part | None = option(
+        "For rows with a clade and no placement. crown: they descend from the clade's crown node. stem: they branch "
+        "off below it. total: it is not known which."
     )
     taxonomy: str | None = option("A table that maps names or genera to clades.")
     extant: fields.Names = option("Taxa that are alive, or rest for all others whose status is in doubt.", [])

@@ -13,7 +13,7 @@ from fbdmpi.errors import InputError
 from fbdmpi.files import pbdb
 from fbdmpi.files.document import Document
 from fbdmpi.files.table import Table, read_table
-from fbdmpi.files.text import some, suggestion, taxon_name
+from fbdmpi.files.text import named_path, some, suggestion, taxon_name
 
 _APPEARANCES = ("lad_min", "lad_max", "fad_min", "fad_max")
 _ROW_COLUMNS = frozenset(TaxonRow.model_fields)
@@ -29,14 +29,14 @@ def read_listings(
     if not isinstance(given, TableSection):
         places = {name: document.place(("taxa", name)) for name in given}
         return [Listing(taxon_name(name, places[name]), row, places[name]) for name, row in given.items()]
-    table = read_table(folder / given.file, sheet=given.sheet)
+    table = read_table(named_path(folder, given.file), sheet=given.sheet)
     if pbdb.is_download(table):
         listings = _download_listings(table, notes)
     else:
         listings = _table_listings(table, given.ranges, notes)
     if given.ranges in ("first", "last"):
         listings = [_at_end(listing, given.ranges) for listing in listings]
-    return _with_taxonomy(listings, folder / given.taxonomy) if given.taxonomy else listings
+    return _with_taxonomy(listings, named_path(folder, given.taxonomy)) if given.taxonomy else listings
 
 
 def needs_ranges(table: Table) -> bool:
