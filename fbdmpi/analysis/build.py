@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from fbdmpi.analysis.blanks import refuse_blanks
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.resolve import resolve
@@ -12,7 +13,9 @@ from fbdmpi.files.document import Document, parse_document
 
 def build_analysis(text: str, source: str, folder: Path, **overrides: object) -> Analysis:
     """From YAML text. `source` names it in messages, and its paths are relative to `folder`."""
-    return resolve_document(parse_document(text, source), folder, overrides)
+    document = parse_document(text, source)
+    refuse_blanks(document, text)
+    return resolve_document(document, folder, overrides)
 
 
 def resolve_document(document: Document, folder: Path, overrides: dict[str, object]) -> Analysis:

@@ -9,6 +9,7 @@ from fbdmpi.analysis.plain import Settings
 from fbdmpi.analysis.refusal import NOT_IN_NAMES
 from fbdmpi.files.document import Document, Keys
 from fbdmpi.files.matrix import Matrix
+from fbdmpi.importing.interview import Interview, Question
 
 
 class Row(dict[str, Any]):
@@ -25,6 +26,8 @@ class Draft(Document):
     comments: dict[Keys, str] = field(default_factory=dict)
     read: set[Path] = field(default_factory=set)  # the files that a translated analysis names, resolved
     notes: list[str] = field(default_factory=list)  # where the translation chose, or differs from the original
+    interview: Interview = field(default_factory=Interview)
+    unanswered: dict[Keys, Question] = field(default_factory=dict)  # the file has a blank for each
 
     def put(self, keys: tuple[str, ...], value: object, place: str = "", comment: str = "") -> None:
         section = self.content
@@ -42,6 +45,14 @@ class Draft(Document):
         """Puts a value that the user's files do not settle, and tells the user."""
         self.put(keys, value, comment=f"CHECK: {reason}")
         self.notes.append(f"{'.'.join(keys)}: {reason}")
+
+    def ask(self, keys: tuple[str, ...], question: Question) -> object:
+        """Puts a fact that only the user knows, and returns it. Without an answer, that is the question's stand-in."""
+        answer = self.interview.answer(question)
+        if answer is None:
+            self.unanswered[keys], answer = question, question.stand_in
+        self.put(keys, answer)
+        return answer
 
     def put_stopping_rule(self) -> None:
         self.put(("mcmc", "until"), Row(ess=number(Settings.until_ess), asdsf=number(Settings.until_asdsf)))

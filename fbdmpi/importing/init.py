@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
+from fbdmpi.analysis.blanks import BLANK, blank_lines
 from fbdmpi.analysis.build import build_analysis, resolve_document
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.errors import InputError
+from fbdmpi.files.document import parse_document
 from fbdmpi.files.text import read_text, some
 from fbdmpi.importing.bare.starter import start_analysis
 from fbdmpi.importing.draft import Draft
@@ -33,6 +35,10 @@ def init(paths: list[Path], out: Path, unlisted_taxa: str | None = None) -> str:
         start_analysis(files, unlisted_taxa, draft)
     with out.open("x", encoding="utf-8") as file:
         file.write(yaml_text(draft, f"Written by `fbdmpi init` from {some((path.name for path in paths), 10)}."))
+    if draft.unanswered:
+        text = read_text(out)
+        found = blank_lines(parse_document(text, str(out)), text)
+        return "\n".join([*(f"Note: {note}" for note in draft.notes), f"Wrote {out}. Fill in each {BLANK}:", *found])
     try:
         analysis = build_analysis(read_text(out), str(out), out.parent)
     except InputError as error:  # the cure, such as `rename`, may be a key of the new file

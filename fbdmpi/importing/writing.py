@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from fbdmpi.analysis.blanks import BLANK
 from fbdmpi.files.document import Keys
 from fbdmpi.importing.draft import Draft, Row
 
@@ -42,8 +43,11 @@ def _is_beside_its_key(note: str, draft: Draft) -> bool:
 
 
 def _comment(text: str, indent: str, hang: str = "") -> list[str]:
-    printable = "".join(symbol if symbol.isprintable() else " " for symbol in text)
-    return _wrapped(printable, f"{indent}# ", f"{indent}# {hang}")
+    return _wrapped(_printable(text), f"{indent}# ", f"{indent}# {hang}")
+
+
+def _printable(text: str) -> str:
+    return "".join(symbol if symbol.isprintable() else " " for symbol in text)
 
 
 def _wrapped(text: str, first: str, later: str) -> list[str]:
@@ -55,6 +59,9 @@ def _wrapped(text: str, first: str, later: str) -> list[str]:
 def _entry(keys: Keys, value: object, draft: Draft) -> Iterator[str]:
     indent, comment = "  " * (len(keys) - 1), draft.comments.get(keys, "")
     head = f"{indent}{_scalar(str(keys[-1]), _PLAIN)}:"
+    if question := draft.unanswered.get(keys):
+        yield from (*_comment(question.text, indent), f"{head} {BLANK}  # {_printable(question.wanted)}")
+        return
     is_block = isinstance(value, dict) and not isinstance(value, Row) and bool(value)
     lines = [head]
     if not is_block:
