@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fbdmpi.analysis.plain.priors import Prior, SimplexPrior
 
@@ -37,11 +37,11 @@ def binary_patterns(coding: Coding) -> list[tuple[int, int]]:
 class Partition:
     """Included sites only: excluded ones and those that the coding rules out are gone.
 
-    All partitions have rows for the same first taxa. Later taxa have no characters, and may be very many.
+    A taxon without characters here needs no row, so a gene of a few taxa takes no room for the many others.
     """
 
     name: str
-    cells: NDArray[np.uint32]  # [taxon, site]: bit s is set if state s fits (ACGT for DNA); 0 if missing
+    cells: NDArray[np.uint32]  # [row, site]: bit s is set if state s fits (ACGT for DNA); 0 if missing
     states: NDArray[np.int32]  # [site]: its number of states
     ordered: NDArray[np.bool_]  # [site]
     model: ModelName
@@ -57,9 +57,28 @@ class Partition:
     links: tuple[tuple[str, str], ...] = ()  # a parameter above, and the other partition that owns it
     rate: float | None = None  # if fixed, relative to the clock's
     rate_concentration: float = 1.0  # in the Dirichlet prior on the shares of change
+    row_taxa: NDArray[np.int64] | None = None  # the taxon of each row, rising; None if row i is taxon i
+
+    @property
+    def taxa(self) -> NDArray[np.int64]:
+        """The taxon of each row."""
+        return np.arange(len(self.cells)) if self.row_taxa is None else self.row_taxa
+
+    def cells_of(self, taxa: ArrayLike) -> NDArray[np.uint32]:
+        """A row for each of these taxa, in their order. One that has none here is missing throughout."""
+        wanted = np.asarray(taxa)
+        cells, has_row = np.zeros((len(wanted), self.cells.shape[1]), np.uint32), np.isin(wanted, self.taxa)
+        cells[has_row] = self.cells[np.searchsorted(self.taxa, wanted[has_row])]
+        return cells
+
+    def without_empty_rows(self) -> Partition:
+        is_scored = self.cells.any(axis=1)
+        return replace(
+            self, cells=self.cells if is_scored.all() else self.cells[is_scored], row_taxa=self.taxa[is_scored]
+        )
 
 
 def scored_taxa(partitions: Iterable[Partition]) -> NDArray[np.int64]:
     """Those that have characters in any of these, sorted."""
-    each = (np.flatnonzero(partition.cells.any(axis=1)) for partition in partitions)
+    each = (partition.taxa[partition.cells.any(axis=1)] for partition in partitions)
     return np.unique(np.concatenate([np.empty(0, np.int64), *each]))
