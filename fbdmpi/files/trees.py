@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fbdmpi.errors import InputError
 from fbdmpi.files.nexus import Command, commands, is_nexus, statements
-from fbdmpi.files.text import QUOTED, read_text, taxon_name
+from fbdmpi.files.text import QUOTED, named_path, read_text, taxon_name
 
 _TOKEN = re.compile(rf"{QUOTED}|[(),:]|[^\s(),:](?:[^(),:\n]*[^\s(),:])?")
 _TREE_NAME = re.compile(rf"((?:{QUOTED}|[^='\"])*+)=")
@@ -33,6 +33,7 @@ class NewickTree:
     parent: list[int] = field(default_factory=list)  # -1 for the root
     label: list[str] = field(default_factory=list)  # "" where there is none
     length: list[float] = field(default_factory=list)  # NaN where there is none
+    is_marked_unrooted: bool = False  # by [&U]
 
     def add(self, parent: int, label: str = "", length: float = math.nan) -> int:
         self.parent.append(parent)
@@ -44,10 +45,25 @@ class NewickTree:
         parents = set(self.parent)
         return [node for node in range(len(self.parent)) if node not in parents]
 
+    def require_root(self) -> None:
+        """Programs of maximum likelihood start an unrooted tree at any node, which then has three branches."""
+        if self.parent.count(0) != 3 or len(self.tips()) == 3:
+            return
+        depth = [0.0]
+        for parent, length in zip(self.parent[1:], self.length[1:], strict=True):
+            depth.append(depth[parent] + length)
+        depths = [depth[tip] for tip in self.tips()]
+        is_phylogram = math.isfinite(sum(depths)) and min(depths) < 0.999 * max(depths)
+        if is_phylogram or self.is_marked_unrooted:
+            raise InputError(
+                f"{self.source}: the tree is unrooted, with three branches at its base, so its groups need not be "
+                "clades. Root it. If the base is meant as a polytomy, remove the branch lengths and any [&U]."
+            )
+
 
 def given_tree(value: str, folder: Path, place: str) -> NewickTree:
     """A tree of the analysis file: Newick, or the path of a file."""
-    return _last_tree(value, place) if value.startswith("(") else read_tree(folder / value)
+    return _last_tree(value, place) if value.startswith("(") else read_tree(named_path(folder, value))
 
 
 def read_tree(path: Path) -> NewickTree:
@@ -65,6 +81,7 @@ def _last_tree(text: str, source: str) -> NewickTree:
         trees = [NamedTree("", newick, {}, source) for newick in statements(text, source) if newick.strip()]
     tree = parse_tree(trees[-1].newick, source, trees[-1].translation) if trees else parse_tree("", source, {})
     tree.trees_in_file = len(trees)
+    tree.is_marked_unrooted = re.search(r"(?i)\[&U\]|\butree\b", text) is not None
     return tree
 
 

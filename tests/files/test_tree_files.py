@@ -1,4 +1,5 @@
 import re
+from contextlib import nullcontext
 
 import pytest
 
@@ -62,3 +63,18 @@ def test_a_deep_comb(save):
 def test_refusals(save, content, message):
     with pytest.raises(InputError, match=r"file\.txt.*" + re.escape(message)):
         read_tree(save(content))
+
+
+@pytest.mark.parametrize(
+    ("text", "is_unrooted"),
+    [
+        ("(A:0.1,B:0.2,(C:0.1,D:0.3)98:0.05);", True),
+        ("#NEXUS begin trees; tree t = [&U] (A,B,(C,D)); end;", True),
+        ("(A,B,(C,D));", False),
+        ("(A:3,B:3,(C:1,D:1):2);", False),
+        ("((A:0.1,B:0.2):0.1,(C:0.1,D:0.3):0.05);", False),
+    ],
+)
+def test_an_unrooted_tree_is_told_from_a_polytomy(save, text, is_unrooted):
+    with pytest.raises(InputError, match="unrooted.*Root it") if is_unrooted else nullcontext():
+        read_tree(save(text)).require_root()

@@ -22,6 +22,7 @@ class PartitionSection(Section):
     shape: fields.Positive | None = option(
         f"The gamma shape of +G, or the variance of the logarithm for +LN. {SHAPE_PRIOR} by default."
     )
+    log_sd: fields.Positive | None = option("+LN: the standard deviation of the logarithm, in place of shape.")
     invariant: fields.Proportion | None = option(f"The share of invariant sites of +I. {INVARIANT_PRIOR} by default.")
     kappa: fields.Positive | None = option(f"K80 and HKY: the ratio of rates. {KAPPA_PRIOR} by default.")
     exchangeabilities: site_models.Exchangeabilities | None = option(
@@ -35,6 +36,12 @@ class PartitionSection(Section):
     )
     ordered: fields.Sites | None = option("Mk: the ordered sites, or all or none. By default the file's TYPESET.")
     states: site_models.States | None = option("Mk: observed, or a number. By default the highest state code plus one.")
+    gaps: Annotated[Literal["missing"], ANY_CASE] | None = option(
+        "missing, to take gaps for missing data where a NEXUS file makes them a state."
+    )
+    weights: Annotated[Literal["equal"], ANY_CASE] | None = option(
+        "equal, to count each character once where the file gives them different weights."
+    )
     link: site_models.Link | None = option("A partition whose parameters this one shares, or one for each parameter.")
     rate: fields.Number | None = option("A fixed rate, relative to the clock's. Estimated by default.", gt=0)
     rate_concentration: fields.Number = option("Its weight in the Dirichlet prior on the partitions' rates.", 1.0, gt=0)
