@@ -126,10 +126,10 @@ def test_bad_clocks(clock, message):
         (
             TREE,
             {"clades": {"ab": {"age": "uniform(8, 9)"}, "abc": {"age": "uniform(5, 7)"}}},
-            "no tree fits the age of clade abc (5 to 7) together with the age of clade ab (8 to 9)",
+            "clade ab cannot be older than clade abc, but their ages of uniform(8, 9) and uniform(5, 7) say",
         ),
-        (TREE, {"clades": {"de": {"age": "hierarchical(min=95)"}}}, "the age of clade de (at least 95)"),
-        (TREE | {"root_age": 4}, {"clades": {"ab": {"stem_age": CLADEAGE}}}, "the stem_age of clade ab (at least 5)"),
+        (TREE, {"clades": {"de": {"age": "hierarchical(min=95)"}}}, "clade de cannot be older than the root"),
+        (TREE | {"root_age": 4}, {"clades": {"ab": {"stem_age": CLADEAGE}}}, "the stem of ab cannot be older"),
         (TREE, {"clades": {"ab": {"age": CLADEAGE}}}, "Write stem_age"),
         (TREE | {"topology": "((a,b,c),d);", "calibrations": "conditional"}, {}, "leaves 1 of its nodes free"),
         (TREE, {"taxa": {"F": 3}, "unlisted_taxa": "extant"}, "these are fossils: F"),

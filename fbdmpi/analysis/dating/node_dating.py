@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from fbdmpi.analysis.dating.contradictions import refuse_contradictions
 from fbdmpi.analysis.dating.tree_prior import resolve_birth_death
 from fbdmpi.analysis.plain import Analysis, Prior
 from fbdmpi.analysis.priors.dirichlet import concentration_for
@@ -35,7 +36,9 @@ def with_node_dating(analysis: Analysis, file: AnalysisFile) -> Analysis:
             f"the conditional prior needs a fixed topology, but this one leaves {free} of its nodes free. "
             "Give a fully resolved tree of all the taxa as tree.topology, or use multiplicative.",
         )
-    return _with_hyperprior(analysis, file.calibration_hyperprior)
+    analysis = _with_hyperprior(analysis, file.calibration_hyperprior)
+    refuse_contradictions(analysis)
+    return analysis
 
 
 def _certain_clades(analysis: Analysis) -> set[tuple[int, ...]]:
