@@ -25,7 +25,8 @@ def nexus(analysis: Analysis, settings: str, mcmc: str) -> str:
     """The matrix, the model and the options of the commands `set` and `mcmc`. Taxon i is named t(i + 1)."""
     # MrBayes counts a character's states in the matrix, deleted taxa included, so one more taxon holds the highest.
     highest = np.concatenate([1 << (partition.states - 1) for partition in analysis.partitions]).astype(np.uint32)
-    cells = np.vstack([np.hstack([partition.cells for partition in analysis.partitions]), highest])
+    rows = range(len(analysis.taxa))
+    cells = np.vstack([np.hstack([partition.cells_of(rows) for partition in analysis.partitions]), highest])
     is_dna = np.concatenate([np.full(len(part.states), part.model != "Mk") for part in analysis.partitions])
     names = [f"t{taxon + 1}" for taxon in range(len(analysis.taxa))]
     commands = [f"set {settings}", "delete highest", *_partitions(analysis)]

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fbdmpi.analysis.plain import Analysis, Prior, Taxon
+from fbdmpi.analysis.plain import Analysis, Partition, Prior, Taxon
 from fbdmpi.analysis.priors.text import format_prior
 
 # Neither wording nor when to stop changes a sample.
 WORDING = {"source", "label", "notes", "imported_from", "time_unit", "time_offset"}
 IGNORED = WORDING | {"until_ess", "until_asdsf", "samples", "max_time", "checkpoint_every"}
-WORDS = {"cells": "data", "fbd": "tree", "settings": "mcmc"}  # in the terms of the analysis file
+WORDS = {"cells": "data", "row_taxa": "data", "fbd": "tree", "settings": "mcmc"}  # in the terms of the analysis file
 
 
 def difference(stored: Analysis, given: Analysis) -> str | None:
@@ -25,9 +24,9 @@ def _differences(old: Any, new: Any, path: tuple[str, ...]) -> Iterator[str]:
     where = " > ".join(path)
     if isinstance(old, Taxon) and old == new:  # the quick way, for 100,000 of them
         return
+    if isinstance(old, Partition):  # earlier versions kept rows for taxa without characters
+        old, new = old.without_empty_rows(), new.without_empty_rows()
     if isinstance(old, np.ndarray) or isinstance(new, np.ndarray):
-        if path[-1] == WORDS["cells"]:
-            old, new = map(_without_last_empty_rows, (old, new))
         if old is None or new is None or not np.array_equal(old, new, equal_nan=True):
             yield f"{where} changed"
     elif dataclasses.is_dataclass(old) and type(old) is type(new) and not isinstance(old, Prior):
@@ -37,11 +36,6 @@ def _differences(old: Any, new: Any, path: tuple[str, ...]) -> Iterator[str]:
         yield from _list_differences(old, new, path)
     elif old != new:
         yield f"{where} was {_shown(old)} and is now {_shown(new)}"
-
-
-def _without_last_empty_rows(cells: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    """Version 1 kept rows for the taxa without characters."""
-    return cells[: np.flatnonzero(cells.any(axis=1)).max(initial=-1) + 1]
 
 
 def _list_differences(old: tuple[Any, ...], new: tuple[Any, ...], path: tuple[str, ...]) -> Iterator[str]:

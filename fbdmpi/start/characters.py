@@ -46,17 +46,23 @@ class Characters:
 
 
 def _sample_sites(analysis: Analysis, rng: np.random.Generator) -> Cells:
-    count = len(analysis.partitions[0].cells) if analysis.partitions else 0
+    """The sites are chosen before their rows are joined, since a long gene may have rows for only a few taxa."""
     most = max((int(each.cells.max(initial=0)) for each in analysis.partitions), default=0)
-    columns = [np.zeros((count, 0), np.min_scalar_type(most))]
+    varying, is_scored = [], np.zeros(len(analysis.taxa), bool)
     for partition in analysis.partitions:
-        cells = partition.cells.astype(columns[0].dtype)
-        states = np.bitwise_or.reduce(cells * (np.bitwise_count(cells) == 1), axis=0)
-        columns.append(cells[:, np.bitwise_count(states) > 1])
-    cells = np.hstack(columns)
-    kept = min(int(np.ceil(KEPT_SITES * cells.shape[1])), max(1000, MOST_CELLS // max(1, cells.any(axis=1).sum())))
-    cells = cells[:, np.sort(rng.choice(cells.shape[1], kept, replace=False))]
-    return np.ascontiguousarray(np.pad(cells, ((0, len(analysis.taxa) - count), (0, 0))))
+        states = np.bitwise_or.reduce(partition.cells, axis=0, where=np.bitwise_count(partition.cells) == 1)
+        varying.append(np.bitwise_count(states) > 1)
+        is_scored[partition.taxa] |= partition.cells.any(axis=1, where=varying[-1])
+    count = sum(map(np.count_nonzero, varying))
+    kept = min(int(np.ceil(KEPT_SITES * count)), max(1000, MOST_CELLS // max(1, int(is_scored.sum()))))
+    is_kept = np.zeros(count, bool)
+    is_kept[rng.choice(count, kept, replace=False)] = True
+    cells, filled = np.zeros((len(analysis.taxa), kept), np.min_scalar_type(most)), 0
+    for partition, sites in zip(analysis.partitions, map(np.flatnonzero, varying), strict=True):
+        chosen, is_kept = sites[is_kept[: len(sites)]], is_kept[len(sites) :]
+        cells[partition.taxa, filled : filled + len(chosen)] = partition.cells[:, chosen]
+        filled += len(chosen)
+    return cells
 
 
 def _distances(cells: Cells) -> NDArray[np.float32]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fbdmpi.analysis.plain import Analysis, Locality
 from fbdmpi.analysis.plain.partitions import scored_taxa
@@ -79,7 +80,7 @@ def _always_in_core(analysis: Analysis) -> Flags:
 def _reduced(analysis: Analysis, number: Indices) -> Analysis:
     """`number` is each taxon's new one, or -1."""
 
-    def kept(taxa: Indices | tuple[int, ...]) -> Indices:
+    def kept(taxa: ArrayLike) -> Indices:
         numbers = number[np.asarray(taxa, np.int32)]
         return numbers[numbers >= 0]
 
@@ -88,7 +89,8 @@ def _reduced(analysis: Analysis, number: Indices) -> Analysis:
         analysis,
         taxa=tuple(analysis.taxa[taxon] for taxon in np.flatnonzero(number >= 0)),
         partitions=tuple(
-            replace(each, cells=each.cells[number[: len(each.cells)] >= 0]) for each in analysis.partitions
+            replace(each, cells=each.cells[number[each.taxa] >= 0], row_taxa=kept(each.taxa).astype(np.int64))
+            for each in analysis.partitions
         ),
         clades=tuple(replace(each, taxa=tuple(kept(each.taxa).tolist())) for each in analysis.clades),
         constraints=tuple(
