@@ -106,7 +106,9 @@ def own_parameters(plan: plain.Partition, model: Substitution, multiplier: Multi
 
 def site_rates(plan: plain.Partition, model: Substitution, multiplier: Multiplier) -> SiteRates:
     shares, index, factor, _ = multiplier
-    return SiteRates(plan.categories, model.shape, model.invariant, shares, index, factor, plan.is_lognormal)
+    return SiteRates(
+        plan.categories, model.shape, model.invariant, shares, index, factor, plan.is_lognormal, plan.shape_is_sd
+    )
 
 
 def likelihood(

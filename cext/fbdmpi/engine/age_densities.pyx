@@ -1,9 +1,9 @@
 """Densities that only calibrations have."""
 
 from libc.math cimport INFINITY, log, log1p, sqrt
-from scipy.special.cython_special cimport log_ndtr, stdtr
 
 from fbdmpi.engine.density cimport Density
+from fbdmpi.engine.special cimport log_ndtr, stdtr
 
 import numpy as np
 

@@ -1,6 +1,8 @@
 """The record that takes a rejected proposal back."""
 
-from libc.stdlib cimport abort, free, realloc
+from libc.stdlib cimport free
+
+from fbdmpi.engine.allocation cimport resized
 
 
 cdef class Journal:
@@ -9,9 +11,7 @@ cdef class Journal:
 
     cdef void grow(self) noexcept nogil:
         self.capacity = 2 * self.capacity + 1024
-        self.entries = <Entry *>realloc(self.entries, self.capacity * sizeof(Entry))
-        if self.entries == NULL:
-            abort()
+        self.entries = <Entry *>resized(self.entries, self.capacity * sizeof(Entry))
 
     cdef void undo(self) noexcept nogil:
         cdef Entry *entry = self.entries + self.count

@@ -1,4 +1,8 @@
-from numpy.random cimport bitgen_t
+# From the header, since a `cimport` of numpy.random would need, on import, classes that come and go between versions.
+cdef extern from "numpy/random/bitgen.h" nogil:
+    ctypedef struct bitgen_t:
+        void *state
+        double (*next_double)(void *state) noexcept nogil
 
 
 cdef class Random:

@@ -2,7 +2,12 @@
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.math cimport log
-from numpy.random.c_distributions cimport random_standard_exponential, random_standard_gamma, random_standard_normal
+
+
+cdef extern from "numpy/random/distributions.h" nogil:  # linked statically
+    double random_standard_exponential(bitgen_t *bits)
+    double random_standard_gamma(bitgen_t *bits, double shape)
+    double random_standard_normal(bitgen_t *bits)
 
 
 cdef class Random:

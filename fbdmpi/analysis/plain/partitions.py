@@ -58,6 +58,7 @@ class Partition:
     rate: float | None = None  # if fixed, relative to the clock's
     rate_concentration: float = 1.0  # in the Dirichlet prior on the shares of change
     row_taxa: NDArray[np.int64] | None = None  # the taxon of each row, rising; None if row i is taxon i
+    shape_is_sd: bool = False  # +LN: `shape` is the standard deviation of the logarithm, not its variance
 
     @property
     def taxa(self) -> NDArray[np.int64]:

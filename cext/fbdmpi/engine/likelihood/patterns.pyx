@@ -1,6 +1,6 @@
 """The two kinds of site pattern: those observed, and those that a coding rules out."""
 
-from libc.math cimport INFINITY, log, log1p
+from libc.math cimport INFINITY, isnan, log, log1p
 from libc.stdint cimport int32_t, uint32_t
 
 from fbdmpi.engine.likelihood.kernels cimport Algebra, Source
@@ -45,6 +45,7 @@ cdef class Observed(Patterns):
     cdef float[::1] weights, frequencies, invariant
     cdef uint32_t[::1] constant_in  # for each pattern, the states that fit all its cells
     cdef bint has_invariant
+    cdef bint has_failed  # the eigensystem or the rates of the categories could not be computed
 
     def __init__(self, Process process, int tips, taxa, cells, weights):
         """In `cells`, bit s is set if state s fits."""
@@ -57,7 +58,10 @@ cdef class Observed(Patterns):
 
     cdef void update(self) noexcept nogil:
         cdef double invariant = self.process.site_rates.invariant.value[0], total
-        cdef int state, pattern
+        cdef int state, pattern, i
+        self.has_failed = False
+        for i in range(self.shape.categories * self.process.modes):
+            self.has_failed |= isnan(self.process.exponents[i]) != 0
         for state in range(self.shape.states):
             self.frequencies[state] = self.process.frequencies[state] * (1 - invariant) / self.shape.categories
         self.has_invariant = invariant > 0
@@ -72,6 +76,8 @@ cdef class Observed(Patterns):
         self.table.combine(self.shape, &a, &b, <float *>&self.partials[slot, 0])
 
     cdef double evaluate(self, int near, Link far) noexcept nogil:
+        if self.has_failed:
+            return -INFINITY
         cdef Source a = source(self, Link(-1, near, far.branch, far.row)), b = source(self, far)
         return self.table.evaluate(
             self.shape, &a, &b, &self.frequencies[0], &self.invariant[0] if self.has_invariant else NULL,

@@ -8,6 +8,7 @@ cdef class SiteRates:
     cdef int share_index, count
     cdef double share_to_rate
     cdef bint is_lognormal  # or else gamma
+    cdef bint shape_is_sd  # of the lognormal's logarithm, or else its variance
     cdef double[::1] rates
 
     cdef double multiplier(self) noexcept nogil

@@ -1,11 +1,10 @@
 """Substitution processes, and rates across sites."""
 
 from libc.math cimport INFINITY, exp, sqrt
-from scipy.linalg.cython_lapack cimport dsyev
-from scipy.special.cython_special cimport gammainc, gammaincinv, ndtri
 
 from fbdmpi.engine.likelihood.kernels cimport stride_of
 from fbdmpi.engine.parameters cimport changed
+from fbdmpi.engine.special cimport eigensystem, gammainc, gammaincinv, ndtri
 
 import numpy as np
 
@@ -45,9 +44,10 @@ cdef void fill_lognormal(double log_variance, int count, double *rates) noexcept
 cdef class SiteRates:
     def __init__(
         self, int count, Parameter shape, Parameter invariant, Parameter shares, int share_index, double share_to_rate,
-        bint is_lognormal=False,
+        bint is_lognormal=False, bint shape_is_sd=False,
     ):
         self.is_lognormal = is_lognormal
+        self.shape_is_sd = shape_is_sd
         self.count = count
         self.shape = shape
         self.invariant = invariant
@@ -63,11 +63,12 @@ cdef class SiteRates:
         return changed(self.shape) or changed(self.invariant)
 
     cdef void update(self) noexcept nogil:
+        cdef double shape = self.shape.value[0]
         cdef int i
         if self.is_lognormal:
-            fill_lognormal(self.shape.value[0], self.count, &self.rates[0])
+            fill_lognormal(shape * shape if self.shape_is_sd else shape, self.count, &self.rates[0])
         else:
-            fill_gamma(self.shape.value[0], self.count, &self.rates[0])
+            fill_gamma(shape, self.count, &self.rates[0])
         for i in range(self.count):
             self.rates[i] *= 1 / (1 - self.invariant.value[0])
 
@@ -177,10 +178,10 @@ cdef class Reversible(Process):
     cdef void update(self) noexcept nogil:
         cdef double *vectors = &self.vectors[0]
         cdef double mean_rate = self.fill_symmetric(vectors), ratio
-        cdef int n = self.states, work_size = self.work.shape[0], status, mode, i, j
-        dsyev(b"V", b"U", &n, vectors, &n, &self.values[0], &self.work[0], &work_size, &status)
+        cdef int n = self.states, mode, i, j
+        eigensystem(n, vectors, &self.values[0], &self.work[0], self.work.shape[0])
         for mode in range(self.modes):  # in rising order, so the zero comes last
-            self.eigenvalues[mode] = min(self.values[mode], 0) / mean_rate
+            self.eigenvalues[mode] = (0 if self.values[mode] > 0 else self.values[mode]) / mean_rate  # keeps a NaN
         for i in range(n):
             for j in range(n):
                 ratio = sqrt(self.frequencies[j] / self.frequencies[i])

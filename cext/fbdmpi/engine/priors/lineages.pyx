@@ -8,8 +8,9 @@ younger fossils, so that a narrow band holds all that matters. The number of joi
 
 cimport cython
 from libc.math cimport INFINITY, exp, isfinite, log
-from libc.stdlib cimport abort, calloc, free, realloc
+from libc.stdlib cimport calloc, free
 
+from fbdmpi.engine.allocation cimport resized
 from fbdmpi.engine.priors.skyline cimport Interval, Passage
 from fbdmpi.engine.random cimport uniform
 from fbdmpi.engine.tree cimport is_ancestor
@@ -156,9 +157,7 @@ cdef class LineageCount:
         cdef int low = self.front.low, high = self.front.high, k
         if self.kept_count + 2 * (high - low + 1) > self.capacity:
             self.capacity = 2 * (self.capacity + high - low + 1)
-            self.kept = <double *>realloc(self.kept, self.capacity * sizeof(double))
-            if self.kept == NULL:
-                abort()
+            self.kept = <double *>resized(self.kept, self.capacity * sizeof(double))
         self.steps[self.step_count] = Step(
             node, low, high, self.front.tied - 1, self.kept_count, self.front.point, 0, 0, 0, 0, False
         )

@@ -1,0 +1,12 @@
+# SciPy's functions, under its names. One that fails gives NaN.
+
+# The regularised lower incomplete gamma function, and its inverse in x.
+cdef double gammainc(double shape, double x) noexcept nogil
+cdef double gammaincinv(double shape, double probability) noexcept nogil
+# The standard normal's quantile, and the logarithm of its distribution function.
+cdef double ndtri(double probability) noexcept nogil
+cdef double log_ndtr(double x) noexcept nogil
+# The distribution function of Student's t.
+cdef double stdtr(double freedom, double x) noexcept nogil
+# LAPACK's dsyev: replaces a symmetric matrix by its eigenvectors, and writes its eigenvalues in rising order.
+cdef void eigensystem(int size, double *matrix, double *values, double *work, int work_size) noexcept nogil
