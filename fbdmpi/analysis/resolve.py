@@ -12,11 +12,14 @@ from fbdmpi.analysis.dating.tree_prior import resolve_tree_prior
 from fbdmpi.analysis.plain import Analysis, GivenTree
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.schema.file import AnalysisFile
+from fbdmpi.analysis.schema.taxa import TableSection
 from fbdmpi.analysis.settings import resolve_settings
-from fbdmpi.analysis.taxa.ages import read_listings
+from fbdmpi.analysis.taxa.ages import read_taxa
 from fbdmpi.analysis.taxa.clades import resolve_clades
+from fbdmpi.analysis.taxa.claims import Part
 from fbdmpi.analysis.taxa.given_trees import reduce_tree
 from fbdmpi.analysis.taxa.joining import Roster, join_taxa
+from fbdmpi.analysis.taxa.listing import TaxaTable
 from fbdmpi.analysis.taxa.placements import with_placements
 from fbdmpi.analysis.taxa.topology import Topology
 from fbdmpi.files.data import read_matrix
@@ -28,7 +31,8 @@ from fbdmpi.files.trees import NewickTree, given_tree
 def resolve(file: AnalysisFile, document: Document, folder: Path, overrides: dict[str, object]) -> Analysis:
     settings = resolve_settings(file.mcmc, overrides)
     read: list[str] = []  # the notes of the readers
-    listings = [] if file.taxa is None else read_listings(file.taxa, document, folder, read)
+    unit = file.time.unit if file.time.given("unit") else None
+    table = TaxaTable([], []) if file.taxa is None else read_taxa(file.taxa, document, folder, unit, read)
     matrices = [document.matrices.get(path.resolve()) or read_matrix(path) for path in _data_paths(file.data, folder)]
     read += [note for matrix in matrices for note in matrix.notes]
     newick, start = (
@@ -38,7 +42,7 @@ def resolve(file: AnalysisFile, document: Document, folder: Path, overrides: dic
 
     def assemble(file: AnalysisFile) -> Analysis:
         notes = list(read)
-        roster = join_taxa(file, matrices, listings, newick, notes)
+        roster = join_taxa(file, matrices, table, newick, notes)
         partitions = resolve_partitions(select_sites(file, matrices, folder, notes), roster, file.clocks, notes)
         topology = Topology(newick, roster) if newick else None
         clades, constraints = resolve_clades(file.clades, roster, topology, notes)
@@ -59,12 +63,18 @@ def resolve(file: AnalysisFile, document: Document, folder: Path, overrides: dic
             settings=settings,
             notes=tuple(notes),
         )
-        return with_placements(analysis, roster, topology)
+        return with_placements(analysis, roster, topology, _unstated_placement(file))
 
     analysis = assemble(file)
     if file.tree.prior == "cladeage":
         analysis = with_oldest_fossils(assemble(without_fossils(file, analysis)), analysis, file.tree)
     return with_node_dating(analysis, file)
+
+
+def _unstated_placement(file: AnalysisFile) -> Part | None:
+    """CladeAge asks only whether a fossil lies in a total group."""
+    stated = file.taxa.placement if isinstance(file.taxa, TableSection) else None
+    return stated or ("total" if file.tree.prior == "cladeage" else None)
 
 
 def _data_paths(patterns: list[str], folder: Path) -> list[Path]:

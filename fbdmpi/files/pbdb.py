@@ -12,6 +12,7 @@ from fbdmpi.files.text import taxon_name
 _HIGHER_RANKS = ("genus", "family", "order", "class", "phylum")  # in a download with `show=class`
 _SUBGENUS = re.compile(r"\s*\([^)]*\)")
 _UNCLASSIFIED = re.compile(r"NO_\w+_SPECIFIED")
+_OPEN_NOMENCLATURE = re.compile(r'\b(?:cf|aff|nr|ex gr|s\. ?l)\.|\b(?:cf|aff|sensu lato|informal)\b|\?|"[^"]*"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,37 @@ class Occurrence:
     max_age: float
     collection: str  # collection_no, which fossils of one place and bed share; "" if the column was removed
     higher_taxa: tuple[str, ...]  # genus, family, order, ... as far as the download has them
+    identified: str = ""  # as its authors wrote it, such as `Canis cf. lupus`
+    is_trace: bool = False  # an ichnotaxon or a form taxon
+
+    @property
+    def lineage(self) -> tuple[str, ...]:
+        """Its accepted name, then ever larger groups."""
+        return tuple(dict.fromkeys(filter(None, (self.name, self.species, self.genus, *self.higher_taxa))))
+
+    @property
+    def sure_lineage(self) -> tuple[str, ...]:
+        """Without the groups that the identification leaves in doubt. `Canis cf. lupus` is sure to be a Canis."""
+        doubted: set[str | None] = set()
+        for mark in _OPEN_NOMENCLATURE.finditer(self.identified):
+            # `?` and `sensu lato` follow the word that they qualify, and the other marks precede it.
+            position = len(_words(self.identified[: mark.start()])) - (mark[0][0] in "?s")
+            if position > 0:
+                doubted |= {self.name, self.species if position == 1 else None} if self.species else set()
+            elif mark[0][0] == '"' and self.species:  # the species is sure, and its genus wrong
+                doubted |= {self.genus}
+            else:
+                doubted |= {self.name, self.species, self.genus}
+        return tuple(group for group in self.lineage if group not in doubted)
+
+    @property
+    def qualified_name(self) -> str:
+        """One that keeps a doubtful occurrence apart from the sure ones, such as `Canis_cf_lupus`."""
+        sure = self.sure_lineage
+        if self.name in sure:
+            return self.name
+        mark = "aff" if re.search(r"\baff\b", self.identified) else "cf"
+        return self.name.replace("_", f"_{mark}_", 1) if self.genus in sure else f"{mark}_{self.name}"
 
     @property
     def genus(self) -> str | None:
@@ -62,7 +94,15 @@ def _occurrence(line: int, row: dict[str, str], place: str) -> Occurrence:
         oldest,
         _identifier(row.get("collection_no", "")),
         tuple(_name(name, place) for name in higher),
+        row.get("identified_name", ""),
+        not {"I", "F"}.isdisjoint(row.get("flags", "")),
     )
+
+
+def _words(identified: str) -> list[str]:
+    """Those that are names."""
+    bare = _OPEN_NOMENCLATURE.sub(" ", _SUBGENUS.sub("", identified).replace('"', ""))
+    return [word for word in bare.split() if not word.endswith(".")]
 
 
 def _name(cell: str, place: str) -> str:

@@ -4,13 +4,22 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence, Set
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from fbdmpi.errors import InputError
-from fbdmpi.files.columns import AGE_COLUMNS, DOWNLOAD_COLUMNS, NAME_COLUMNS, USED_COLUMNS, column_names, lists_taxa
+from fbdmpi.files.columns import (
+    AGE_COLUMNS,
+    DOWNLOAD_COLUMNS,
+    ERROR_COLUMNS,
+    NAME_COLUMNS,
+    USED_COLUMNS,
+    column_names,
+    column_units,
+    lists_taxa,
+)
+from fbdmpi.files.table_ages import Rows, use_decimal_points, use_unit
 from fbdmpi.files.text import read_text, some, underscored
 from fbdmpi.files.workbook import read_sheets
 
@@ -21,12 +30,10 @@ MOST_ROWS = 2_000_000
 _SEPARATORS = ("\t", ",", ";", "|", " ")
 _EMPTY = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "\u2013", "\u2014", "?"})
 _SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
-_DECIMAL_COMMA = re.compile(r"\d+,\d+([eE][+-]?\d+)?")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
 _LINES_ABOVE_HEADER = 100
 
-Records = Iterator[tuple[int, list[str]]]  # lines and their cells, the header first
-Rows = tuple[tuple[int, dict[str, str]], ...]
+Records = Iterator[tuple[int, list[str]]]  # lines and their cells
+Remarks = tuple[tuple[int, str], ...]  # lines and their text
 
 
 @dataclass(frozen=True)
@@ -34,12 +41,24 @@ class Table:
     source: str
     columns: tuple[str, ...]  # in lower case, with underscores
     rows: Rows  # (line, the cells that are not empty)
+    remarks: Remarks = ()  # what stands above the header, and the comments
 
 
-def read_table(path: Path, headers: Sequence[Set[str]] = (), sheet: str | None = None) -> Table:
+class _Layout(NamedTuple):
+    line: int  # of the header
+    header: list[str]
+    records: Records  # below it
+    separator: str
+    remarks: Remarks
+
+
+def read_table(
+    path: Path, headers: Sequence[Set[str]] = (), sheet: str | None = None, unit: str | None = "Ma"
+) -> Table:
     """The header is the first line with one of these sets of columns; by default, with names and ages.
 
     The names are then in the column `taxon`, unless the table is a download from the Paleobiology Database.
+    Ages that state a unit are converted to `unit`. If that is None, they must be in Ma.
     """
 
     def is_header(cells: list[str]) -> bool:
@@ -58,15 +77,16 @@ def read_table(path: Path, headers: Sequence[Set[str]] = (), sheet: str | None =
             wanted = ", or ".join(" and ".join(sorted(each)) for each in headers)
             raise InputError(
                 f"{path}: no header was found. The table needs a line that names its columns: "
-                f"{wanted or 'taxon, and either age, min_age and max_age, or FAD and LAD'}."
+                f"{wanted or 'taxon, and either age, min_age and max_age, or FAD and LAD'}. "
+                "Use one separator throughout, such as tabs or commas."
             )
-        table = _table(*found, str(path))
+        table = _table(found, unit, str(path))
     except csv.Error as error:
         raise InputError(f"{path}: the table cannot be read ({error}). Is a quote left open?") from None
     return table if headers else _with_taxon_column(table)
 
 
-def _sheet_records(path: Path, is_header: Callable[[list[str]], bool], name: str | None) -> tuple[Records, str] | None:
+def _sheet_records(path: Path, is_header: Callable[[list[str]], bool], name: str | None) -> _Layout | None:
     sheets = read_sheets(path)
     if name is not None and name not in sheets:
         raise InputError(f"{path}: there is no sheet {name}. The sheets are {some(sheets, 20)}.")
@@ -80,10 +100,15 @@ def _sheet_records(path: Path, is_header: Callable[[list[str]], bool], name: str
         raise InputError(
             f"{path}: the sheets {some(starts)} each hold a table. Name one as `sheet` beside `file`, or save it alone."
         )
-    return next(((enumerate(sheets[title][start:], start + 1), "") for title, start in starts.items()), None)
+    for title, start in starts.items():
+        rows = list(enumerate(sheets[title], 1))
+        comments = {line for line, cells in rows[start + 1 :] if re.match(r"#(?!N/A|\d+$)", cells[0])}
+        remarks = tuple((line, "\t".join(cells)) for line, cells in rows if line <= start or line in comments)
+        return _Layout(*rows[start], (row for row in rows[start + 1 :] if row[0] not in comments), "", remarks)
+    return None
 
 
-def _text_records(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[Records, str] | None:
+def _text_records(path: Path, is_header: Callable[[list[str]], bool]) -> _Layout | None:
     """The header also shows the separator."""
     lines = io.StringIO(read_text(path)).readlines()
     if len(lines) > MOST_ROWS:
@@ -93,13 +118,42 @@ def _text_records(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[R
         for number, line in enumerate(lines[:_LINES_ABOVE_HEADER], 1):
             for separator in separators:
                 cells = [cell.strip() for cell in next(_reader([line], separator), [])]
-                if is_header(cells) and not _is_prose(cells, separator):
-                    return chain([(number, cells)], _records(lines, number, separator)), separator
+                if is_header(cells) and not (separator == " " and ("\t" in line.strip() or _is_prose(cells))):
+                    remarks = tuple(
+                        (n, text.strip())
+                        for n, text in enumerate(lines, 1)
+                        if n < number or (n > number and text.startswith("#"))
+                    )
+                    records = _records(lines, number, separator)
+                    if separator == " ":
+                        below = list(records)
+                        cells, records = _spaced_header(cells, below, f"{path}, line {number}"), iter(below)
+                    return _Layout(number, cells, records, separator, remarks)
     return None
 
 
-def _is_prose(cells: list[str], separator: str) -> bool:
-    return separator == " " and any(re.search(r"[,;|:]|\.$|^(of|and|the|for|in|with)$", cell) for cell in cells)
+def _spaced_header(words: list[str], below: list[tuple[int, list[str]]], place: str) -> list[str]:
+    """A header may have more words than there are columns, as `Taxon Mean age SD` has."""
+    width = max((len(cells) for _, cells in below), default=0)
+    if not 0 < width < len(words):
+        return words
+    header = words[:1]
+    for word in words[1:]:
+        joined = f"{header[-1]} {word}"
+        if word.startswith(("(", "[")) or column_names([joined])[0] in AGE_COLUMNS | ERROR_COLUMNS:
+            header[-1] = joined
+        else:
+            header.append(word)
+    if len(header) != width:
+        raise InputError(
+            f"{place}: the header has {len(words)} words, but no row has more than {width} cells. "
+            "Separate the columns by tabs or commas, or give each a name of one word and fill empty cells with NA."
+        )
+    return header
+
+
+def _is_prose(words: list[str]) -> bool:
+    return any(re.search(r"[,;|:]|\.$|^(of|and|the|for|in|with)$", word) for word in words)
 
 
 def _reader(lines: list[str], separator: str) -> "Reader":
@@ -121,11 +175,11 @@ def _records(lines: list[str], skipped: int, separator: str) -> Records:
         first = reader.line_num
 
 
-def _table(records: Records, separator: str, source: str) -> Table:
-    first, header = next(records)
+def _table(layout: _Layout, unit: str | None, source: str) -> Table:
+    first, header, records, separator, remarks = layout
     columns = column_names(header)
     for column in columns:
-        if column in USED_COLUMNS and columns.count(column) > 1:
+        if (column in USED_COLUMNS or (column in ERROR_COLUMNS and "age" in columns)) and columns.count(column) > 1:
             twins = " and ".join(cell for cell, name in zip(header, columns, strict=True) if name == column)
             raise InputError(f"{source}, line {first}: two columns are named {column} ({twins}). Remove or rename one.")
     width = 1 + max(index for index, column in enumerate(columns) if column)
@@ -137,8 +191,10 @@ def _table(records: Records, separator: str, source: str) -> Table:
             rows.append((line, row))
     if not rows:
         raise InputError(f"{source}: the table has no rows below its header.")
-    _use_decimal_points(tuple(rows), separator, source)
-    return Table(source, tuple(dict.fromkeys(filter(None, columns))), tuple(rows))
+    table = Table(source, tuple(dict.fromkeys(filter(None, columns))), tuple(rows), remarks)
+    use_decimal_points(table.rows, separator, source)
+    use_unit(table.rows, column_units(header), " ".join(text for line, text in remarks if line < first), unit, source)
+    return table
 
 
 def _is_filled(column: str, cell: str) -> bool:
@@ -150,6 +206,10 @@ def _check_length(row: dict[str, str], cells: list[str], columns: list[str], sep
     if any(cells[len(columns) :]):
         quoting = f", and put a cell that holds the separator {separator!r} in double quotes" if separator else ""
         raise InputError(f"{place}: the row has more cells than the header has names. Name every column{quoting}.")
+    if len(cells) < len(columns) and any(
+        cell and not column for cell, column in zip(cells[1:], columns[1:], strict=False)
+    ):
+        raise InputError(f"{place}: the row's cells are not below their names. Put one separator between two cells.")
     lacking = [column for column in columns[len(cells) :] if column in ("clade", "placement", "locality")]
     ages = [row[column] for column in AGE_COLUMNS.intersection(row)] if lacking else []
     if any(age.strip("0.,") for age in ages):
@@ -157,21 +217,6 @@ def _check_length(row: dict[str, str], cells: list[str], columns: list[str], sep
             f"{place}: the row has fewer cells than the header has names, and ends before {lacking[0]}. "
             "Fill in the rest, with NA for an empty cell."
         )
-
-
-def _use_decimal_points(rows: Rows, separator: str, source: str) -> None:
-    """1,234 is read only where the separator or another age shows that commas mark decimals."""
-    ages = [(line, row, column) for line, row in rows for column in row if column in AGE_COLUMNS]
-    commas = [row[column] for _, row, column in ages if _DECIMAL_COMMA.fullmatch(row[column])]
-    is_decimal = bool(commas) and (separator == ";" or not all(map(_THOUSANDS.fullmatch, commas)))
-    for line, row, column in ages if commas else ():
-        if _THOUSANDS.fullmatch(row[column]) and ("." if is_decimal else ",") in row[column]:
-            raise InputError(
-                f"{source}, line {line}: the mark in {row[column]} may stand for decimals or thousands. "
-                "Write every age with a decimal point and no thousands mark."
-            )
-        if _DECIMAL_COMMA.fullmatch(row[column]):
-            row[column] = row[column].replace(",", ".")
 
 
 def _with_taxon_column(table: Table) -> Table:
@@ -189,4 +234,4 @@ def _with_taxon_column(table: Table) -> Table:
         if name.lower().rstrip(":") in _SUMMARY_ROWS:
             raise InputError(f"{table.source}, line {line}: this row sums up the table and is not a taxon. Remove it.")
         row["taxon"] = name
-    return Table(table.source, ("taxon", *(column for column in table.columns if column not in used)), table.rows)
+    return replace(table, columns=("taxon", *(column for column in table.columns if column not in used)))

@@ -1,5 +1,7 @@
 """What every reader needs: a file's text, and one spelling for each name."""
 
+import codecs
+import io
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -18,11 +20,13 @@ def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > LARGEST_FILE_MB * 10**6:
             raise InputError(f"{path}: the file is larger than the limit of {LARGEST_FILE_MB} MB.")
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot read the file ({error.strerror}). Check its path.") from None
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as Excel's "Unicode Text" is
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-16" if is_wide else "utf-8-sig", "replace").read()
     if "\0" in text:
-        raise InputError(f"{path}: this is not UTF-8 text (UTF-16, or compressed?). Save it as plain text in UTF-8.")
+        raise InputError(f"{path}: this is not UTF-8 text (is it compressed?). Save it as plain text in UTF-8.")
     if not text.strip():
         raise InputError(f"{path}: the file is empty.")
     return text

@@ -2,6 +2,7 @@ import pytest
 import yaml
 
 from fbdmpi.analysis.load import load_analysis
+from fbdmpi.analysis.priors.laws import support
 
 FILES = {
     "dna.fasta": ">A\nACGTAC\n>B\nACGTTC\n>C\nAAGNAC\n",
@@ -42,3 +43,20 @@ def load(tmp_path):
         return load_analysis(tmp_path / "analysis.yaml", **overrides)
 
     return load
+
+
+@pytest.fixture
+def table(load):
+    """Each taxon's ages, with `alive` for the extant, and its group if it has one."""
+
+    def table(text, changes=None, files=None, **options):
+        analysis = load({"taxa": {"file": "t.csv"} | options} | (changes or {}), {"t.csv": text} | (files or {}))
+        groups = {taxon: (each.label,) for each in analysis.placements for taxon in each.taxa}
+        found = {
+            taxon.name: (("alive",) if taxon.is_extant else support(taxon.age)) + groups.get(number, ())
+            for number, taxon in enumerate(analysis.taxa)
+        }
+        table.analysis = analysis
+        return found
+
+    return table

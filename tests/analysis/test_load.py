@@ -51,14 +51,6 @@ def test_unlisted_taxa(load):
     assert [taxon.is_extant for taxon in load({"data": "anatomy.nex", "taxa": None}).taxa] == [True] * 4
 
 
-def test_likely_misspellings_are_noted(load):
-    files = {"a.fasta": ">Ursus\nA\n>Canis\nC\n>sample1\nC", "b.fasta": ">Ursos\nA\n>Canis\nC\n>sample2\nC"}
-    analysis = load({"data": ["a.fasta", "b.fasta"], "taxa": {"Cannis": 0}, "unlisted_taxa": "extant"}, files)
-    assert "is Ursos a misspelling of Ursus?" in analysis.notes[0]
-    assert "a misspelling of Canis?" in analysis.notes[1]
-    assert len(analysis.notes) == 2
-
-
 @pytest.mark.parametrize(
     ("clade", "expected"),
     [

@@ -18,7 +18,7 @@ def placed(analysis):
     return {names(analysis, each.taxa): (each.part, names(analysis, each.clade)) for each in analysis.placements}
 
 
-def row(clade, placement=None, age=5):
+def row(clade, placement="total", age=5):
     return {"age": age, "clade": clade, "placement": placement}
 
 
@@ -79,7 +79,7 @@ def test_the_row_of_a_topology_taxon_is_checked(load, newick, verdicts):
         try:
             analysis = load(changes, {"backbone.tre": newick})
         except InputError as error:
-            return "no" if "does not put F in" in str(error) else str(error)
+            return "no" if "does not put F in" in str(error) else "open" if "leaves it open" in str(error) else error
         assert analysis.placements == ()
         return "open" if "does not settle" in "".join(analysis.notes) else "yes"
 
@@ -94,7 +94,7 @@ def test_a_locality_has_one_prior(load):
         H,,1,9,Green River
         I,7,,,Green River
         J,,1,3,Alone"""
-    analysis = load({"taxa": "t.csv"}, {"t.csv": table})
+    analysis = load({"taxa": {"file": "t.csv", "extant": "A"}}, {"t.csv": table})
     assert [support(taxon.age) for taxon in analysis.taxa] == [(0, 0), (5, 12), (5, 12), (7, 7), (7, 7), (1, 3)]
     assert [(each.name, each.taxa) for each in analysis.localities] == [("Messel", (1, 2))]
     assert "one age at Messel: F, G" in describe(analysis)
@@ -106,7 +106,7 @@ CALIBRATED = {"clades.AB": AB["clades.AB"] | {"age": "uniform(1, 10)"}}
 @pytest.mark.parametrize(
     ("rows", "changes", "message"),
     [
-        ("F,5,ABB,,", AB, "the clade of F, ABB, is no clade, labelled node or taxon. Did you mean AB?"),
+        ("F,5,ABB,,", AB, "the clade of F is no clade, labelled node or taxon: ABB (did you mean AB?)"),
         ("F,5,A,crown,", {}, "the crown node of one species is its tip"),
         ("F,5,,stem,", {}, "F has the placement stem, but no clade"),
         ("F,5,A,inside,", {}, "column placement"),
@@ -129,27 +129,6 @@ def test_a_fossil_that_cannot_fit_is_named_by_its_row(load, rows, changes, messa
 
 def test_a_stem_fossil_may_be_older_than_the_crown(load):
     assert placed(load(CALIBRATED | {"taxa.F": row("AB", "stem", 11)})) == {"F": ("stem", "AB")}
-
-
-def cautions(load, clades, changes=None, files=None):
-    taxa = dict.fromkeys("ABCDE", 0) | {f"F{number}": row(clade, age=9 + number) for number, clade in enumerate(clades)}
-    return "".join(load({"taxa": taxa} | (changes or {}), files).notes)
-
-
-def test_one_fossil_a_clade_is_noted_under_the_fbd_prior(load):
-    assert "cladeage" in cautions(load, "ABCDE")
-    assert "cladeage" not in cautions(load, "AABCDDE")
-    assert "cladeage" not in cautions(load, "ABC")
-    matrix = "#NEXUS begin data; dimensions nchar=1; matrix\nF0 0\nF1 1\nF2 0\nF3 1\n; end;"
-    assert "cladeage" not in cautions(load, "ABCDE", {"data": "m.nex"}, {"m.nex": matrix})
-    listed = {f"clades.X{n}": {"taxa": [tip, f"F{n}"], "monophyly": "strict"} for n, tip in enumerate("ABCD")}
-    assert "cladeage" in cautions(load, [None] * 4, listed)
-
-
-def test_young_fossils_are_noted_under_diversified_sampling(load):
-    diversified, young = {"tree.sampling": "diversified", "tree.extant_fraction": 0.01}, {"taxa.Y": 0.5}
-    assert "younger fossils (Y) drag the cutoff below 0.5" in cautions(load, "AA", diversified | young)
-    assert "cutoff" not in cautions(load, "AA", diversified) + cautions(load, "AA", young)
 
 
 def test_a_living_species_of_the_data_enters_only_the_clades_that_hold_its_own(load):

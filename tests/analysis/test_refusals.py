@@ -62,7 +62,7 @@ BAD_TAXA = [
     (DNA | {"taxa": None, "unlisted_taxa": "drop"}, "every taxon would be dropped"),
     (DNA | {"taxa.c": 0}, "differ only in letter case"),
     ({"drop_taxa": ["Z"]}, "drop_taxa: there is no taxon Z"),
-    ({"rename": {"Z": "A"}}, "no file has a taxon Z"),
+    ({"rename": {"Z": "A"}}, "there is no taxon Z"),
     (DNA | {"taxa": None, "rename": {"A": "B"}}, "would both be named B"),
     ({"rename": {"A": "B", "B": "D"}}, "B is renamed as well"),
     ({"taxa": "absent.tsv"}, "absent.tsv: cannot read the file"),

@@ -2,7 +2,6 @@
 
 import pytest
 
-from fbdmpi.analysis.priors.laws import support
 from fbdmpi.errors import InputError
 
 RANGES = "Species\tFAD (Ma)\tLAD (Ma)\nA\t0\t0\nF\t12\t8\n"
@@ -17,23 +16,6 @@ DOWNLOAD = """"Data Provider","The Paleobiology Database"
 15,4,"Felis","genus",5.333,2.588,"Felidae"
 """
 BEARS = {"bears.fasta": ">Ursus_arctos\nACGT\n>Ursus_maritimus\nACGA\n>Canis_lupus\nAAGA\n"}
-
-
-@pytest.fixture
-def table(load):
-    """Each taxon's ages, with `alive` for the extant, and its group if it has one."""
-
-    def table(text, changes=None, files=None, **options):
-        analysis = load({"taxa": {"file": "t.csv"} | options} | (changes or {}), {"t.csv": text} | (files or {}))
-        groups = {taxon: (each.label,) for each in analysis.placements for taxon in each.taxa}
-        found = {
-            taxon.name: (("alive",) if taxon.is_extant else support(taxon.age)) + groups.get(number, ())
-            for number, taxon in enumerate(analysis.taxa)
-        }
-        table.analysis = analysis
-        return found
-
-    return table
 
 
 @pytest.mark.parametrize(
@@ -63,7 +45,9 @@ def test_statuses_beside_the_table(table):
 
 def test_a_taxonomy_gives_the_narrowest_clade_to_rows_without_one(table):
     text = "taxon,age,clade\nA,0,\nB,0,\nAus bus,1,\nAus cus,2,\nAus dus,3,root\nEus fus,4,\n"
-    found = table(text, files={"g.csv": "Genus,Clade,placement\nAus,A,stem\nAus cus,B,\n"}, taxonomy="g.csv")
+    found = table(
+        text, files={"g.csv": "Genus,Clade,placement\nAus,A,stem\nAus cus,B,\n"}, taxonomy="g.csv", placement="total"
+    )
     assert list(found.values())[2:] == [(1, 1, "the stem of A"), (2, 2, "the total group of B"), (3, 3), (4, 4)]
     assert "1 fossils have no clade and may lie anywhere: Eus_fus" in "".join(table.analysis.notes)
 
@@ -100,9 +84,11 @@ def test_spaces_underscores_and_quotes_do_not_make_a_new_taxon(table):
     assert len(table("taxon,age\nA_b,0\nAb,0", {"data": "d.fasta"}, {"d.fasta": ">A_b\nAC\n>Ab\nAG\n"})) == 2
 
 
-def test_ages_that_may_count_from_the_youngest_fossil_are_noted(table):
-    table("taxon,age\n" + "".join(f"F{age},{age}\n" for age in range(9)))
-    assert "line 2: F0 alone is at age 0" in "".join(table.analysis.notes)
+def test_ages_that_may_count_from_the_youngest_fossil_are_refused(table):
+    text = "taxon,age\n" + "".join(f"F{age},{age}\n" for age in range(9))
+    with pytest.raises(InputError, match="line 2: F0 alone is at age 0"):
+        table(text)
+    assert table(text, extant="F0")["F0"] == ("alive",)
 
 
 def test_a_near_miss_is_reported(table):
@@ -112,8 +98,10 @@ def test_a_near_miss_is_reported(table):
     assert table("taxon,age\nUrsus_arctus,3", changes, BEARS, extant="Ursus_arctos")["Ursus_arctus"] == (3, 3)
     with pytest.raises(InputError, match="is Ursus_arctos a misspelling of Ursus_arctos_MN12"):
         table("taxon,age\nUrsus arctos,3", changes, {"bears.fasta": ">Ursus_arctos_MN12\nAC\n>Canis\nAG"})
-    table("taxon,age,clade\nUrsus_arctus,0,root", changes, BEARS)
-    assert "a misspelling of Ursus_arctos?" in "".join(table.analysis.notes)
+    with pytest.raises(InputError, match="would so count as a second species"):
+        table("taxon,age,clade\nUrsus_arctus,0,root", changes, BEARS)
+    with pytest.raises(InputError, match="would so be dropped"):
+        table("taxon,age\nUrsus_arctus,0\nCanis_lupus,0", changes | {"unlisted_taxa": "drop"}, BEARS)
 
 
 def test_a_row_with_an_author_after_the_name_does_not_leave_its_fossil_alive(table):

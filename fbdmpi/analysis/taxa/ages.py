@@ -1,42 +1,69 @@
 """The rows of the table, of a download from the Paleobiology Database, or of the analysis file itself."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
-from fbdmpi.analysis.names import name_key
 from fbdmpi.analysis.priors.laws import support
 from fbdmpi.analysis.priors.text import parse_number
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.schema.taxa import TableSection, TaxonRow
-from fbdmpi.analysis.taxa.listing import Listing, age_between
+from fbdmpi.analysis.taxa.download import read_download
+from fbdmpi.analysis.taxa.listing import Listing, Mention, TaxaTable, age_between, read_row
+from fbdmpi.analysis.taxa.other_columns import (
+    ANSWERS,
+    MEANS_ALIVE,
+    check_unused,
+    status_column,
+    with_placement_column,
+    without_columns,
+)
+from fbdmpi.analysis.taxa.taxonomy import with_taxonomy
 from fbdmpi.errors import InputError
 from fbdmpi.files import pbdb
+from fbdmpi.files.columns import ERROR_COLUMNS
 from fbdmpi.files.document import Document
 from fbdmpi.files.table import Table, read_table
-from fbdmpi.files.text import named_path, some, suggestion, taxon_name
+from fbdmpi.files.text import named_path, some, taxon_name
 
 _APPEARANCES = ("lad_min", "lad_max", "fad_min", "fad_max")
-_ROW_COLUMNS = frozenset(TaxonRow.model_fields)
-_MEANS_ALIVE = {"extant": True, "is_extant": True, "extinct": False, "is_extinct": False, "is_fossil": False}  # a yes
-_ANSWERS = dict.fromkeys(("yes", "y", "true", "t", "1"), True) | dict.fromkeys(("no", "n", "false", "f", "0"), False)
-_TAXONOMY_KEYS = ("taxon", "name", "species", "genus", "family")
+
+Given = TableSection | dict[str, TaxonRow]
 
 
-def read_listings(
-    given: TableSection | dict[str, TaxonRow], document: Document, folder: Path, notes: list[str]
-) -> list[Listing]:
-    """One for each row, even where a name repeats."""
+def read_listings(given: Given, document: Document, folder: Path, notes: list[str]) -> list[Listing]:
+    """With ages in Ma."""
+    return read_taxa(given, document, folder, "Ma", notes).listings
+
+
+def read_taxa(given: Given, document: Document, folder: Path, unit: str | None, notes: list[str]) -> TaxaTable:
+    """`unit` is that of the analysis, if it states one."""
     if not isinstance(given, TableSection):
-        places = {name: document.place(("taxa", name)) for name in given}
-        return [Listing(taxon_name(name, places[name]), row, places[name]) for name, row in given.items()]
-    table = read_table(named_path(folder, given.file), sheet=given.sheet)
+        return _inline_taxa(given, document)
+    table = read_table(named_path(folder, given.file), sheet=given.sheet, unit=unit)
+    table = with_placement_column(without_columns(table, given.unused_columns), notes)
     if pbdb.is_download(table):
-        listings = _download_listings(table, notes)
+        listings, mentions = read_download(table, given, notes)
     else:
         listings = _table_listings(table, given.ranges, notes)
+        mentions = [Mention(text, f"{table.source}, line {line}") for line, text in table.remarks]
     if given.ranges in ("first", "last"):
         listings = [_at_end(listing, given.ranges) for listing in listings]
-    return _with_taxonomy(listings, named_path(folder, given.taxonomy)) if given.taxonomy else listings
+    if given.taxonomy:
+        listings = with_taxonomy(listings, named_path(folder, given.taxonomy), given.unused_columns, notes)
+    return TaxaTable(listings, mentions)
+
+
+def _inline_taxa(given: dict[str, TaxonRow], document: Document) -> TaxaTable:
+    places = {name: document.place(("taxa", name)) for name in given}
+    return TaxaTable(
+        [Listing(taxon_name(name, places[name]), row, places[name]) for name, row in given.items()],
+        [
+            Mention(text, f"{document.source}, line {line}")
+            for line, text in document.comments.items()
+            if re.match(r"[^:]+:\s+(\{|[\d.]|\w+\()|[^:]+:$", text)  # as a row would be
+        ],
+    )
 
 
 def needs_ranges(table: Table) -> bool:
@@ -63,27 +90,66 @@ def _table_listings(table: Table, ranges: str | None, notes: list[str]) -> list[
             f"FAD and LAD in {table.source} may bound one uncertain age, or be a species' duration. Say which with "
             f"`taxa: {{file: ..., ranges: uncertainty | first | last}}`: {TableSection.help('ranges')}",
         )
-    used = {*_ROW_COLUMNS, *appearances, "taxon"} - ({"age"} if _ages_are_stages(table) else set())
-    flag = next((name for name in table.columns if name in _MEANS_ALIVE and "status" not in table.columns), "")
-    if unused := [name for name in table.columns if name not in used and name != flag]:
-        hints = (suggestion(name, {"clade", "placement", "locality", "status"} - {*table.columns}) for name in unused)
-        notes.append(f"{table.source}: these columns are not used: {some(unused, 40)}.{''.join(dict.fromkeys(hints))}")
+    error, flag = _error_column(table), status_column(table)
+    used = {*TaxonRow.model_fields, *appearances, "taxon", error, flag} - (
+        {"age"} if _ages_are_stages(table) else set()
+    )
+    unused = [name for name in table.columns if name not in used]
+    check_unused(table, unused, notes)
     listings = []
     for line, given in table.rows:
         place, cells = f"{table.source}, line {line}", {name: given[name] for name in given if name in used}
-        answer = given.get(flag, "").lower()
-        if answer and answer not in _ANSWERS:
+        if error in cells and "age" in cells:
+            cells["age"] = _with_error(cells["age"], cells[error], error, place)
+        answer = cells.get(flag, "").lower()
+        if answer and answer not in ANSWERS:
             cells["status"] = answer
-        listing = Listing(taxon_name(cells["taxon"], place), _row(cells, place), place)
+        unread = () if "clade" in cells else tuple((name, given[name]) for name in unused if name in given)
+        listing = Listing(taxon_name(cells["taxon"], place), read_row(cells, place), place, unread=unread)
         if any(column in cells for column in appearances):
             listing = _with_appearances(listing, cells, appearances, ranges)
-        listings.append(_with_answer(listing, flag, _ANSWERS[answer]) if answer in _ANSWERS else listing)
+        if answer in ANSWERS:
+            listing = _with_status(listing, flag, ANSWERS[answer] == MEANS_ALIVE[flag])
+        elif answer and flag not in MEANS_ALIVE:
+            listing = _with_status(listing, flag, listing.is_living)
+        listings.append(listing)
     return listings
 
 
-def _with_answer(listing: Listing, column: str, answer: bool) -> Listing:
-    """A yes or no may be about the species, and not about the row's specimen."""
-    is_alive = answer == _MEANS_ALIVE[column]
+def _error_column(table: Table) -> str:
+    """The one that holds numbers beside the ages, if any does."""
+    beside_ages = [cells for _, cells in table.rows if "age" in cells and not _is_word(cells["age"])]
+    errors = [
+        name
+        for name in table.columns
+        if name in ERROR_COLUMNS and any(not _is_word(cells.get(name, "")) for cells in beside_ages)
+    ]
+    if len(errors) > 1:
+        raise InputError(f"{table.source}: the columns {' and '.join(errors)} each give the age's error. Keep one.")
+    return errors[0] if errors else ""
+
+
+def _is_word(cell: str) -> bool:
+    return not any(map(str.isdigit, cell))
+
+
+def _with_error(age: str, error: str, column: str, place: str) -> str:
+    """A standard deviation gives a normal prior, and any other error a range."""
+    try:
+        mean, spread = parse_number(age), parse_number(error.removeprefix("±"))
+    except ValueError as fault:
+        raise InputError(f"{place}: the age and its {column} must each be a number. {fault}") from None
+    if spread == 0:
+        return age
+    if mean <= 0 or spread < 0:
+        raise InputError(f"{place}: the age and its {column} must each be above 0. A living species has neither.")
+    if column == "error":
+        return f"{mean} ± {spread}"
+    return f"normal(mean={mean}, sd={spread / 2 if column == '2sd' else spread})"
+
+
+def _with_status(listing: Listing, column: str, is_alive: bool) -> Listing:
+    """A column of another name than `status` may be about the species, and not about the row's specimen."""
     listing = listing.changed(status="extant" if is_alive else "fossil")
     if is_alive and support(listing.age())[0] > 0:
         raise InputError(
@@ -96,14 +162,7 @@ def _with_answer(listing: Listing, column: str, answer: bool) -> Listing:
 def _ages_are_stages(table: Table) -> bool:
     """Beside the bounds, a column `age` often holds names such as Miocene."""
     has_bounds = _appearance_columns(table) or {"min_age", "max_age"} <= set(table.columns)
-    return bool(has_bounds) and not any(letter.isdigit() for _, cells in table.rows for letter in cells.get("age", ""))
-
-
-def _row(cells: dict[str, str], place: str) -> TaxonRow:
-    try:
-        return TaxonRow.read({column: cells[column] for column in cells if column in _ROW_COLUMNS})
-    except Refusal as refusal:
-        raise InputError(f"{place}, column {refusal.keys[0]}: {refusal}") from None
+    return bool(has_bounds) and all(_is_word(cells.get("age", "")) for _, cells in table.rows)
 
 
 def _with_appearances(listing: Listing, cells: dict[str, str], columns: tuple[str, ...], ranges: str | None) -> Listing:
@@ -115,7 +174,7 @@ def _with_appearances(listing: Listing, cells: dict[str, str], columns: tuple[st
                 f"{listing.place}: {listing.name} has {columns[young].upper()} {ages[young]:g} above "
                 f"{columns[old].upper()} {ages[old]:g}. Ages count back from the present: swap them."
             )
-    if listing.row.age:
+    if "age" in cells:
         raise InputError(f"{listing.place}: {listing.name} has an age as well as FAD and LAD. Keep one or the other.")
     end = age_between(*(ages[2:] if ranges == "first" else ages[:2])) if len(ages) == 4 else None
     row = listing.row.model_copy(update={"min_age": ages[0], "max_age": ages[-1]})
@@ -138,46 +197,3 @@ def _appearance(cells: dict[str, str], column: str, listing: Listing) -> float:
 def _at_end(listing: Listing, ranges: str) -> Listing:
     age = listing.row.max_age if ranges == "first" else listing.row.min_age
     return listing if age is None or listing.end else replace(listing, end=age_between(age, age))
-
-
-def _download_listings(table: Table, notes: list[str]) -> list[Listing]:
-    """Users may add the columns that say where a fossil belongs."""
-    found, cells_at, listings = pbdb.occurrences(table), dict(table.rows), []
-    for each in found:
-        place, cells = f"{table.source}, line {each.line}", cells_at[each.line]
-        own = {column: cells[column] for column in ("clade", "placement", "locality") if column in cells}
-        site = {"locality": f"collection {each.collection}"} if each.collection else {}
-        row = _row(site | own | {"min_age": str(each.min_age), "max_age": str(each.max_age), "status": "fossil"}, place)
-        lineage = tuple(dict.fromkeys(filter(None, (each.name, each.species, each.genus, *each.higher_taxa))))
-        listings.append(Listing(each.name, row, place, lineage=lineage, number=each.number))
-    left_out = len(table.rows) - len(found)
-    notes.append(
-        f"{table.source}: {len(found)} occurrences from the Paleobiology Database, by their accepted names. Each is a "
-        "fossil with an age between min_ma and max_ma, which those of one collection share."
-        + (f" {left_out} rows with no accepted name, or identified anew since, are left out." if left_out else "")
-    )
-    return listings
-
-
-def _with_taxonomy(listings: list[Listing], path: Path) -> list[Listing]:
-    """The narrowest name that the taxonomy holds counts: a taxon's own, its species', its genus', a higher one."""
-    taxonomy = _read_taxonomy(path)
-
-    def entry(listing: Listing) -> TaxonRow | None:
-        words = listing.name.split("_")
-        names = listing.lineage or (listing.name, "_".join(words[:2]), words[0])
-        return next((taxonomy[key] for name in names if (key := name_key(name).lower()) in taxonomy), None)
-
-    return [replace(listing, by_taxonomy=entry(listing)) for listing in listings]
-
-
-def _read_taxonomy(path: Path) -> dict[str, TaxonRow]:
-    table = read_table(path, [{key, "clade"} for key in _TAXONOMY_KEYS])
-    taxonomy: dict[str, TaxonRow] = {}
-    for line, cells in table.rows:
-        place = f"{table.source}, line {line}"
-        name = taxon_name(next((cells[key] for key in _TAXONOMY_KEYS if key in cells), ""), place)
-        row = _row({column: cells[column] for column in ("clade", "placement") if column in cells}, place)
-        if row.clade and taxonomy.setdefault(name_key(name).lower(), row) != row:
-            raise InputError(f"{place}: an earlier row puts {name} elsewhere. Keep one.")
-    return taxonomy

@@ -28,6 +28,7 @@ def resolve_clades(
     for name, section in sections.items():
         inside = members[name]
         _check_calibrations(name, section, len(inside), len(roster.taxa))
+        _refuse_moved_calibration(name, section, roster, topology)
         clades.append(Clade(name, tuple(inside.tolist()), section.age, section.stem_age))
         if section.outside is not None:
             monophyly, outside = str(section.monophyly), _named_outside(name, section, inside, roster, notes)
@@ -46,7 +47,7 @@ def resolve_clades(
 
 
 def _kept(names: list[str], keys: tuple[str, ...], roster: Roster, notes: list[str]) -> Indices:
-    found = roster.find(names, keys)
+    found = roster.find(names)
     if dropped := [name for name, taxon in zip(names, found, strict=True) if taxon == DROPPED]:
         notes.append(f"{'.'.join(keys)} names dropped taxa, which do not count: {some(dropped)}.")
     return np.array(sorted(set(found) - {DROPPED}), dtype=np.int32)
@@ -104,6 +105,26 @@ def _check_calibrations(name: str, section: CladeSection, size: int, taxa: int) 
         )
 
 
+def _refuse_moved_calibration(name: str, section: CladeSection, roster: Roster, topology: Topology | None) -> None:
+    """Without some of its taxa, a clade's common ancestor may be a younger node than the one that was calibrated."""
+    if section.age is None:
+        return
+    if topology and name in topology.lost:
+        raise Refusal(
+            ("clades", name, "age"),
+            f"the taxa that are dropped leave only one side of {name}, so this age would date a younger node. "
+            "Keep a taxon on each side, or remove the calibration.",
+        )
+    listed = section.taxa or section.mrca or []
+    dropped = [taxon for taxon in listed if roster.look_up(taxon) == DROPPED]
+    if dropped and not (topology and topology.have_one_ancestor(listed, list(set(listed) - set(dropped)))):
+        raise Refusal(
+            ("clades", name, "age"),
+            f"without {some(dropped)}, which are dropped, this age may date a younger node than is meant. If the "
+            "other taxa have the same common ancestor, take these out of the clade. If not, remove the calibration.",
+        )
+
+
 def _monophyly(name: str, section: CladeSection, size: int, has_fossils: bool) -> str:
     if section.monophyly:
         return section.monophyly
@@ -120,5 +141,9 @@ def _named_outside(name: str, section: CladeSection, inside: Indices, roster: Ro
     if both := [roster.taxa[taxon].name for taxon in np.intersect1d(inside, outside)]:
         raise Refusal(keys, f"{some(both)} cannot be both inside and outside the clade. Choose one.")
     if section.monophyly in ("strict", "extant"):
-        notes.append(f"Clade {name} keeps out just the taxa of `outside`, which takes the place of `monophyly`.")
+        raise Refusal(
+            keys,
+            f"`outside` keeps out just its own taxa, which would undo `monophyly: {section.monophyly}`. Keep one of "
+            "the two. For both, define two clades of the same taxa.",
+        )
     return outside

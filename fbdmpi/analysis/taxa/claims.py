@@ -32,6 +32,12 @@ def check_claims(claims: list[Claim], roster: Roster, topology: Topology | None)
                 )
         elif topology:
             verdict = _verdict(claim, roster, topology)
+            if verdict is None and claim.part != "total" and not roster.taxa[claim.taxon].is_extant:
+                raise InputError(
+                    f"{listing.place}: {topology.tree.source} alone places {listing.name}, and leaves it open whether "
+                    f"it lies in {claim.label}. Take it out of the topology, so that its row places it; or resolve "
+                    "the topology there; or empty its clade and placement."
+                )
             if verdict is None:
                 undecided.append(listing.name)
             elif not verdict:

@@ -9,7 +9,7 @@ import numpy as np
 from fbdmpi.analysis.plain import GivenTree
 from fbdmpi.analysis.taxa.joining import DROPPED, Roster
 from fbdmpi.errors import InputError
-from fbdmpi.files.text import suggestion
+from fbdmpi.files.matches import with_matches
 from fbdmpi.files.trees import NewickTree
 
 _SUPPORT = re.compile(r"[\d.][\d./%eE+-]*")
@@ -43,6 +43,17 @@ def reduce_tree(tree: NewickTree, roster: Roster) -> tuple[GivenTree, list[tuple
     return given, labels
 
 
+def lost_nodes(tree: NewickTree, roster: Roster) -> set[str]:
+    """The labels of the splits that dropped taxa take with them. Each passes to a younger node."""
+    is_kept = [False] * len(tree.parent)
+    for tip in tree.tips():
+        is_kept[tip] = roster.look_up(tree.label[tip]) != DROPPED
+    children, kept = Counter(tree.parent), Counter[int]()
+    for node in range(len(tree.parent) - 1, 0, -1):
+        kept[tree.parent[node]] += is_kept[node] or kept[node] > 0
+    return {label for node, label in enumerate(tree.label) if kept[node] == 1 < children[node]}
+
+
 def _with_ancestors_as_tips(tree: NewickTree, roster: Roster) -> NewickTree:
     """Other programs write a sampled ancestor as a named node with one child."""
     copy = NewickTree(tree.source, tree.trees_in_file, list(tree.parent), list(tree.label), list(tree.length))
@@ -55,13 +66,15 @@ def _with_ancestors_as_tips(tree: NewickTree, roster: Roster) -> NewickTree:
 
 def _tip_taxa(tree: NewickTree, roster: Roster) -> dict[int, int]:
     nodes: dict[int, int] = {}
-    for tip in tree.tips():
-        name = tree.label[tip]
-        if (taxon := roster.look_up(name)) is None:
-            hint = suggestion(name, roster.index) or " Remove it from the tree, or add it to the table."
-            raise InputError(f"{tree.source}: there is no taxon {name} in the data, table or topology.{hint}")
+    tips = tree.tips()
+    if unknown := [tree.label[tip] for tip in tips if roster.look_up(tree.label[tip]) is None]:
+        raise InputError(
+            f"{tree.source}: there is no taxon {with_matches(unknown, roster.index)} in the data, table or topology. "
+            "Correct the tree, or add them to the table."
+        )
+    for tip, taxon in zip(tips, roster.find(tree.label[tip] for tip in tips), strict=True):
         if taxon != DROPPED and nodes.setdefault(taxon, tip) != tip:
-            raise InputError(f"{tree.source}: {name} is in the tree twice. Remove one.")
+            raise InputError(f"{tree.source}: {tree.label[tip]} is in the tree twice. Remove one.")
     if len(nodes) < 2:
         raise InputError(f"{tree.source}: the tree holds fewer than two taxa of the analysis. Give a larger one.")
     return {tip: taxon for taxon, tip in nodes.items()}

@@ -4,16 +4,20 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from fbdmpi.analysis.names import Spellings, near_misses, with_suffixes
+from fbdmpi.analysis.names import Spellings
 from fbdmpi.analysis.plain import Taxon
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.schema.file import AnalysisFile
 from fbdmpi.analysis.schema.taxa import TableSection
-from fbdmpi.analysis.taxa.listing import PRESENT, Listing
+from fbdmpi.analysis.taxa.doubles import refuse_doubles
+from fbdmpi.analysis.taxa.listing import PRESENT, Listing, TaxaTable
 from fbdmpi.analysis.taxa.occurrences import Elsewhere, one_row_each
+from fbdmpi.analysis.taxa.unknown import names_used, refuse_unknown
+from fbdmpi.analysis.taxa.unlisted import settle_unlisted
 from fbdmpi.errors import InputError
+from fbdmpi.files.matches import MOST_NAMED
 from fbdmpi.files.matrix import Matrix
-from fbdmpi.files.text import some, suggestion
+from fbdmpi.files.text import some
 from fbdmpi.files.trees import NewickTree
 
 MOST_TAXA = 250_000
@@ -45,28 +49,29 @@ class Roster:
     def names_a_clade(self, taxon: int) -> bool:
         return taxon in self.rows and bool(self.rows[taxon].row.clade)
 
-    def find(self, names: Iterable[str], keys: tuple[str, ...]) -> list[int]:
-        """For names in the analysis file, which may be old or new."""
-        found = []
-        for position, name in enumerate(names):
-            if (taxon := self.look_up(name)) is None:
-                hint = " Write a list as [A, B]." if "," in name else suggestion(name, self.index)
-                raise Refusal((*keys, position), f"there is no taxon {name} in the data, table or topology.{hint}")
-            found.append(taxon)
-        return found
+    def find(self, names: Iterable[str]) -> list[int]:
+        """For names in the analysis file, which may be old or new. `join_taxa` has refused the unknown ones."""
+        return [taxon for name in names if (taxon := self.look_up(name)) is not None]
 
 
 def join_taxa(
-    file: AnalysisFile, matrices: list[Matrix], listings: list[Listing], topology: NewickTree | None, notes: list[str]
+    file: AnalysisFile, matrices: list[Matrix], given: TaxaTable, topology: NewickTree | None, notes: list[str]
 ) -> Roster:
+    listings = given.listings
     sources = [(matrix.source, matrix.taxa) for matrix in matrices]
     if topology:
         sources.append((topology.source, tuple(topology.label[tip] for tip in topology.tips())))
-    final = _final_names(sources, listings, file.rename)
+    spelt = [name for _, own in sources for name in own] + [listing.name for listing in listings]
+    spellings = Spellings(
+        [own for _, own in sources], [*spelt[len(spelt) - len(listings) :], *file.rename.values()], file.rename
+    )
+    final = _final_names(spellings, file.rename)
+    _refuse_unknown(file, spelt, listings, spellings, final)
     origins = _origins(sources, final)
     labels = topology.label if topology else []
     others = Elsewhere(
         taxa=set(origins),
+        scored={final(name) for matrix in matrices for name in matrix.taxa},
         sequenced={final(name) for matrix in matrices for name in matrix.sequenced},
         in_topology={final(name) for name in sources[-1][1]} if topology else set(),
         dropped={final(name) for name in file.drop_taxa},
@@ -76,12 +81,15 @@ def join_taxa(
     listed = one_row_each(listings, table, final, others, notes)
     origins |= {name: listing.place for name, listing in listed.items() if name not in origins}
     left_out = dict.fromkeys(origins, DROPPED)
-    Roster((), left_out, {}, final).find(file.drop_taxa, ("drop_taxa",))
-    dropped = others.dropped | {name for name, listing in listed.items() if final(listing.name) in others.dropped}
+    dropped = others.dropped | {
+        name
+        for name, row in listed.items()
+        if final(row.name) in others.dropped or final(row.accepted) in others.dropped
+    }
     names = [name for name in origins if name not in dropped]
     _refuse_twins(names, origins)
-    _note_misspellings([(source, set(map(final, own)) - others.dropped) for source, own in sources], notes)
-    names = _settle_unlisted(file, names, listed, others, notes)
+    refuse_doubles([(source, set(map(final, own)) - others.dropped) for source, own in sources], listed.keys())
+    names = settle_unlisted(file, names, listed, given.mentions, others, notes)
     if not 2 <= len(names) <= MOST_TAXA:
         raise Refusal(
             ("taxa",),
@@ -91,37 +99,70 @@ def join_taxa(
         listed[name].taxon(name, name in others.sequenced) if name in listed else Taxon(name, PRESENT, True)
         for name in names
     )
-    _note_the_living(taxa, listed, others, notes)
+    _refuse_lone_survivor(
+        taxa, listed, others, {final(name) for name in table.extant} if table is file.taxa else None, notes
+    )
+    _note_the_living(taxa, listed, others, bool(matrices and (listed or others.sequenced)), notes)
     index = left_out | {name: position for position, name in enumerate(names)}
     rows = {index[name]: listing for name, listing in listed.items() if index[name] != DROPPED}
-    spelt = (*(name for _, own in sources for name in own), *(listing.name for listing in listings))
-    in_data = frozenset(index[final(name)] for matrix in matrices for name in matrix.taxa) - {DROPPED}
-    return Roster(taxa, index | {name: index[final(name)] for name in spelt}, rows, final, in_data)
+    in_data = frozenset(index[name] for name in others.scored) - {DROPPED}
+    roster = Roster(taxa, index | {name: index[final(name)] for name in spelt}, rows, final, in_data)
+    refuse_unknown(names_used(file), lambda name: roster.look_up(name) is not None, index)
+    return roster
 
 
-def _note_the_living(taxa: tuple[Taxon, ...], listed: dict[str, Listing], others: Elsewhere, notes: list[str]) -> None:
+def _refuse_unknown(
+    file: AnalysisFile, spelt: list[str], listings: list[Listing], spellings: Spellings, final: Callable[[str], str]
+) -> None:
+    """Before any question that a misspelt name would raise. The numbered repeats of a row are checked later."""
+    old, known = set(map(spellings.first, spelt)), set(map(final, spelt))
+    repeated = {final(listing.name) for listing in listings} if getattr(file.taxa, "occurrences", None) else set()
+
+    def is_known(name: str) -> bool:
+        if name in file.rename:
+            return spellings.first(name) in old
+        species, _, number = name.rpartition("_")
+        return final(name) in known or (number.isdigit() and final(species) in repeated)
+
+    refuse_unknown([*((("rename", name), name) for name in file.rename), *names_used(file)], is_known, spelt)
+
+
+def _refuse_lone_survivor(
+    taxa: tuple[Taxon, ...], listed: dict[str, Listing], others: Elsewhere, stated: set[str] | None, notes: list[str]
+) -> None:
+    """Tables for other programs count ages back from the youngest fossil. `stated` is None for rows inline."""
+    living = [taxon.name for taxon in taxa if taxon.is_extant]
+    only = listed.get(living[0]) if len(living) == 1 and len(taxa) > FEW_TAXA else None
+    if only is None or only.row.status or living[0] in others.sequenced or living[0] in (stated or ()):
+        return
+    doubt = (
+        f"{only.place}: {only.name} alone is at age 0, and so counts as alive. If the ages count back from the "
+        "youngest fossil, add its real age to all of them."
+    )
+    if stated is not None:
+        raise InputError(f"{doubt} If it is alive, write `taxa: {{file: ..., extant: [{only.name}]}}`.")
+    notes.append(doubt)
+
+
+def _note_the_living(
+    taxa: tuple[Taxon, ...], listed: dict[str, Listing], others: Elsewhere, may_hide_fossils: bool, notes: list[str]
+) -> None:
     living = [taxon.name for taxon in taxa if taxon.is_extant]
     if moved := [name for name in living if name in listed and listed[name].age() != PRESENT]:
         notes.append(f"These taxa have status extant, so their ages in the table are not used: {some(moved)}.")
-    only = listed.get(living[0]) if len(living) == 1 and len(taxa) > FEW_TAXA else None
-    if only and only.row.status is None and living[0] not in others.sequenced:
+    if may_hide_fossils and (bare := [name for name in living if name not in listed and name not in others.sequenced]):
         notes.append(
-            f"{only.place}: {only.name} alone is at age 0, and so counts as alive. If the ages count back from the "
-            "youngest fossil, add its real age to all of them."
+            f"These taxa have no sequences and no row of ages, and count as alive: {some(bare, MOST_NAMED)}. "
+            "Give any fossil among them a row."
         )
 
 
-def _final_names(sources: Sources, listings: list[Listing], rename: dict[str, str]) -> Callable[[str], str]:
+def _final_names(spellings: Spellings, rename: dict[str, str]) -> Callable[[str], str]:
     """A name takes its first spelling, and then the new name that `rename` gives it."""
-    names = [name for _, own in sources for name in own] + [listing.name for listing in listings]
-    spellings = Spellings([own for _, own in sources], [*names, *rename.values()])
-    known = {spellings.first(name) for name in names} if rename else set()
     new_names = {spellings.first(old): new for old, new in rename.items()}
     # A new name is spelt as the user wrote it, also where a file has it already.
     respelt = {spellings.first(new): new for new in rename.values()}
     for old, new in rename.items():
-        if spellings.first(old) not in known:
-            raise Refusal(("rename", old), f"no file has a taxon {old}.{suggestion(old, names)}")
         if not new or not new.isprintable():
             raise Refusal(("rename", old), "give a new name.")
         if new_names.get(spellings.first(new), new) != new:
@@ -154,48 +195,3 @@ def _refuse_twins(names: list[str], origins: dict[str, str]) -> None:
                 f"{twin} ({origins[twin]}) and {name} ({origins[name]}) differ only in letter case. "
                 f"Spell them alike, or join them with `rename: {{{name}: {twin}}}`.",
             )
-
-
-def _settle_unlisted(
-    file: AnalysisFile, names: list[str], listed: dict[str, Listing], others: Elsewhere, notes: list[str]
-) -> list[str]:
-    if file.taxa is None:
-        if file.unlisted_taxa == "drop":
-            raise Refusal(("unlisted_taxa",), "with no table, every taxon would be dropped. Give one under `taxa`.")
-        return names
-    unlisted = [name for name in names if name not in listed]
-    only_listed = [name for name in names if name not in others.taxa]
-    # Rows with a clade, and those of a download, are meant to have no characters.
-    alone = [name for name in only_listed if not (listed[name].row.clade or listed[name].is_occurrence)]
-    unsequenced = [name for name in unlisted if name not in others.sequenced]  # a living species may have fossils too
-    longer = [(name, other) for other, name in with_suffixes(unsequenced, alone)]
-    slips = list(dict(longer + with_suffixes(only_listed, unlisted) + near_misses(only_listed, unlisted)).items())
-    misspelt = [f" Is {name} ({listed[name].place}) a misspelling of {other}?" for name, other in slips[:5]]
-    if unlisted and file.unlisted_taxa is None:
-        raise Refusal(
-            ("taxa",),
-            f"the table lacks {some(unlisted)}. Add them, or say what they are with `unlisted_taxa: extant` "
-            f"or `unlisted_taxa: drop`.{''.join(misspelt)}",
-        )
-    for name, other in slips if file.unlisted_taxa == "extant" else ():
-        if not listed[name].is_living:
-            raise InputError(
-                f"{listed[name].place}: is {name} a misspelling of {other}, which the table lacks and which would so "
-                f"count as alive? Join them with `rename: {{{name}: {other}}}`, or give {other} a row of its own."
-            )
-    alone = list(dict.fromkeys([*(name for name, _ in slips), *alone]))
-    if alone and (file.data or slips):
-        notes.append(f"These taxa of the table are in no other file: {some(alone)}.{''.join(misspelt)}")
-    if unlisted and file.unlisted_taxa == "drop":
-        notes.append(f"These taxa are dropped, since the table lacks them: {some(unlisted)}.")
-        return [name for name in names if name in listed]
-    return names
-
-
-def _note_misspellings(sources: list[tuple[str, set[str]]], notes: list[str]) -> None:
-    """A name that is spelt in two ways silently makes two taxa, each with part of the data."""
-    seen: set[str] = set()
-    for source, names in sources:
-        for name, other in near_misses(sorted(names - seen), sorted(seen - names))[:5] if names - seen else ():
-            notes.append(f"{source}: is {name} a misspelling of {other}? They count as two taxa; `rename` joins them.")
-        seen |= names

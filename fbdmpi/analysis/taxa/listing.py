@@ -1,14 +1,17 @@
 """A taxon's row, and the age and status that it gives."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from fbdmpi.analysis.plain import Prior, Taxon
 from fbdmpi.analysis.priors.domains import TIP_AGE
 from fbdmpi.analysis.priors.text import format_prior
+from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.schema.taxa import TaxonRow
 from fbdmpi.errors import InputError
 
 PRESENT = TIP_AGE.cut(Prior("fixed", (0.0,)))
+_ROW_COLUMNS = frozenset(TaxonRow.model_fields)
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,13 +23,15 @@ class Listing:
     place: str
     end: Prior | None = None  # the one end of its range that `ranges` chooses
     by_taxonomy: TaxonRow | None = None  # its clade and placement in that table
-    lineage: tuple[str, ...] = ()  # of an occurrence in a download: its own name, then ever larger groups
+    accepted: str = ""  # the accepted name of an occurrence in a download
+    lineage: tuple[str, ...] = ()  # the groups that it is sure to belong to, from the narrowest
     number: str = ""  # that occurrence's
     is_of_another: bool = False  # a fossil of a species whose sequences are not its own
+    unread: tuple[tuple[str, str], ...] = ()  # if it has no clade: the columns that are not used, with its cells
 
     @property
     def is_occurrence(self) -> bool:
-        return bool(self.lineage)
+        return bool(self.accepted)
 
     @property
     def is_living(self) -> bool:
@@ -76,6 +81,25 @@ class Listing:
                 "Ages count back from the present: swap them."
             )
         return age_between(low, high)
+
+
+class Mention(NamedTuple):
+    """Text of a table that gives no taxon, such as a row that is commented out."""
+
+    text: str
+    place: str
+
+
+class TaxaTable(NamedTuple):
+    listings: list[Listing]  # one for each row, even where a name repeats
+    mentions: list[Mention]
+
+
+def read_row(cells: dict[str, str], place: str) -> TaxonRow:
+    try:
+        return TaxonRow.read({column: cells[column] for column in cells if column in _ROW_COLUMNS})
+    except Refusal as refusal:
+        raise InputError(f"{place}, column {(*refusal.keys, 'age')[0]}: {refusal}") from None
 
 
 def age_between(low: float, high: float) -> Prior:

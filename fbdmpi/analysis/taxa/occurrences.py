@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 from fbdmpi.analysis.priors.laws import support
 from fbdmpi.analysis.refusal import Refusal
-from fbdmpi.analysis.schema.taxa import TableSection, TaxonRow
+from fbdmpi.analysis.schema.taxa import REST, TableSection, TaxonRow
 from fbdmpi.analysis.taxa.listing import PRESENT, Listing
+from fbdmpi.analysis.taxa.other_columns import if_meaningless
 from fbdmpi.errors import InputError
-from fbdmpi.files.text import some, suggestion
-
-REST = "rest"
+from fbdmpi.files.text import some, underscored
 
 
 @dataclass(frozen=True)
@@ -18,6 +17,7 @@ class Elsewhere:
     """What the other files hold, by the taxa's final names."""
 
     taxa: Set[str]
+    scored: Set[str]  # those of the matrices
     sequenced: Set[str]
     in_topology: Set[str]
     dropped: Set[str]
@@ -31,7 +31,7 @@ def one_row_each(
     groups: dict[str, list[Listing]] = {}
     for listing in listings:
         groups.setdefault(final(listing.name), []).append(listing)
-    statuses = _stated_statuses(table, final, groups.keys() | others.taxa)
+    statuses = _stated_statuses(table, final)
     rest = next((status for status in ("extant", "fossil") if REST in getattr(table, status)), None)
     listed: dict[str, Listing] = {}
     for name, rows in groups.items():
@@ -62,15 +62,11 @@ def _repeated(name: str, row: Listing, earlier: Listing) -> InputError:
     )
 
 
-def _stated_statuses(table: TableSection, final: Callable[[str], str], known: Set[str]) -> dict[str, str]:
+def _stated_statuses(table: TableSection, final: Callable[[str], str]) -> dict[str, str]:
     statuses: dict[str, str] = {}
     for status in ("extant", "fossil"):
         for position, name in enumerate(getattr(table, status)):
             keys = ("taxa", status, position)
-            if name != REST and final(name) not in known:
-                raise Refusal(
-                    keys, f"there is no taxon {name} in the data, table or topology.{suggestion(name, known)}"
-                )
             if statuses.setdefault(final(name), status) != status:
                 raise Refusal(keys, f"{name} cannot be both extant and fossil. Choose one.")
     statuses.pop(REST, None)
@@ -126,7 +122,7 @@ def _named(name: str, rows: list[Listing], occurrences: str | None, others: Else
     named = [(name, holder)] if holder else []
     for count, row in enumerate(fossils, 1):
         if row is not holder and (occurrences != "oldest" or row is oldest):
-            placed = row.changed(clade=name, placement=None) if is_backbone and not row.row.clade else row
+            placed = row.changed(clade=name, placement="total") if is_backbone and not row.row.clade else row
             named.append((_numbered(name, row, count), placed))
     return named
 
@@ -142,14 +138,20 @@ def _with_clades(
     unplaced = []
     anchors = others.clades | {name.lower() for name in others.in_topology - others.dropped}
     for name, listing in listed.items():
-        if listing.row.clade or name in others.in_topology or not others.dropped.isdisjoint((name, listing.name)):
+        if (
+            listing.row.clade
+            or name in others.in_topology
+            or not others.dropped.isdisjoint((name, listing.name, listing.accepted))
+        ):
             continue
+        if name not in others.taxa and not listing.by_taxonomy and not listing.is_living:
+            _refuse_unread_clade(listing, others)
         if not (table.taxonomy or listing.is_occurrence) or (listing.is_living and name in others.taxa):
             continue
         if entry := listing.by_taxonomy:
             listed[name] = listing.changed(clade=entry.clade, placement=listing.row.placement or entry.placement)
         elif group := next((group for group in listing.lineage if group.lower() in anchors), None):
-            listed[name] = listing.changed(clade=group)
+            listed[name] = listing.changed(clade=group, placement=listing.row.placement or "total")
         elif name not in others.taxa and listing.age() != PRESENT:
             unplaced.append(name)
     if unplaced:
@@ -158,3 +160,13 @@ def _with_clades(
         )
         notes.append(f"{len(unplaced)} fossils have no clade and may lie anywhere: {some(unplaced)}. {cure}.")
     return listed
+
+
+def _refuse_unread_clade(listing: Listing, others: Elsewhere) -> None:
+    """Nothing else would place a fossil without characters."""
+    for column, cell in listing.unread:
+        if underscored(cell).lower() in others.clades and not cell[0].isdigit():
+            raise InputError(
+                f"{listing.place}: {listing.name} has no characters and no clade, but its column {column} names the "
+                f"clade {cell}. If it belongs there, call that column clade. {if_meaningless(column)}"
+            )

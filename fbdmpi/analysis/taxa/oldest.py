@@ -62,5 +62,6 @@ def _too_old(taxon: int, where: str, ceiling: Ceiling, analysis: Analysis, roste
     listing = roster.rows[taxon]
     return InputError(
         f"{listing.place}: {listing.name}, of age {format_prior(analysis.taxa[taxon].age)}, is too old for {where}: "
-        f"{ceiling.label} is at most {ceiling.age:g}. Correct the row, or raise that bound."
+        f"{ceiling.label} is at most {ceiling.age:g}. Correct the row, or raise that bound. "
+        "Are both in the same unit?"
     )

@@ -7,27 +7,34 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from fbdmpi.analysis.plain import Analysis, Placement
-from fbdmpi.analysis.taxa.cautions import cautions
+from fbdmpi.analysis.refusal import Refusal
+from fbdmpi.analysis.schema.taxa import TableSection
 from fbdmpi.analysis.taxa.claims import Claim, Part, check_claims
 from fbdmpi.analysis.taxa.exemptions import ROOT
 from fbdmpi.analysis.taxa.joining import DROPPED, Roster
+from fbdmpi.analysis.taxa.listing import Listing
 from fbdmpi.analysis.taxa.localities import with_localities
 from fbdmpi.analysis.taxa.oldest import refuse_too_old
 from fbdmpi.analysis.taxa.topology import Indices, Topology
 from fbdmpi.errors import InputError
-from fbdmpi.files.text import some, suggestion
+from fbdmpi.files.matches import with_matches
+from fbdmpi.files.text import some
 
 _PARTS = {"crown": "crown", "stem": "stem", "total": "total group"}
 
 
-def with_placements(analysis: Analysis, roster: Roster, topology: Topology | None) -> Analysis:
-    """Adds the placements, the backbone and the localities, and notes on how the fossils were sampled."""
+def with_placements(analysis: Analysis, roster: Roster, topology: Topology | None, unstated: Part | None) -> Analysis:
+    """Adds the placements, the backbone and the localities. `unstated` is the part for rows that name none."""
     analysis = with_localities(analysis, roster)
-    rows = _rows_by_group(roster)
+    rows = _rows_by_group(roster, {})
     groups = _groups(analysis, roster, rows)
     in_topology = set(topology.below[0].tolist()) if topology else set()
     backbone = _backbone(analysis, rows, groups, in_topology)
     groups[ROOT] = ("the root", backbone)
+    if undecided := _undecided(roster, rows, groups, in_topology):
+        if unstated is None:
+            raise _placement_needed([roster.rows[taxon] for taxon in undecided])
+        rows = _rows_by_group(roster, dict.fromkeys(undecided, unstated))
     placed: dict[tuple[bytes, Part], Placement] = {}
     claims = []
     for (key, part), taxa in rows.items():
@@ -48,16 +55,42 @@ def with_placements(analysis: Analysis, roster: Roster, topology: Topology | Non
         backbone=tuple(backbone.tolist()) if placements else (),
     )
     refuse_too_old(analysis, roster)
-    return replace(analysis, notes=(*analysis.notes, *notes, *cautions(analysis)))
+    return replace(analysis, notes=(*analysis.notes, *notes))
 
 
-def _rows_by_group(roster: Roster) -> dict[tuple[str, Part], list[int]]:
+def _undecided(
+    roster: Roster,
+    rows: dict[tuple[str, Part], list[int]],
+    groups: dict[str, tuple[str, Indices]],
+    in_topology: set[int],
+) -> list[int]:
+    """The taxa whose rows name a clade and no part of it, where the part matters. One species has no crown."""
+    undecided = []
+    for (key, _), taxa in rows.items():
+        members = set(groups[key][1].tolist())
+        free = [t for t in taxa if not roster.rows[t].row.placement and t not in members and t not in in_topology]
+        if len(members) > 1:
+            undecided += [taxon for taxon in free if key != ROOT or not roster.taxa[taxon].is_extant]
+    return sorted(undecided)
+
+
+def _placement_needed(listings: list[Listing]) -> Refusal:
+    names = some(f"{listing.name} in {listing.row.clade}" for listing in listings)
+    return Refusal(
+        ("taxa", "placement"),
+        f"these rows name a clade, but not which part of it: {names}. The first is {listings[0].place}. Give each a "
+        "`placement`, or all of a table with `taxa: {file: ..., placement: crown | stem | total}`. "
+        + TableSection.help("placement").partition(". ")[2],
+    )
+
+
+def _rows_by_group(roster: Roster, parts: dict[int, Part]) -> dict[tuple[str, Part], list[int]]:
     """The taxa whose rows name each part of each group. Names are in lower case."""
     rows = defaultdict(list)
     for taxon, listing in roster.rows.items():
         row = listing.row
         if row.clade:
-            rows[row.clade.lower(), row.placement or "total"].append(taxon)
+            rows[row.clade.lower(), row.placement or parts.get(taxon, "total")].append(taxon)
         elif row.placement:
             raise InputError(
                 f"{listing.place}: {listing.name} has the placement {row.placement}, but no clade. "
@@ -71,7 +104,7 @@ def _groups(
 ) -> dict[str, tuple[str, Indices]]:
     """The name and the taxa of each group that a row names, but for the root. A clade hides a taxon of its name."""
     clades = {clade.name.lower(): clade for clade in analysis.clades}
-    groups = {}
+    groups, unknown = {}, []
     for (key, _), taxa in rows.items():
         listing = roster.rows[taxa[0]]
         found = roster.look_up_any_case(str(listing.row.clade))
@@ -80,12 +113,7 @@ def _groups(
         elif key == ROOT:
             continue
         elif found is None:
-            unplaced = (each.name for taxon, each in enumerate(analysis.taxa) if not roster.names_a_clade(taxon))
-            hint = suggestion(key, [ROOT, *unplaced, *(clade.name for clade in analysis.clades)])
-            raise InputError(
-                f"{listing.place}: the clade of {listing.name}, {listing.row.clade}, is no clade, labelled node or "
-                f"taxon.{hint or ' Define it under `clades`, or label a node of tree.topology.'}"
-            )
+            unknown.append(listing)
         elif found == DROPPED:
             raise InputError(
                 f"{listing.place}: the clade of {listing.name}, {listing.row.clade}, is a dropped taxon. "
@@ -93,6 +121,14 @@ def _groups(
             )
         else:
             groups[key] = (analysis.taxa[found].name, np.array([found], np.int32))
+    if unknown:
+        unplaced = (each.name for taxon, each in enumerate(analysis.taxa) if not roster.names_a_clade(taxon))
+        known = [ROOT, *unplaced, *(clade.name for clade in analysis.clades)]
+        raise InputError(
+            f"{unknown[0].place}: the clade of {unknown[0].name}{' and of later rows' if unknown[1:] else ''} is no "
+            f"clade, labelled node or taxon: {with_matches((str(each.row.clade) for each in unknown), known)}. "
+            "Correct it, define it under `clades`, or label a node of tree.topology."
+        )
     return groups
 
 

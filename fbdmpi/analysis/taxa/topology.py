@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Constraint
 from fbdmpi.analysis.refusal import NOT_IN_NAMES
-from fbdmpi.analysis.taxa.given_trees import reduce_tree
+from fbdmpi.analysis.taxa.given_trees import lost_nodes, reduce_tree
 from fbdmpi.analysis.taxa.joining import Roster
 from fbdmpi.errors import InputError
 from fbdmpi.files.trees import NewickTree
@@ -21,6 +21,7 @@ class Topology:
     def __init__(self, newick: NewickTree, roster: Roster) -> None:
         if newick.trees_in_file > 1:
             raise InputError(f"{newick.source}: a topology is one tree, but the file has {newick.trees_in_file}.")
+        newick.require_root()
         self.tree, labels = reduce_tree(newick, roster)
         self.names = [taxon.name for taxon in roster.taxa]
         if np.count_nonzero(self.tree.taxon >= 0) > MOST_TIPS:
@@ -33,6 +34,16 @@ class Topology:
             if node:
                 self.children[self.tree.parent[node]].append(node)
         self.labelled = self._labelled(labels)
+        self.lost = lost_nodes(newick, roster)
+        self._newick, self._final = newick, roster.final
+
+    def have_one_ancestor(self, names: list[str], fewer: list[str]) -> bool:
+        """Whether the tree as it was given, with the dropped taxa, shows that both have the same common ancestor."""
+        tips = {self._final(self._newick.label[tip]): tip for tip in self._newick.tips()}
+        if not fewer or not tips.keys() >= set(map(self._final, names)):
+            return False
+        first, second = ({tips[self._final(name)] for name in each} for each in (names, fewer))
+        return _common_ancestor(self._newick.parent, first) == _common_ancestor(self._newick.parent, second)
 
     def _labelled(self, labels: list[tuple[str, int]]) -> dict[str, int]:
         nodes: dict[str, int] = {}
@@ -49,12 +60,7 @@ class Topology:
         return nodes
 
     def common_ancestor(self, taxa: list[int]) -> int:
-        holds_all = np.isin(self.tree.taxon, taxa).astype(int)
-        for node in range(len(holds_all) - 1, 0, -1):
-            if holds_all[node] == len(taxa):
-                return node
-            holds_all[self.tree.parent[node]] += holds_all[node]
-        return 0
+        return _common_ancestor(self.tree.parent.tolist(), set(np.flatnonzero(np.isin(self.tree.taxon, taxa)).tolist()))
 
     def extent(self, taxa: Indices) -> tuple[set[int], set[int]]:
         """The taxa that descend from the common ancestor of these however polytomies are resolved, and that may."""
@@ -71,3 +77,13 @@ class Topology:
                 outside = np.setdiff1d(self.below[0], self.below[node], assume_unique=True)
                 found.append(Constraint(label, self.below[node], outside))
         return found
+
+
+def _common_ancestor(parent: list[int], tips: set[int]) -> int:
+    """Parents come before their children."""
+    held = [int(node in tips) for node in range(len(parent))]
+    for node in range(len(parent) - 1, 0, -1):
+        if held[node] == len(tips):
+            return node
+        held[parent[node]] += held[node]
+    return 0
