@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fbdmpi.analysis.plain import Analysis
     from fbdmpi.result import Result
     from fbdmpi.store.reader import Store
+    from fbdmpi.summaries.choices import Taxa
     from fbdmpi.summaries.summary_tree import Method
     from fbdmpi.summaries.table import Table
 
@@ -157,12 +158,14 @@ def write_report(
     method: Method = "consensus",
     ancestors: Iterable[Sequence[str]] = (),
     prior: bool = True,
+    taxa: Taxa | None = None,
 ) -> Path:
     """Writes the report of one run, or the comparison of several, and returns the page's path.
 
-    `out` is a folder for report.html and the figures, or the name of an .html file to write alone.
+    `out` is a folder for report.html and the figures, or the name of an .html file to write alone. `taxa` are
+    those of the trees; by default the scaffold.
     """
     from fbdmpi.report.page import write
 
     listed = list(results) if isinstance(results, Sequence) else [results]
-    return write(listed, Path(out), formats, method, list(ancestors), prior)
+    return write(listed, Path(out), formats, method, list(ancestors), prior, taxa)

@@ -1,6 +1,6 @@
 """The ages of several runs, side by side."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fbdmpi.errors import InputError
 from fbdmpi.files.text import some
 from fbdmpi.result import Result
+from fbdmpi.summaries.choices import Taxa, find_taxa, listed
 from fbdmpi.summaries.result_tables import SPREAD
 from fbdmpi.summaries.summary_tree import SummaryTree
 from fbdmpi.summaries.table import Table
@@ -32,7 +33,9 @@ class Column:
 
 
 class Comparison:
-    def __init__(self, results: Sequence[Result], ancestors: Iterable[Sequence[str]] = ()) -> None:
+    def __init__(
+        self, results: Sequence[Result], ancestors: Iterable[Sequence[str]] = (), taxa: Taxa | None = None
+    ) -> None:
         if not results:
             raise InputError("There is no run to compare. Name some.")
         first, asked = results[0], list(ancestors)
@@ -43,9 +46,7 @@ class Comparison:
                     "different scales. Compare runs with the same `time`."
                 )
         self.unit = first.unit
-        extant = set.intersection(*({each.analysis.taxa[taxon].name for taxon in each.extant} for each in results))
-        everyone = set.intersection(*({taxon.name for taxon in each.analysis.taxa} for each in results))
-        shared = sorted(extant if len(extant) > 2 else everyone)
+        shared = _shared(results, None if taxa is None else listed(taxa))
         self.columns = [
             _column(label, each, asked, shared) for label, each in zip(_labels(results), results, strict=True)
         ]
@@ -82,6 +83,19 @@ class Comparison:
         first = self.columns[0].nodes
         pairs = [(first[clade], spread) for clade, spread in column.nodes.items() if clade in first]
         return np.reshape(pairs, (-1, 2, 3)).transpose(1, 2, 0)
+
+
+def _shared(results: Sequence[Result], chosen: list[str] | None) -> list[str]:
+    """The taxa whose trees are compared: the chosen ones, or those of every scaffold; its extant, if enough."""
+
+    def in_all(taxa_of: Callable[[Result], Iterable[int]]) -> list[str]:
+        names = ({each.analysis.taxa[taxon].name for taxon in taxa_of(each)} for each in results)
+        return sorted(set.intersection(*names))
+
+    if chosen is not None:
+        return in_all(lambda each: find_taxa(each.analysis, chosen))
+    extant = in_all(lambda each: set(each.scaffold).intersection(each.extant))
+    return extant if len(extant) > 2 else in_all(lambda each: each.scaffold)
 
 
 def _labels(results: Sequence[Result]) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,14 +14,18 @@ from numpy.typing import NDArray
 from fbdmpi.errors import InputError
 from fbdmpi.store.reader import Store
 from fbdmpi.summaries import result_tables
-from fbdmpi.summaries.choices import Taxa, burn_in_samples, extant_taxa, find_taxa
+from fbdmpi.summaries.choices import Taxa, age_offset, burn_in_samples, find_each, find_taxa, listed
 from fbdmpi.summaries.clade_counts import CladeCounts
 from fbdmpi.summaries.export import export
+from fbdmpi.summaries.named_nodes import NamedNodes, named_nodes
+from fbdmpi.summaries.offset import older_posterior, older_summary
 from fbdmpi.summaries.output import Leftovers, write_files
 from fbdmpi.summaries.posterior import Posterior, read_posterior
+from fbdmpi.summaries.scaffold import extant_taxa, scaffold_taxa
 from fbdmpi.summaries.summary import Summary, summarize
 from fbdmpi.summaries.summary_tree import METHODS, Method, SummaryTree, summary_tree
-from fbdmpi.summaries.table import Cell, Table
+from fbdmpi.summaries.support import Support
+from fbdmpi.summaries.table import Cell, Table, rounded_down
 from fbdmpi.summaries.traces import BURN_IN_PARTS, Traces
 from fbdmpi.summaries.trees import Trees
 from fbdmpi.summaries.verdict import Verdict, judge
@@ -32,10 +37,12 @@ if TYPE_CHECKING:
 class Result:
     """A run as of its latest checkpoint. Everything is worked out when it is first asked for, and then kept.
 
-    `burn_in` is a share of each run (0.1 or "10%") or a number of samples; by default the first quarter.
+    `burn_in` is a share of each run (0.1 or "10%") or a number of samples; by default the first quarter. `offset` says
+    how long ago the analysis's age 0 is, and is added to every age.
     """
 
-    def __init__(self, folder: Path | str, burn_in: float | str | None = None) -> None:
+    def __init__(self, folder: Path | str, burn_in: float | str | None = None, offset: float | None = None) -> None:
+        self.offset = age_offset(offset)
         self.store = Store(Path(folder))
         self.analysis, total = self.store.analysis, self.store.checkpoint.samples
         if not total:
@@ -44,6 +51,8 @@ class Result:
         self.burn_in = total // BURN_IN_PARTS if self._chosen_burn_in is None else self._chosen_burn_in
         self.name = self.store.folder.resolve().name.removesuffix(".run")
         self._everyone, self.extant = tuple(range(len(self.analysis.taxa))), extant_taxa(self.analysis)
+        self.scaffold, self._support = scaffold_taxa(self.analysis), Support(self.analysis, self._clade_counts)
+        self._age_columns = result_tables.age_columns(self.store.header.columns)
         self._counts: dict[tuple[int, ...], CladeCounts] = {}
         self._summary_trees: dict[tuple[Method, tuple[int, ...]], SummaryTree] = {}
 
@@ -53,15 +62,21 @@ class Result:
     @property
     def unit(self) -> str:
         """For the end of a heading, such as " (Ma)"."""
-        return self.analysis.time_label
+        return replace(self.analysis, time_offset=self.time_offset).time_label
+
+    @property
+    def time_offset(self) -> float:
+        """How long ago the age 0 of these results is. An offset takes the place of the analysis's own."""
+        return 0.0 if self.offset else self.analysis.time_offset
 
     @property
     def basis(self) -> str:
         """The samples that the results rest on, in words."""
+        added = f" Every age includes the offset of {self.offset:.10g}." * bool(self.offset)
         total, stride = self.store.checkpoint.samples, self.posterior.stride
         return (
             f"Runs: {self.analysis.settings.runs}. Samples a run: {total:,}, the first {self.burn_in:,} dropped as "
-            f"burn-in. Trees used: {len(self.posterior.trees):,}{f', one in {stride:,}' * (stride > 1)}."
+            f"burn-in. Trees used: {len(self.posterior.trees):,}{f', one in {stride:,}' * (stride > 1)}.{added}"
         )
 
     @cached_property
@@ -71,7 +86,7 @@ class Result:
 
     @cached_property
     def summary(self) -> Summary:
-        return summarize(self.store, self.traces)
+        return older_summary(summarize(self.store, self.traces), self._age_columns, self.offset)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -80,18 +95,23 @@ class Result:
     @cached_property
     def samples(self) -> dict[str, NDArray[np.float64]]:
         """By column of the log, [run, sample]: every sample after the burn-in."""
-        return dict(zip(self.store.header.columns, self.store.values(self.burn_in).transpose(2, 0, 1), strict=True))
+        return self.by_column(self.store.values(self.burn_in).transpose(2, 0, 1))
+
+    def by_column(self, values: Iterable[NDArray[np.float64]]) -> dict[str, NDArray[np.float64]]:
+        """Names the store's values of each column, and adds the offset to those of ages."""
+        named = zip(self.store.header.columns, values, strict=True)
+        return {column: each + self.offset if column in self._age_columns else each for column, each in named}
 
     @cached_property
     def posterior(self) -> Posterior:
-        return read_posterior(self.store, self.burn_in)
+        return older_posterior(read_posterior(self.store, self.burn_in), self.offset)
 
     def trees(self, taxa: Taxa | None = None) -> Trees:
         """The sampled trees after the burn-in, run after run, reduced to these taxa."""
         return self.posterior.trees.reduced(self._for_a_tree(taxa))
 
     def tree(self, method: Method = "consensus", taxa: Taxa | None = None) -> SummaryTree:
-        """The majority-rule "consensus" or the "mcc" tree of all taxa, the "extant" ones, or those named."""
+        """The majority-rule "consensus" or the "mcc" tree of all taxa, the "extant" ones, the "scaffold" or others."""
         if method not in METHODS:
             raise InputError(f"There is no summary tree called {method}. Choose {' or '.join(METHODS)}.")
         return self._tree(method, self._for_a_tree(taxa))
@@ -105,7 +125,8 @@ class Result:
 
     def clades(self, ancestors: Iterable[Sequence[str]] = ()) -> Table:
         """The ages of the root, of the named clades, and of the common ancestor of each list of names."""
-        asked = [(" + ".join(names), "", find_taxa(self.analysis, names)) for names in map(_listed, ancestors)]
+        lists = [listed(names) for names in ancestors]
+        asked = [(" + ".join(n), "", taxa) for n, taxa in zip(lists, find_each(self.analysis, lists), strict=True)]
         named = [("origin", "origin_age", self._everyone)] * ("origin_age" in self.store.header.columns)
         named += [("root", "root_age", self._everyone)]
         named += [("extant root", "extant_root_age", self.extant)] * (1 < len(self.extant) < len(self._everyone))
@@ -115,35 +136,34 @@ class Result:
             named += [(f"stem of {clade.name}", stem, clade.taxa)] * (stem in self.store.header.columns)
         rows = [self._clade_row(*row) for row in [*asked, *named]]
         crowns = ((name, taxa) for name, column, taxa in [*asked, *named] if not column.startswith("stem_age("))
-        spans = [f"{name} ({self._spanned(taxa)})" for name, taxa in crowns if self._support(taxa) <= 0.5]
+        spans = [f"{name} ({self._spanned(taxa)})" for name, taxa in crowns if (self._support.of(taxa) or 0) <= 0.5]
         return result_tables.clade_table(rows, spans, self.unit, self.verdict)
 
     def nodes(self, method: Method = "consensus", taxa: Taxa | None = None) -> Table:
         """The support and age of every node of a summary tree."""
-        tree = self.tree(method, taxa)
-        return result_tables.node_table(tree, self.clade_names(tree), self.unit, self.verdict)
+        return self._node_table(self.tree(method, taxa))
 
     def fossils(self) -> Table:
         """Each fossil's age, probability of being a sampled ancestor, and likeliest placement."""
         return self._fossils
 
-    def clade_names(self, tree: SummaryTree) -> dict[int, str]:
-        """By node of a summary tree, the named clades. A tree that lacks their fossils has only their crowns."""
-        number, names = {name: node for node, name in enumerate(tree.names)}, dict[int, str]()
-        for clade in self.analysis.clades:
-            taxa = [self.analysis.taxa[taxon] for taxon in clade.taxa]
-            is_whole = all(taxon.name in number for taxon in taxa)
-            tips = [number.get(taxon.name, -1) for taxon in taxa if is_whole or taxon.is_extant]
-            if len(tips) > 1 and min(tips) >= 0:
-                node, name = tree.common_ancestor(tips), clade.name if is_whole else f"crown {clade.name}"
-                names[node] = f"{names[node]} / {name}" if node in names else name
-        return names
+    def named_nodes(self, tree: SummaryTree) -> NamedNodes:
+        """The named clades by node of a summary tree, and those that it has no node for."""
+        return named_nodes(self.analysis, tree, self.posterior.few_trees, self._support.of)
+
+    def checked(self, taxa: Taxa | None, ancestors: Iterable[Taxa]) -> tuple[list[str] | None, list[list[str]]]:
+        """The same choices as lists, once all their names are known to be the run's."""
+        chosen, lists = None if taxa is None else listed(taxa), [listed(names) for names in ancestors]
+        find_each(self.analysis, lists if chosen is None else [chosen, *lists])
+        return chosen, lists
 
     def summarize(
         self, out: Path | str, taxa: Taxa | None = None, ancestors: Iterable[Sequence[str]] = ()
     ) -> list[Path]:
         """Writes the tables as TSV and the summary trees as NEXUS, also of `taxa` if given, and returns the paths."""
+        taxa, ancestors = self.checked(taxa, ancestors)
         groups = {"": self._everyone} | ({"_extant": self.extant} if 1 < len(self.extant) < len(self._everyone) else {})
+        groups |= {} if self.scaffold in groups.values() else {"_scaffold": self.scaffold}
         groups |= {} if taxa is None else {"_subset": self._for_a_tree(taxa)}
         tables = {"clades": self.clades(ancestors), "parameters": self.parameters(), "fossils": self.fossils()}
         files = {}
@@ -151,16 +171,15 @@ class Result:
             for method in METHODS:
                 tree = self._tree(method, group)
                 files[f"{method}{suffix}.tre"] = tree.nexus()
-                nodes = result_tables.node_table(tree, self.clade_names(tree), self.unit, self.verdict)
-                tables[f"{method}{suffix}_nodes"] = nodes
+                tables[f"{method}{suffix}_nodes"] = self._node_table(tree)
         files |= {f"{name}.tsv": table.tsv() for name, table in tables.items() if len(table)}
-        return write_files(Path(out), files, self.store.identity, Leftovers("parameters.tsv", ("*_subset*",)))
+        return write_files(Path(out), files, self.store.identity, Leftovers("consensus.tre", ("*_subset*",)))
 
-    def figure(self, name: str, method: Method = "consensus") -> Figure:
+    def figure(self, name: str, method: Method = "consensus", taxa: Taxa | None = None) -> Figure:
         """A figure of the report, by the stem of its file: "tree", "extant_tree", "rates", "lineages", ..."""
         from fbdmpi.report.contents import figure
 
-        return figure(self, name, method)
+        return figure(self, name, method, taxa)
 
     def export(self, out: Path | str, trees: bool = True, every: int = 1) -> list[Path]:
         """Writes every sample as Tracer logs and NEXUS trees."""
@@ -191,7 +210,9 @@ class Result:
     @cached_property
     def _fossils(self) -> Table:
         trees = self.posterior.trees
-        return result_tables.fossil_table(self.analysis, trees, self._ancestor_probability, self.unit, self.verdict)
+        return result_tables.fossil_table(
+            self.analysis, trees, self._ancestor_probability, self.offset, self.unit, self.verdict
+        )
 
     def _for_a_tree(self, taxa: Taxa | None) -> tuple[int, ...]:
         found = self._everyone if taxa is None else find_taxa(self.analysis, taxa)
@@ -219,27 +240,20 @@ class Result:
     def _ages(self, taxa: Sequence[int]) -> NDArray[np.float64]:
         return self.posterior.trees.common_ancestor_ages(taxa).reshape(self.analysis.settings.runs, -1)
 
-    def _among(self, taxa: tuple[int, ...]) -> tuple[tuple[int, ...], list[int]]:
-        """The taxa that may break a clade, and its places among them. Fossils may lie within one of extant taxa."""
-        among = self.extant if all(self.analysis.taxa[taxon].is_extant for taxon in taxa) else self._everyone
-        return among, np.searchsorted(among, taxa).tolist()
-
-    def _support(self, taxa: tuple[int, ...]) -> float:
-        among, places = self._among(taxa)
-        return 1.0 if len(taxa) in (1, len(among)) else self._clade_counts(among).support(places)
+    def _node_table(self, tree: SummaryTree) -> Table:
+        return result_tables.node_table(tree, self.named_nodes(tree), self.unit, self.verdict)
 
     def _spanned(self, taxa: tuple[int, ...]) -> str:
-        among, places = self._among(taxa)
+        if fixed := self._support.fixed_node(taxa):
+            return f"{len(fixed):,} taxa, fixed by the topology"
+        among = self._support.among(taxa)
         tree = self._tree("consensus", among)
-        node = tree.common_ancestor(places)
-        return f"{tree.size[node]:,} {'extant ' * (among != self._everyone)}taxa, support {tree.support[node]:.2f}"
+        node = tree.common_ancestor(np.searchsorted(among, taxa).tolist())
+        kind = "extant " * (len(self.extant) < len(self._everyone) and set(among) <= set(self.extant))
+        return f"{tree.size[node]:,} {kind}taxa, support {rounded_down(tree.support[node], 2)}"
 
     def _clade_row(self, name: str, column: str, taxa: tuple[int, ...]) -> tuple[Cell, ...]:
-        support = self._support(taxa)
+        support = self._support.of(taxa)
         if column in self.summary.estimates:
             return name, len(taxa), support, *result_tables.logged(self.summary, column)
         return name, len(taxa), support, *result_tables.measured(self._ages(taxa))
-
-
-def _listed(names: Taxa) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)

@@ -1,7 +1,7 @@
 """For each calibration: the density asked for, the prior that results, the posterior, and any conflict."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from fbdmpi.calibrations.samples import Reals
 from fbdmpi.errors import InputError
 from fbdmpi.stop import Stop
 from fbdmpi.store.reader import Store
+from fbdmpi.summaries.offset import older_prior
 
 LEVELS = (0.5, 0.025, 0.975)
 TREES_FOR_DELTA = 20  # of each run
@@ -30,6 +31,9 @@ class Spread:
     high: float
     error: float = 0.0  # Monte Carlo standard error of the median
     ess: float = math.inf
+
+    def older(self, offset: float) -> "Spread":
+        return replace(self, median=self.median + offset, low=self.low + offset, high=self.high + offset)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,18 @@ class NodeReview:
 
     def asked_density(self, ages: ArrayLike) -> Reals:
         return asked(self.calibration).density(ages)
+
+    def older(self, offset: float) -> "NodeReview":
+        return replace(
+            self,
+            calibration=older_prior(self.calibration, offset),
+            asked=self.asked.older(offset),
+            prior=self.prior.older(offset),
+            posterior=self.posterior and self.posterior.older(offset),
+            prior_samples=self.prior_samples + offset,
+            posterior_samples=self.posterior_samples + offset,
+            check=self.check and _older_check(self.check, offset),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +85,17 @@ class Review:
         from fbdmpi.calibrations.findings import findings
 
         return tuple(text for text, _ in findings(self))
+
+    def older(self, offset: float, time_label: str) -> "Review":
+        """With `offset` added to every age."""
+        checks = tuple(_older_check(check, offset) for check in self.checks)
+        found = self.conflict_check and replace(self.conflict_check, checks=checks)
+        return Review(tuple(node.older(offset) for node in self.nodes), self.delta, found, time_label)
+
+
+def _older_check(check: Check, offset: float) -> Check:
+    median, low, high = (age + offset for age in check.ages)
+    return replace(check, ages=(median, low, high))
 
 
 def review(run: Store | Path | str, effort: int = 1, stop: Stop | None = None) -> Review | None:

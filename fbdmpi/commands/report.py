@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import fbdmpi
-from fbdmpi.commands.summarize import Ancestors, BurnIn, names_in
+from fbdmpi.commands.summarize import Ancestors, BurnIn, Offset, names_in
 
 
 class Format(StrEnum):
@@ -33,11 +33,19 @@ def command(
     ] = None,
     mcc: Annotated[bool, Option("--mcc", help="Draw maximum clade credibility trees, not the consensus.")] = False,
     burn_in: BurnIn = None,
+    taxa: Annotated[
+        str | None,
+        Option(
+            metavar="A,B,C|FILE",
+            help="Draw just these taxa and clades, or `all`.  [default: those with characters or in the topology]",
+        ),
+    ] = None,
     ancestors: Ancestors = None,
+    offset: Offset = None,
     no_prior: Annotated[bool, Option("--no-prior", help="Do not sample the prior or check the calibrations.")] = False,
 ) -> None:
     """Write one self-contained HTML page, and its figures. Given several runs, compare their ages."""
-    results = [fbdmpi.Result(folder, burn_in) for folder in folders]
+    results = [fbdmpi.Result(folder, burn_in, offset) for folder in folders]
     page = fbdmpi.write_report(
         results,
         out or Path(f"{results[0].name if len(results) == 1 else 'comparison'}.report"),
@@ -45,6 +53,7 @@ def command(
         method="mcc" if mcc else "consensus",
         ancestors=[names_in(text) for text in ancestors or ()],
         prior=not no_prior,
+        taxa=None if taxa is None else names_in(taxa),
     )
     print(f"Wrote {page}.")
     for result in results:

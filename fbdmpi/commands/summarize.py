@@ -1,5 +1,6 @@
 """`fbdmpi summarize`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +16,7 @@ BurnIn = Annotated[
 Ancestors = Annotated[
     list[str] | None, Option("--mrca", metavar="A,B", help="Also date the common ancestor of these. May be repeated.")
 ]
+Offset = Annotated[float | None, Option(metavar="X", help="Add X to every age: how long ago the analysis's age 0 is.")]
 
 
 def names_in(text: str) -> list[str]:
@@ -34,6 +36,7 @@ def command(
         str | None, Option(metavar="A,B,C|FILE", help="Also write the summary trees of just these taxa and clades.")
     ] = None,
     ancestors: Ancestors = None,
+    offset: Offset = None,
 ) -> None:
     """Print and write tables of parameters, clade ages and fossils, and write summary trees."""
     from rich.text import Text
@@ -41,15 +44,28 @@ def command(
     from fbdmpi.console import say, standard_console
     from fbdmpi.summaries.result_tables import is_main
 
-    result, console = fbdmpi.Result(folder, burn_in), standard_console()
+    result, console = fbdmpi.Result(folder, burn_in, offset), standard_console()
     asked, out = [names_in(text) for text in ancestors or ()], out or Path(f"{result.name}.summary")
     paths = result.summarize(out, None if taxa is None else names_in(taxa), asked)
     parameters = result.parameters()
     parameters = replace(parameters, rows=tuple(row for row in parameters.rows if is_main(str(row[0]))))
     for table in filter(len, (parameters, result.clades(asked), result.fossils().without("age_prior"))):
         table.print(console)
-    for line in (*result.store.warnings, result.basis, f"Wrote to {out}: {', '.join(path.name for path in paths)}"):
+    wrote = f"Wrote to {out}: {', '.join(path.name for path in paths)}"
+    for line in (*result.store.warnings, *_notes(result), result.basis, wrote):
         say(console, line)
     console.print(Text(result.verdict.text, "bold green" if result.verdict.converged else "bold red"), soft_wrap=True)
     for line in result.verdict.advice:
         say(console, line)
+
+
+def _notes(result: "fbdmpi.Result") -> Iterator[str]:
+    from fbdmpi.files.text import some
+
+    if missing := result.named_nodes(result.tree()).missing:
+        yield (
+            "A table of nodes names a clade only on its own node, and the consensus of all taxa has none for "
+            f"{some(missing)}. clades.tsv dates every clade."
+        )
+    if zero := result.time_offset:
+        yield f"Ages count from the analysis's age 0. For ages before the present, give `--offset {zero:.10g}`."

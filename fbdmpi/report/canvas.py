@@ -15,6 +15,7 @@ from matplotlib.textpath import text_to_path
 
 WIDTH = 7.0  # inches: a journal's full page
 HEADROOM = 0.2  # for the warning on a run that has not converged
+NOTE_FONT, NOTE_LINE = 6.5, 0.12  # points, inches
 INK, BLUE, ORANGE, AMBER, GREY, RED = "#222222", "#0072B2", "#D55E00", "#E69F00", "#8C8C8C", "#B00020"
 PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", AMBER, "#56B4E9", INK, GREY)  # told apart by the colour-blind
 STYLE = {
@@ -88,12 +89,18 @@ def label(name: str, most: int = 70) -> str:
 
 
 def panels(
-    count: int, columns: int, height: float, below: float = 0.45, left: float = 0.65, top: float = 0.2
+    count: int,
+    columns: int,
+    height: float,
+    below: float = 0.45,
+    left: float = 0.65,
+    top: float = 0.2,
+    legend: bool = False,
 ) -> tuple[Figure, list[Axes]]:
     """Axes of this height in rows, each with room under it and to its left."""
     columns = min(columns, count)
     rows, cell = math.ceil(count / columns), top + height + below
-    figure = Canvas(figsize=(WIDTH, HEADROOM + rows * cell))
+    figure = Canvas(figsize=(WIDTH, HEADROOM + 0.18 * legend + rows * cell))
     step = (WIDTH - 0.15) / columns
     return figure, [
         axes_at(
@@ -114,9 +121,36 @@ def inches(axes: Axes) -> tuple[float, float]:
 
 
 def legend(figure: Figure, handles: list[Any], columns: int = 6) -> None:
-    """At the top, under the room for a warning."""
+    """At the top, under the room for a warning. One that is too wide for a line takes two."""
     top = 1 - HEADROOM / figure.get_figheight()
+    if columns >= len(handles) and sum(text_width(each.get_label(), 7) + 0.24 for each in handles) > WIDTH:
+        columns = math.ceil(len(handles) / 2)
     figure.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, top), ncols=columns, borderaxespad=0)
+
+
+def footnotes(figure: Figure, paragraphs: list[tuple[list[str], str]]) -> None:
+    """Adds room at the foot for paragraphs, each as the pieces that a line must not part and as a colour."""
+    across, before = figure.get_size_inches()
+    lines = [(line, colour) for pieces, colour in paragraphs for line in _wrapped(pieces, across - 0.3)]
+    if not lines:
+        return
+    added = NOTE_LINE * len(lines) + 0.05
+    figure.set_size_inches(across, up := before + added)
+    for axes in figure.axes:
+        left, bottom, width, height = axes.get_position().bounds
+        axes.set_position((left, (bottom * before + added) / up, width, height * before / up))
+    for number, (line, colour) in enumerate(lines):
+        figure.text(0.15 / across, (added - NOTE_LINE * number) / up, line, size=NOTE_FONT, color=colour, va="top")
+
+
+def _wrapped(pieces: list[str], width: float) -> list[str]:
+    lines: list[str] = []
+    for piece in pieces:
+        if lines and text_width(f"{lines[-1]} {piece}", NOTE_FONT) < width:
+            lines[-1] += f" {piece}"
+        else:
+            lines.append(piece)
+    return lines
 
 
 def warn(figure: Figure, text: str) -> None:

@@ -1,26 +1,24 @@
 """The figures that a run has, each with its caption."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from fbdmpi.analysis.plain import Prior
 from fbdmpi.calibrations import figure as calibration_figure
 from fbdmpi.calibrations.calibration import calibrations_of
 from fbdmpi.calibrations.effective import effective_prior
 from fbdmpi.calibrations.review import Review, review
 from fbdmpi.errors import InputError
-from fbdmpi.model.priors import quantile, support
 from fbdmpi.report import canvas, mixing_figures, time_figures
-from fbdmpi.report.time_scale import CREDIT, TimeScale
-from fbdmpi.report.tree_figure import MOST_NAMED, tree_figure
+from fbdmpi.report.time_scale import TimeScale
+from fbdmpi.report.tree_plates import tree_plates
 from fbdmpi.result import Result
 from fbdmpi.summaries import curves
+from fbdmpi.summaries.choices import Taxa
 from fbdmpi.summaries.result_tables import age_columns
-from fbdmpi.summaries.summary_tree import METHODS, Method
+from fbdmpi.summaries.summary_tree import Method
 from fbdmpi.summaries.verdict import Verdict
 
 MOST_AGES = 60  # rows of a figure
@@ -42,10 +40,9 @@ class Plate:
         return drawn
 
 
-def figure(result: Result, name: str, method: Method) -> Figure:
-    found = {
-        each.name: each for each in plates(result, method, review(result.store) if name == "calibrations" else None)
-    }
+def figure(result: Result, name: str, method: Method, taxa: Taxa | None) -> Figure:
+    calibrations = reviewed(result) if name == "calibrations" else None
+    found = {each.name: each for each in plates(result, method, taxa, calibrations)}
     if name not in found:
         names = [*found, *["calibrations"] * bool(calibrations_of(result.analysis))]
         raise InputError(f"{result.store.folder} has no figure called {name}. Choose from {', '.join(names)}.")
@@ -53,11 +50,21 @@ def figure(result: Result, name: str, method: Method) -> Figure:
 
 
 def time_scale(result: Result) -> TimeScale:
-    return TimeScale(result.analysis.time_unit, result.analysis.time_offset, f"Age{result.unit}")
+    return TimeScale(result.analysis.time_unit, result.time_offset, f"Age{result.unit}")
 
 
-def plates(result: Result, method: Method, calibrations: Review | None, prior: bool = True) -> Iterator[Plate]:
-    yield from _tree_plates(result, method)
+def reviewed(result: Result) -> Review | None:
+    """The check of the calibrations, on the result's scale of ages."""
+    found = review(result.store)
+    return found and found.older(result.offset, result.unit)
+
+
+def plates(
+    result: Result, method: Method, taxa: Taxa | None, calibrations: Review | None, prior: bool = True
+) -> Iterator[Plate]:
+    trees = tree_plates(result, time_scale(result), method, taxa)
+    for name, tree in sorted(trees.items(), key=lambda item: not item[1].is_named):
+        yield Plate(name, "trees", tree.caption(), tree.draw)
     if rates := _rates(result):
         caption = f"Rates through time. {BAND} A clock's is the mean rate of the branches that span each age."
         yield Plate("rates", "time", caption, partial(time_figures.rates_figure, rates, *_time_axis(result)))
@@ -78,37 +85,6 @@ def plates(result: Result, method: Method, calibrations: Review | None, prior: b
     yield from _mixing_plates(result)
 
 
-def _tree_plates(result: Result, method: Method) -> Iterator[Plate]:
-    everyone, extant = len(result.analysis.taxa), len(result.extant)
-    groups = [("tree", None, everyone)] + [("extant_tree", "extant", extant)] * (1 < extant < everyone)
-    for name, taxa, count in sorted(groups, key=lambda group: group[2] > MOST_NAMED):
-        # The consensus of thousands of wandering fossils is a rake, which shows nothing without their names.
-        shown: Method = "mcc" if count > MOST_NAMED and not taxa and extant < everyone else method
-        caption = f"The {METHODS[shown]} of {'the' if taxa else 'all'} {count:,} {'extant ' * bool(taxa)}taxa. "
-        if count > MOST_NAMED:
-            caption += "They are too many to name: `fbdmpi summarize` writes the whole tree, or any part with `--taxa`."
-        else:
-            caption += "Nodes are at their median ages. Numbers are posterior probabilities under 0.95, where they fit."
-            if not taxa and (result.tree(shown).ancestor_probability > 0.5).any():
-                caption += " Diamonds are fossils that are sampled ancestors in most trees; open, if of no one clade."
-        caption += " Fossils were pruned from each sampled tree first." * bool(taxa)
-        caption += f" {CREDIT}" * time_scale(result).is_geological
-        yield Plate(name, "trees", caption, partial(_tree, result, shown, taxa is not None))
-
-
-def _tree(result: Result, method: Method, is_extant: bool) -> Figure:
-    taxa = [result.analysis.taxa[taxon] for taxon in result.extant] if is_extant else result.analysis.taxa
-    tree = result.tree(method, [taxon.name for taxon in taxa] if is_extant else None)
-    ranges = {prior: _range(prior) for prior in {taxon.age for taxon in taxa}}
-    by_taxon = np.array([ranges[taxon.age] for taxon in taxa])
-    return tree_figure(tree, time_scale(result), by_taxon, result.clade_names(tree))
-
-
-def _range(prior: Prior) -> tuple[float, float]:
-    """Its bounds, or the central 95% of a prior that has no upper one."""
-    return support(prior) if np.isfinite(support(prior)[1]) else (quantile(prior, 0.025), quantile(prior, 0.975))
-
-
 def _time_axis(result: Result) -> tuple[TimeScale, float, float]:
     return time_scale(result), *curves.extent(result.posterior.few_trees)
 
@@ -117,8 +93,11 @@ def _rates(result: Result) -> list[tuple[str, curves.Curve]]:
     """With their titles, which may be alike."""
     analysis, per = result.analysis, time_scale(result).duration
     samples = dict(zip(result.store.header.columns, (trace.ravel() for trace in result.traces.columns()), strict=True))
-    process = curves.process_rates(analysis, samples, _time_axis(result)[2])
-    found = [(f"{name.capitalize()} (per lineage per {per})", curve) for name, curve in process.items()]
+    process = curves.process_rates(analysis, samples, _time_axis(result)[2] - result.offset)
+    found = [
+        (f"{name.capitalize()} (per lineage per {per})", replace(curve, age=curve.age + result.offset))
+        for name, curve in process.items()
+    ]
     for name, curve in curves.clock_rates(analysis, result.posterior).items():
         found.append((f"{canvas.label(name, 14) or 'Clock'} (substitutions per site per {per})", curve))
     return found
@@ -134,8 +113,8 @@ def _lineages(result: Result) -> Figure:
 
 def _ages(result: Result, names: dict[str, str]) -> Figure:
     prior = effective_prior(result.store)
-    posterior = dict(zip(result.store.header.columns, result.traces.columns(), strict=True))
-    pairs = {name: (prior[column], posterior[column]) for column, name in names.items()}
+    posterior = result.by_column(result.traces.columns())
+    pairs = {name: (prior[column] + result.offset, posterior[column]) for column, name in names.items()}
     return time_figures.ages_figure(pairs, time_scale(result))
 
 
@@ -145,7 +124,7 @@ def _mixing_plates(result: Result) -> Iterator[Plate]:
         "Values against the number of the sample, a colour for each run, with the burn-in shaded. They are the main "
         "columns and those that mix worst. A red title fails the stopping rule."
     )
-    yield Plate("traces", "mixing", caption, partial(mixing_figures.traces_figure, summary, result.store))
+    yield Plate("traces", "mixing", caption, partial(mixing_figures.traces_figure, result))
     frequencies = result.traces.split_frequencies()
     if frequencies is not None and frequencies.size:
         caption = (

@@ -5,45 +5,52 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
 from fbdmpi.report import canvas
 from fbdmpi.report.canvas import GREY, INK, PALETTE, RED
-from fbdmpi.store.reader import Store
+from fbdmpi.result import Result
 from fbdmpi.store.records import Ladder
 from fbdmpi.summaries.result_tables import is_main
-from fbdmpi.summaries.summary import Summary
+from fbdmpi.summaries.table import rounded_down
 
 MOST_TRACES, SLOWEST, MOST_POINTS = 12, 3, 500
 MOST_RUNS = len(PALETTE)
+BURN_IN = "#E6E6E6"
 
 
-def traces_figure(summary: Summary, store: Store) -> Figure:
+def traces_figure(result: Result) -> Figure:
+    summary = result.summary
     every = math.ceil(summary.samples / MOST_POINTS)
-    numbers, values = np.arange(0, summary.samples, every), store.values(every=every)
+    numbers, values = np.arange(0, summary.samples, every), result.store.values(every=every)
+    by_column = result.by_column(values.transpose(2, 0, 1))
     columns, mixing = summary.header.columns, summary.diagnosis.mixing
     slowest = sorted(mixing, key=lambda column: mixing[column].ess)[:SLOWEST]
     furthest = sorted(mixing, key=lambda column: -mixing[column].rhat)[:1]
     main = [column for column in columns if column in ("log_posterior", "log_likelihood") or is_main(column)]
     main.sort(key=lambda column: column[-1].isdigit())  # a skyline must not crowd out the clock
     shown = sorted(list(dict.fromkeys([*slowest, *furthest, *main]))[:MOST_TRACES], key=columns.index)
-    figure, panels = canvas.panels(len(shown), 3, 0.85, below=0.3, top=0.32)
+    figure, panels = canvas.panels(len(shown), 3, 0.85, below=0.3, top=0.32, legend=True)
     for axes, column in zip(panels, shown, strict=True):
-        runs = values[:MOST_RUNS, :, columns.index(column)]
+        runs = by_column[column][:MOST_RUNS]
         for trace, colour in zip(runs, PALETTE, strict=False):
             axes.plot(numbers, trace, color=colour, linewidth=0.35, alpha=0.8)
-        axes.axvspan(0, summary.burn_in, color="#E6E6E6", linewidth=0, zorder=0)
+        axes.axvspan(0, summary.burn_in, color=BURN_IN, linewidth=0, zorder=0)
         kept = runs[:, numbers >= summary.burn_in]
         if (kept := kept[np.isfinite(kept)]).size and (spread := np.ptp(kept)) > 1e-9 * np.abs(kept).max():
             axes.set_ylim(kept.min() - 0.1 * spread, kept.max() + 0.1 * spread)
         found = mixing.get(column)
-        note = "constant" if not found else f"ESS {int(found.ess):,}, R-hat {found.rhat:.3f}" if found.ess else "no ESS"
+        note = "constant" if not found else "no ESS"
+        if found and found.ess:
+            note = f"ESS {int(found.ess):,}, R-hat {rounded_down(found.rhat, 3)}"
         fails = found and not found.passes(summary.state.settings.until_ess)
         axes.set_title(f"{column[:30]}\n{note}", size=7, color=RED if fails else INK)
         axes.set_xlim(0, summary.samples)
         axes.locator_params(nbins=3)
         axes.tick_params(labelsize=6)
+    canvas.legend(figure, [*_runs(len(values)), Patch(color=BURN_IN, label="Burn-in")], MOST_RUNS + 1)
     return figure
 
 
@@ -71,6 +78,9 @@ def swaps_figure(ladder: Ladder) -> Figure:
     swaps.yaxis.set_major_formatter(PercentFormatter(1))
     for axes in (swaps, heats):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    runs = enumerate(PALETTE[: len(rates)], 1)
-    canvas.legend(figure, [Line2D([], [], color=colour, label=f"Run {run}") for run, colour in runs], MOST_RUNS)
+    canvas.legend(figure, _runs(len(rates)), MOST_RUNS)
     return figure
+
+
+def _runs(count: int) -> list[Line2D]:
+    return [Line2D([], [], color=colour, label=f"Run {run}") for run, colour in enumerate(PALETTE[:count], 1)]

@@ -11,14 +11,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from fbdmpi.analysis.describe import describe
-from fbdmpi.calibrations.review import review
 from fbdmpi.calibrations.tables import rows as calibration_rows
 from fbdmpi.comparison import Comparison
 from fbdmpi.errors import InputError
 from fbdmpi.report import canvas, comparison_figures
-from fbdmpi.report.contents import MOST_AGES, Plate, plates, time_scale
+from fbdmpi.report.contents import MOST_AGES, Plate, plates, reviewed, time_scale
 from fbdmpi.report.methods import conflicting, methods
+from fbdmpi.report.tree_plates import tree_plates
 from fbdmpi.result import Result
+from fbdmpi.summaries.choices import Taxa
 from fbdmpi.summaries.output import Leftovers, write_files
 from fbdmpi.summaries.summary_tree import Method
 from fbdmpi.summaries.table import number
@@ -35,6 +36,7 @@ def write(
     method: Method,
     ancestors: list[Sequence[str]],
     prior: bool,
+    taxa: Taxa | None,
 ) -> Path:
     formats = [formats] if isinstance(formats, str) else formats
     if unknown := sorted(set(formats) - set(canvas.NO_METADATA)):
@@ -42,9 +44,9 @@ def write(
     is_alone = out.suffix.lower() in (".html", ".htm")
     page, formats = (out, ()) if is_alone else (out / "report.html", formats)
     if len(results) == 1:
-        text, files = _run_page(results[0], formats, method, ancestors, prior)
+        text, files = _run_page(results[0], formats, method, ancestors, prior, taxa)
     else:
-        text, files = _comparison_page(Comparison(results, ancestors), formats)
+        text, files = _comparison_page(Comparison(results, ancestors, taxa), formats)
     source = hashlib.sha256("".join(sorted(result.store.identity for result in results)).encode()).hexdigest()[:16]
     figures = None if is_alone else Leftovers(page.name, tuple(f"*.{suffix}" for suffix in canvas.NO_METADATA))
     write_files(page.parent, {page.name: text, **({} if is_alone else files)}, source, figures)
@@ -52,20 +54,26 @@ def write(
 
 
 def _run_page(
-    result: Result, formats: Sequence[str], method: Method, ancestors: list[Sequence[str]], prior: bool
+    result: Result,
+    formats: Sequence[str],
+    method: Method,
+    ancestors: list[Sequence[str]],
+    prior: bool,
+    taxa: Taxa | None,
 ) -> tuple[str, Files]:
-    clades = result.clades(ancestors)  # a misspelt name is refused before the slow work
-    calibrations = review(result.store) if prior else None
+    taxa, asked = result.checked(taxa, ancestors)  # a misspelt name is refused before the slow work
+    trees = tree_plates(result, time_scale(result), method, taxa).values()
+    calibrations = reviewed(result) if prior else None
     rows = calibration_rows(calibrations) if calibrations else []
-    figures, files = _figures(plates(result, method, calibrations, prior), result.verdict, formats)
+    figures, files = _figures(plates(result, method, taxa, calibrations, prior), result.verdict, formats)
     text = _render(
         "run.html.jinja",
         result=result,
         figures=figures,
-        clades=clades,
-        nodes=result.nodes(
-            method, [result.analysis.taxa[i].name for i in result.extant] if result.extant[1:] else None
-        ),
+        clades=result.clades(asked),
+        nodes=[
+            result.nodes(*tree) for tree in dict.fromkeys((each.method, each.names) for each in trees if each.is_named)
+        ],
         calibrations=calibrations,
         conflicts=conflicting(calibrations),
         calibration_rows=[[cell.replace(" (", "\n(") for cell in row] for row in rows],
@@ -84,7 +92,7 @@ def _comparison_page(comparison: Comparison, formats: Sequence[str]) -> tuple[st
     if len(columns) > 1 and all(column.nodes for column in columns):
         caption = (
             "Each run against the first, for every clade in both majority-rule trees of the taxa that all runs share "
-            "(the extant ones, if there are some). Bars are 95% HPD intervals."
+            "(the extant ones of the scaffold, if there are some, or those of `--taxa`). Bars are 95% HPD intervals."
         )
         drawn.append(Plate("nodes", "nodes", caption, partial(comparison_figures.nodes_figure, comparison)))
     figures, files = _figures(drawn, comparison.verdict, formats)

@@ -75,25 +75,39 @@ class TimeScale:
         )
         return [Span(each.names, start, end, each.colour) for each, start, end in moved if start < end]
 
-    def draw(self, axes: Axes, young: float, old: float, also_above: bool = False) -> None:
-        """Makes time run from left to right."""
-        axes.set_xlim(old, young)
+    def draw(self, axes: Axes, young: float, old: float) -> None:
+        """Makes time run from left to right, with the scale under the axes."""
+        self.shade(axes, young, old)
         if not self.is_geological:
             axes.set_xlabel(self.title)
-            axes.tick_params(top=also_above, labeltop=also_above)
+            return
+        share = 2 * ROW / inches(axes)[1]
+        _strip(axes.inset_axes((0, -share, 1, share)), self._rows(young, old)[::-1], young, old).set_xlabel(self.title)
+
+    def draw_above(self, axes: Axes, young: float, old: float) -> None:
+        """A second scale, for tall axes."""
+        if self.is_geological:
+            strip = axes.inset_axes((0, 1, 1, 2 * ROW / inches(axes)[1]))
+            _strip(strip, self._rows(young, old), young, old).xaxis.tick_top()
+        else:
+            axes.tick_params(top=True, labeltop=True)
+
+    def shade(self, axes: Axes, young: float, old: float) -> None:
+        """Stripes or lines that lead the eye to the scale."""
+        axes.set_xlim(old, young)
+        if not self.is_geological:
             axes.grid(axis="x", color="#EBEBEB", linewidth=0.5)
             axes.set_axisbelow(True)
             return
-        ranks = ("epoch", "period") if (old + self.offset) * self.in_ma < EPOCHS_UP_TO else ("period", "era")
-        rows = [self.spans(rank, young, old) for rank in ranks]
+        rows = self._rows(young, old)
         stripes = [_box(span, 0) for span in rows[len(rows[1]) > 3][1::2]]
         shading = PolyCollection(stripes, facecolors="#F2F2F2", zorder=0, transform=axes.get_xaxis_transform())
         axes.add_collection(shading, autolim=False)
         axes.set_xticks([])
-        share = 2 * ROW / inches(axes)[1]
-        _strip(axes.inset_axes((0, -share, 1, share)), rows[::-1], young, old).set_xlabel(self.title)
-        if also_above:
-            _strip(axes.inset_axes((0, 1, 1, share)), rows, young, old).xaxis.tick_top()
+
+    def _rows(self, young: float, old: float) -> list[list[Span]]:
+        ranks = ("epoch", "period") if (old + self.offset) * self.in_ma < EPOCHS_UP_TO else ("period", "era")
+        return [self.spans(rank, young, old) for rank in ranks]
 
 
 def _box(span: Span, level: float) -> list[tuple[float, float]]:

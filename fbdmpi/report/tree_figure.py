@@ -1,5 +1,6 @@
 """A dated tree. Up to a limit each taxon has a row and its name; beyond it the tree is an overview on one page."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,46 +11,89 @@ from numpy.typing import NDArray
 
 from fbdmpi.report import canvas
 from fbdmpi.report.canvas import BLUE, GREY, HEADROOM, INK, ORANGE, Canvas, text_width
+from fbdmpi.report.node_labels import HIGH_SUPPORT, NodeLabels
 from fbdmpi.report.time_scale import TimeScale
+from fbdmpi.report.unscored import Unscored, draw_counts
+from fbdmpi.summaries.scaffold import ONE_PAGE
+from fbdmpi.summaries.summary import Estimate
 from fbdmpi.summaries.summary_tree import SummaryTree
 
-MOST_NAMED = 600
 MOST_VECTOR = 3_000  # taxa; more would make a file of megabytes, so their lines become an image
-FEW_CLADES = 15  # so few are named even where the branch is shorter than the name
-SUPPORTS = ((0.95, INK, "Support ≥ 0.95"), (0.75, "#A8A8A8", "≥ 0.75"), (0.0, "white", "< 0.75"))
+SUPPORTS = ((HIGH_SUPPORT, INK, "Support ≥ 0.95"), (0.75, "#A8A8A8", "≥ 0.75"), (0.0, "white", "< 0.75"))
 PALE_BLUE, PALE_ORANGE = "#9CC7E4", "#F6CDA8"
+MARGIN, LEGEND, COUNTS = 0.15, 0.36, 0.65  # inches: at the left, and the heights of the legend and the histogram
+ROOM = 7.7  # inches of a page that are left for the tree and the histogram
 Array = NDArray[np.float64]
 
 
-def tree_figure(tree: SummaryTree, scale: TimeScale, ranges: Array, clades: dict[int, str]) -> Figure:
-    """`ranges` is [taxon, young | old]: what its prior allows. `clades` names nodes."""
-    tips = len(tree.names)
-    is_named = tips <= MOST_NAMED
-    font, row = (8, min(0.3, 5.4 / tips)) if tips <= 30 else (6.5, 0.115)
-    old = min(max(tree.hpd.max(), tree.age[-1], ranges.max()), 2 * tree.age[-1]) * 1.02
-    young = max(0.0, min(ranges.min(), tree.hpd.min()) - 0.02 * (old - ranges.min()))
-    labels = [canvas.label(name) for name in tree.names] if is_named else []
-    ends = np.minimum(ranges[:, 0], tree.hpd[:tips, 0])  # where names begin
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    tree: SummaryTree
+    ranges: Array  # [taxon, young | old]: what its prior allows
+    clades: dict[int, str]  # names, by node
+    is_named: bool  # or else an overview
+    fossils: Unscored | None
+    root: Estimate | None  # of all taxa, if it is older than this tree's
+    notes: list[str]
+
+
+def tree_figure(drawing: Drawing, scale: TimeScale) -> Figure:
+    tree, fossils, tips = drawing.tree, drawing.fossils, len(drawing.tree.names)
+    counts = COUNTS if fossils else 0.0
+    font, height = _rows_size(tips, ROOM - counts) if drawing.is_named else (7.0, ROOM - counts - 0.7)
+    young, old = _extent(drawing)
+    labels = [canvas.label(name) for name in tree.names] if drawing.is_named else []
+    ends = np.minimum(drawing.ranges[:, 0], tree.hpd[:tips, 0])  # where names begin
     widths = np.array([text_width(text, font) + 0.12 for text in labels] or [0.2])
     across = max(canvas.WIDTH, 4.5 + widths.max())
-    room = (across - widths.max() - 0.15) * (ends[: len(widths)] - young) / (old - young) * is_named
-    width, height = across - 0.15 - max((widths - room).max(), 0.15), max(row * (tips + 1), 1.2) if is_named else 7.5
-    is_tall = height > 8
-    figure = Canvas(figsize=(across, scale.height + height + HEADROOM + 0.24 + (scale.height - 0.2) * is_tall))
-    axes = canvas.axes_at(figure, 0.15, scale.height, width, height)
-    y = _rows(tree, is_named)
-    margin = 1 if is_named else y.max() / 100
+    room = (across - widths.max() - MARGIN) * (ends[: len(widths)] - young) / (old - young) * drawing.is_named
+    width = across - MARGIN - max((widths - room).max(), 0.65 if fossils else MARGIN)
+    is_tall = drawing.is_named and tips > ONE_PAGE
+    above = HEADROOM + LEGEND + (scale.height - 0.2) * is_tall
+    figure = Canvas(figsize=(across, scale.height + counts + height + above))
+    axes = canvas.axes_at(figure, MARGIN, scale.height + counts, width, height)
+    y = _rows(tree, drawing.is_named)
+    margin = 1 if drawing.is_named else y.max() / 100
     axes.set(ylim=(y.max() + margin, -margin), yticks=[])
     axes.spines["left"].set_visible(False)
-    scale.draw(axes, young, old, also_above=is_tall)
-    if is_named:
-        handles = _in_full(axes, tree, y, ranges)
-        _name_taxa(axes, tree, y, labels, ends, font)
-        _label_nodes(axes, tree, y, clades, font - 1.2)
-    else:
-        handles = _overview(axes, tree, y)
-    canvas.legend(figure, handles, len(handles))
+    lowest, counted = axes, []
+    if fossils:
+        lowest = canvas.axes_at(figure, MARGIN, scale.height, width, counts - 0.05)
+        counted = [draw_counts(lowest, fossils.ages, young, old, scale.duration)]
+        scale.shade(axes, young, old)
+        axes.tick_params(bottom=False, labelbottom=False)
+        axes.spines["bottom"].set_visible(False)
+    scale.draw(lowest, young, old)
+    if is_tall:
+        scale.draw_above(axes, young, old)
+    handles = _in_full(axes, tree, y, drawing.ranges) if drawing.is_named else _overview(axes, tree, y, drawing.clades)
+    handles += _left_out(axes, drawing, y)
+    starts = _name_taxa(axes, tree, y, labels, ends, font)
+    nodes = NodeLabels(axes, tree, y, max(font - 1.2, 5), starts)
+    key = nodes.name(drawing.clades)
+    if drawing.is_named:
+        nodes.show_support()
+    canvas.footnotes(figure, [(key, BLUE), *((note.split(), "#555555") for note in drawing.notes)])
+    canvas.legend(figure, [*handles, *counted], len(handles) + 1)
     return figure
+
+
+def _rows_size(tips: int, room: float) -> tuple[float, float]:
+    """The points of the names, and the inches of all rows. Type shrinks to 5 points to keep a tree on one page."""
+    row = max(min(0.3, max(5.4 / tips, 0.135), room / (tips + 1)), 0.074) if tips <= ONE_PAGE else 0.115
+    return float(np.clip(57 * row, 5, 8)), max(row * (tips + 1), 1.2)
+
+
+def _extent(drawing: Drawing) -> tuple[float, float]:
+    """The ends of the axis. The long tail of a root's age may run off it."""
+    tree, ranges, root = drawing.tree, drawing.ranges, drawing.root
+    counted = np.quantile(drawing.fossils.ages, [0.001, 0.999]).tolist() if drawing.fossils else []
+    young = min(ranges.min(), tree.hpd.min(), *counted)
+    deepest = root.median if root else tree.age[-1]
+    old = min(max(tree.hpd.max(), deepest, ranges.max(), root.hpd[1] if root else 0), 2 * deepest - young)
+    old = max([old, *counted])
+    has_living = np.isnan(tree.ancestor_probability).any()
+    return young if has_living else max(0.0, young - 0.02 * (old - young)), old + 0.02 * (old - young)
 
 
 def _rows(tree: SummaryTree, is_named: bool) -> Array:
@@ -108,54 +152,42 @@ def _in_full(axes: Axes, tree: SummaryTree, y: Array, ranges: Array) -> list[Lin
     return shown + _dots(axes, age[unplaced], y[unplaced], "D", 3.2, **look)
 
 
-def _name_taxa(axes: Axes, tree: SummaryTree, y: Array, labels: list[str], ends: Array, font: float) -> None:
+def _left_out(axes: Axes, drawing: Drawing, y: Array) -> list[Line2D]:
+    """The lineage from the root of all taxa, and the fossils that are no tips. Returns what the legend explains."""
+    tree, root, shown = drawing.tree, drawing.root, []
+    if root:
+        axes.plot([root.median, tree.age[-1]], [y[-1]] * 2, color=INK, linewidth=0.7, zorder=3)
+        axes.plot(root.hpd, [y[-1]] * 2, color=PALE_BLUE, linewidth=3.6, solid_capstyle="butt", zorder=2)
+        shown += _dots(axes, np.array([root.median]), y[-1:], ">", 4.5, color=INK, zorder=5, label="Root of all taxa")
+    if drawing.fossils:
+        nodes = np.array(drawing.fossils.branches, int)
+        tops = np.append(tree.age[tree.parent[:-1]], root.median if root else np.inf)
+        ages = np.clip(drawing.fossils.joins, tree.age[nodes], np.maximum(tops, tree.age)[nodes])
+        look: dict[str, Any] = {"color": ORANGE, "markeredgewidth": 0.5, "zorder": 3.2}
+        shown += _dots(axes, ages, y[nodes], "|", 4.6, label="A fossil joins the branch", **look)
+    return shown
+
+
+def _name_taxa(
+    axes: Axes, tree: SummaryTree, y: Array, labels: list[str], ends: Array, font: float
+) -> list[tuple[float, float]]:
+    """Returns where each name begins."""
     old, young = axes.get_xlim()
     gap = 0.055 * (old - young) / canvas.inches(axes)[0]
-    for tip, text in enumerate(labels):
-        colour = INK if np.isnan(tree.ancestor_probability[tip]) else "#A34700"
-        axes.text(ends[tip] - gap, y[tip], text, size=font, va="center_baseline", color=colour)
+    starts = [(ends[tip] - gap, y[tip]) for tip in range(len(labels))]
+    for start, text, is_extant in zip(starts, labels, np.isnan(tree.ancestor_probability), strict=False):
+        axes.text(*start, text, size=font, style="italic", va="center_baseline", color=INK if is_extant else "#A34700")
+    return starts
 
 
-def _label_nodes(axes: Axes, tree: SummaryTree, y: Array, clades: dict[int, str], font: float) -> None:
-    """A clade's name, and support that is not high, beside the branch, where they cover no label, bar or branch."""
-    (old, young), (bottom, top), (width, height) = axes.get_xlim(), axes.get_ylim(), canvas.inches(axes)
-    per_age, per_row, line = width / (old - young), height / (bottom - top), font / 72
-    x, level = (old - tree.age) * per_age, y * per_row  # in inches from the top left
-    start, (end, reach) = np.append(x[tree.parent[:-1]], 0), ((old - tree.hpd) * per_age).T
-    taken = np.column_stack([np.minimum(start, reach), np.maximum(x, end), level - 0.025, level + 0.025])
-    wanted = [(node, canvas.label(name, 40), BLUE) for node, name in clades.items() if node >= len(tree.names)]
-    doubtful = np.flatnonzero(tree.support < SUPPORTS[0][0]).tolist()
-    wanted += [(node, f"{tree.support[node]:.2f}", "#555555") for node in doubtful]
-    for node, text, colour in wanted:
-        right, length = x[node] - 0.035, text_width(text, font)
-        middles = level[node] + (line / 2 + 0.03) * np.array([1, -1] if colour == BLUE else [-1, 1])
-        boxes = [(right - length, right, middle - 0.4 * line, middle + 0.4 * line) for middle in middles]
-        free = [box for box in boxes if box[0] > start[node] + 0.02 and not _covers(box, taken)]
-        if not free and colour == BLUE and len(clades) <= FEW_CLADES:
-            free = [box for box in boxes if box[0] > -0.1 and not _covers(box, taken[len(x) :])]
-            free.sort(key=lambda box: _covers(box, taken))
-        if free:
-            taken = np.vstack([taken, free[0]])
-            crosses = free[0][0] <= start[node] + 0.02
-            backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 0.4} if crosses else None
-            look: dict[str, Any] = {"size": font, "ha": "right", "va": "center", "bbox": backing, "zorder": 3.5}
-            axes.text(old - right / per_age, sum(free[0][2:]) / 2 / per_row, text, color=colour, **look)
-
-
-def _covers(box: tuple[float, float, float, float], others: Array) -> bool:
-    """A box is its left, right, top and bottom."""
-    left, right, top, bottom = others.T
-    return bool(((box[0] < right) & (left < box[1]) & (box[2] < bottom) & (top < box[3])).any())
-
-
-def _overview(axes: Axes, tree: SummaryTree, y: Array) -> list[Line2D]:
+def _overview(axes: Axes, tree: SummaryTree, y: Array, clades: dict[int, str]) -> list[Line2D]:
     tips, is_fossil = len(tree.names), ~np.isnan(tree.ancestor_probability)
     survives = np.append(~is_fossil, np.zeros(len(y) - tips, bool))
     for node, above in enumerate(tree.parent[:-1].tolist()):
         survives[above] |= survives[node]
     look: dict[str, Any] = {"rasterized": tips > MOST_VECTOR}
-    thin, dot = (0.15, 0.9) if tips > MOST_VECTOR else (0.35, 1.8)
-    _branches(axes, tree, y, ~survives, color=GREY, linewidth=thin, **look)
+    thin, dot = (0.15, 0.9) if tips > MOST_VECTOR else (0.4, 1.8)
+    _branches(axes, tree, y, ~survives, color=GREY if survives.any() else INK, linewidth=thin, **look)
     _branches(axes, tree, y, survives, color=INK, linewidth=0.7 if tips - is_fossil.sum() < 200 else 0.3, **look)
     ends, ancestors = np.flatnonzero(is_fossil & ~tree.is_ancestor), np.flatnonzero(tree.is_ancestor)
     look |= {"markeredgewidth": 0}
@@ -163,8 +195,11 @@ def _overview(axes: Axes, tree: SummaryTree, y: Array) -> list[Line2D]:
     _dots(axes, tree.age[ancestors], y[tree.parent[ancestors]], "D", dot, color=BLUE, **look)
     keys: list[tuple[Any, dict[str, Any]]] = [
         (survives.any(), {"color": INK, "label": "Leads to an extant taxon"}),
-        (not survives.all(), {"color": GREY, "linewidth": 0.6, "label": "Leads to fossils only"}),
+        (survives.any() and not survives.all(), {"color": GREY, "linewidth": 0.6, "label": "Leads to fossils only"}),
         (ends.size, {"color": ORANGE, "marker": "o", "linestyle": "", "label": "Fossil"}),
         (ancestors.size, {"color": BLUE, "marker": "D", "linestyle": "", "label": "Sampled ancestor"}),
     ]
-    return [Line2D([], [], markersize=3, **key) for is_used, key in keys if is_used]
+    dated = np.array([*clades, len(y) - 1])
+    (low, high), look = tree.hpd[dated].T, {"color": PALE_BLUE, "linewidth": 3.6, "zorder": 2, "label": "95% HPD"}
+    bars = _segments(axes, (low, high), (y[dated],) * 2, **look)
+    return [*bars, *(Line2D([], [], markersize=3, **key) for is_used, key in keys if is_used)]

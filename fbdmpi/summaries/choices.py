@@ -1,13 +1,15 @@
-"""What a user may choose of a finished run: its burn-in, and sets of its taxa."""
+"""What a user may choose of a finished run: its burn-in, an offset of its ages, and sets of its taxa."""
 
 import math
 from collections.abc import Iterable
 
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.errors import InputError
-from fbdmpi.files.text import suggestion, underscored
+from fbdmpi.files.matches import with_matches
+from fbdmpi.files.text import underscored
+from fbdmpi.summaries.scaffold import extant_taxa, scaffold_taxa
 
-Taxa = str | Iterable[str]  # names of taxa and clades, or "all" or "extant"
+Taxa = str | Iterable[str]  # names of taxa and clades, or "all", "extant" or "scaffold"
 
 
 def burn_in_samples(burn_in: float | str, samples: int) -> int:
@@ -25,22 +27,31 @@ def burn_in_samples(burn_in: float | str, samples: int) -> int:
     return count
 
 
+def age_offset(offset: float | None) -> float:
+    if not 0 <= (offset or 0) < math.inf:
+        raise InputError(f"--offset {offset}: give how long ago the analysis's age 0 is, as a number of 0 or more.")
+    return float(offset or 0)
+
+
+def listed(names: Taxa) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
 def find_taxa(analysis: Analysis, taxa: Taxa) -> tuple[int, ...]:
     """Sorted. A clade stands for its listed taxa."""
-    everyone = range(len(analysis.taxa))
-    groups = {"all": tuple(everyone), "extant": extant_taxa(analysis)}
+    return find_each(analysis, [taxa])[0]
+
+
+def find_each(analysis: Analysis, choices: Iterable[Taxa]) -> list[tuple[int, ...]]:
+    """The taxa of each choice. One refusal names the unknown names of them all."""
+    everyone, wanted = range(len(analysis.taxa)), [[underscored(name) for name in listed(each)] for each in choices]
+    groups = {"all": tuple(everyone), "extant": extant_taxa(analysis), "scaffold": scaffold_taxa(analysis)}
     groups |= {underscored(clade.name): clade.taxa for clade in analysis.clades}
     groups |= {underscored(analysis.taxa[index].name): (index,) for index in everyone}
-    found: set[int] = set()
-    for name in map(underscored, [taxa] if isinstance(taxa, str) else taxa):
-        if name not in groups:
-            hint = suggestion(name, groups) or " Use the names in the run's trees."
-            raise InputError(f"{analysis.source} has no taxon or clade {name}.{hint}")
-        found.update(groups[name])
-    if not found:
+    if unknown := list(dict.fromkeys(name for names in wanted for name in names if name not in groups)):
+        named = with_matches(unknown, groups)
+        raise InputError(f"{analysis.source} has no taxon or clade {named}. Use the names in the run's trees.")
+    found = [tuple(sorted({taxon for name in names for taxon in groups[name]})) for names in wanted]
+    if not all(found):
         raise InputError(f"None of the taxa of {analysis.source} was chosen. Name some that it has.")
-    return tuple(sorted(found))
-
-
-def extant_taxa(analysis: Analysis) -> tuple[int, ...]:
-    return tuple(index for index, taxon in enumerate(analysis.taxa) if taxon.is_extant)
+    return found

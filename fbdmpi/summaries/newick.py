@@ -8,10 +8,21 @@ from numpy.typing import NDArray
 
 from fbdmpi.engine.trees import Newick
 
+NOT_IN_NEWICK = re.compile(r"""[\s()\[\]':;,{}="\\]""")  # the last five are for DendroPy's sake
+
+
+def newick_word(name: str) -> str:
+    """Bare wherever it can be, underscores and all: some programs keep the quotes as part of the name."""
+    return _in_quotes(name) if NOT_IN_NEWICK.search(name) else name
+
 
 def quoted(name: str) -> str:
-    """A NEXUS word. A bare underscore would be read as a space."""
-    return name if re.fullmatch(r"[A-Za-z][A-Za-z0-9.]*", name) else "'" + name.replace("'", "''") + "'"
+    """As a word of NEXUS, which has more punctuation than Newick and takes a number for a taxon's."""
+    return _in_quotes(name) if name.isdigit() or re.search("[+/<>]", name) else newick_word(name)
+
+
+def _in_quotes(name: str) -> str:
+    return "'" + name.replace("'", "''") + "'"
 
 
 def nexus_head(names: Sequence[str], comment: str) -> str:

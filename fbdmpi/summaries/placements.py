@@ -1,6 +1,6 @@
 """Where in the tree each fossil most often lies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,35 +8,61 @@ from numpy.typing import NDArray
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.summaries.clade_counts import sized_keys, sizes
 from fbdmpi.summaries.forest import Forest, nearest_above
+from fbdmpi.summaries.scaffold import extant_taxa, scaffold_taxa
+from fbdmpi.summaries.summary_tree import SummaryTree
 from fbdmpi.summaries.trees import Trees
 
 
 def likeliest_placements(analysis: Analysis, trees: Trees) -> list[tuple[str, float]]:
     """For each fossil, in words and with its probability: the branch of the extant tree that it lies on or leaves.
 
-    Without a tree of extant taxa, its sister group or descendants.
+    That says little of fossils outside the crown, which all share one branch. Such a fossil is placed by its sister
+    group or descendants if most trees agree on them, and so is every fossil without a tree of extant taxa.
     """
     fossils = [index for index, taxon in enumerate(analysis.taxa) if not taxon.is_extant]
-    extant = [index for index, taxon in enumerate(analysis.taxa) if taxon.is_extant]
-    on_stems = len(extant) > 1
-    anchors = extant if on_stems else list(range(len(analysis.taxa)))
+    scaffold = scaffold_taxa(analysis)
+    living = [taxon for taxon in scaffold if analysis.taxa[taxon].is_extant]
+    found: dict[int, tuple[str, float]] = {}
+    outside = fossils
+    if len(living) > 1:
+        stems = _Branches(analysis, trees, living, fossils)
+        found = {fossil: (f"stem of {name}", share) for fossil, (name, share) in stems.likeliest(fossils).items()}
+        outside = [fossil for fossil in set(fossils).intersection(scaffold) if stems.is_just(fossil, living)]
+    sisters = _Branches(analysis, trees, scaffold, outside)
+    placed = [
+        fossil
+        for fossil in outside
+        if fossil not in found or (sisters.share(fossil) > 0.5 and not sisters.is_just(fossil, living))
+    ]
+    found |= {
+        fossil: (f"sister or ancestor of {name}", share) for fossil, (name, share) in sisters.likeliest(placed).items()
+    }
+    within = _listing_clades(analysis)
+    return [(found[fossil][0] + within.get(fossil, ""), found[fossil][1]) for fossil in fossils]
+
+
+def attachments(tree: SummaryTree, sample: Trees, fossils: Sequence[int]) -> tuple[list[int], list[float]]:
+    """Of the fossils that join one branch of `tree` in most trees: its node, and the median age of joining."""
+    places, ages = (np.hstack(parts) for parts in zip(*_joins(sample, tree.taxa, fossils), strict=True))
+    node_of = {place: node for node, place in enumerate(tree.hashes.tolist())}
+    nodes, medians = [], []
+    for row, joined in zip(places, ages, strict=True):
+        place, share = _mode(row)
+        if share > 0.5 and place in node_of:
+            nodes.append(node_of[place])
+            medians.append(float(np.median(joined[row == place])))
+    return nodes, medians
+
+
+def _joins(
+    trees: Trees, anchors: Sequence[int], fossils: Sequence[int]
+) -> Iterator[tuple[NDArray[np.uint64], NDArray[np.float64]]]:
+    """[fossil, tree], a few trees at a time: the hash of the other anchors below the branch that it joins, and when."""
     keys = sized_keys(len(anchors))
-    places = np.empty((len(fossils), len(trees)), np.uint64)
-    for rows, forest in trees.chunks() if fossils else ():
+    for rows, forest in trees.chunks():
         hashes = trees.sums(forest, anchors, keys)
         above = nearest_above(forest.parent, hashes.ravel() != 0).reshape(hashes.shape)[:, fossils]
-        places[:, rows] = (hashes.ravel()[above] - hashes[:, fossils]).T
-    modes = [_mode(row) for row in places]
-    names = _named_clades(analysis, anchors, keys)
-    examples: dict[int, dict[int, None]] = {}
-    for row, (place, _) in zip(places, modes, strict=True):
-        if place not in names:
-            names[place] = ""
-            examples.setdefault(int(np.argmax(row == place)), {})[place] = None
-    for tree, wanted in examples.items():
-        names |= _described(trees[tree : tree + 1], anchors, keys, list(wanted))
-    relation = "stem of" if on_stems else "sister or ancestor of"
-    return [(f"{relation} {names[place]}", share) for place, share in modes]
+        yield (hashes.ravel()[above] - hashes[:, fossils]).T, trees.age[rows].ravel()[above].T
 
 
 def _mode(values: NDArray[np.uint64]) -> tuple[int, float]:
@@ -44,13 +70,56 @@ def _mode(values: NDArray[np.uint64]) -> tuple[int, float]:
     return int(distinct[counts.argmax()]), float(counts.max() / len(values))
 
 
-def _named_clades(analysis: Analysis, anchors: list[int], keys: NDArray[np.uint64]) -> dict[int, str]:
-    by_taxon = np.zeros(len(analysis.taxa), np.uint64)
-    by_taxon[anchors] = keys
-    largest_first = sorted(analysis.clades, key=lambda clade: -len(clade.taxa))
-    names = {int(keys.sum()): "all extant taxa"}
-    names |= {int(by_taxon[list(clade.taxa)].sum()): clade.name for clade in largest_first}
-    return names | {int(by_taxon[taxon]): analysis.taxa[taxon].name for taxon in anchors}
+def _listing_clades(analysis: Analysis) -> dict[int, str]:
+    """By taxon, the smallest clade that lists it. It lies within that in every tree."""
+    clades = sorted((clade for clade in analysis.clades if len(clade.taxa) > 1), key=lambda clade: -len(clade.taxa))
+    return {taxon: f", within {clade.name}" for clade in clades for taxon in clade.taxa}
+
+
+class _Branches:
+    """The branch that each of some fossils most often joins, in the trees of the `anchors`."""
+
+    def __init__(self, analysis: Analysis, trees: Trees, anchors: Sequence[int], fossils: Sequence[int]) -> None:
+        self._analysis, self._trees, self._anchors = analysis, trees, anchors
+        self._keys = sized_keys(len(anchors))
+        self._key_of = dict(zip(anchors, self._keys.tolist(), strict=True))
+        self._modes: dict[int, tuple[int, float, int]] = {}  # a hash, its share, and a tree that has it
+        places = np.hstack([part for part, _ in _joins(trees, anchors, fossils)]) if fossils else ()
+        for fossil, row in zip(fossils, places, strict=True):
+            place, share = _mode(row)
+            self._modes[fossil] = place, share, int(np.argmax(row == place))
+
+    def share(self, fossil: int) -> float:
+        return self._modes[fossil][1]
+
+    def is_just(self, fossil: int, taxa: Sequence[int]) -> bool:
+        """Whether its branch leads to these anchors and no others."""
+        return self._modes[fossil][0] == self._hash(taxa)
+
+    def likeliest(self, fossils: Sequence[int]) -> dict[int, tuple[str, float]]:
+        """By fossil, the name of the clade that its branch leads to, and the probability."""
+        names, examples = self._named(), dict[int, list[int]]()
+        for place, _, tree in (self._modes[fossil] for fossil in fossils):
+            if place not in names:
+                names[place] = ""
+                examples.setdefault(tree, []).append(place)
+        for tree, wanted in examples.items():
+            names |= _described(self._trees[tree : tree + 1], self._anchors, self._keys, wanted)
+        return {fossil: (names[self._modes[fossil][0]], self.share(fossil)) for fossil in fossils}
+
+    def _hash(self, taxa: Sequence[int]) -> int | None:
+        """None unless all are anchors: a clade's other taxa could lie on what would be called its stem."""
+        is_known = all(taxon in self._key_of for taxon in taxa)
+        return sum(self._key_of[taxon] for taxon in taxa) % 2**64 if is_known else None
+
+    def _named(self) -> dict[int | None, str]:
+        """By hash. Later names take the place of earlier ones."""
+        taxa, clades = self._analysis.taxa, sorted(self._analysis.clades, key=lambda clade: -len(clade.taxa))
+        groups = [("all extant taxa", extant_taxa(self._analysis))]
+        groups += [(f"crown {each.name}", tuple(i for i in each.taxa if taxa[i].is_extant)) for each in clades]
+        groups += [(clade.name, clade.taxa) for clade in clades]
+        groups += [(taxa[taxon].name, (taxon,)) for taxon in self._anchors]
+        return {self._hash(members): name for name, members in groups}
 
 
 def _described(tree: Trees, anchors: Sequence[int], keys: NDArray[np.uint64], wanted: list[int]) -> dict[int, str]:

@@ -1,6 +1,6 @@
 """The tables of parameters, clades, nodes and fossils."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ from fbdmpi.analysis.priors.text import format_prior
 from fbdmpi.files.text import some
 from fbdmpi.summaries.convergence import Mixing, mixing_of
 from fbdmpi.summaries.intervals import intervals
+from fbdmpi.summaries.named_nodes import NamedNodes
+from fbdmpi.summaries.offset import older_prior
 from fbdmpi.summaries.placements import likeliest_placements
 from fbdmpi.summaries.summary import Summary
 from fbdmpi.summaries.summary_tree import METHODS, SummaryTree
@@ -59,15 +61,21 @@ def parameter_table(summary: Summary, verdict: Verdict) -> Table:
 
 
 def clade_table(rows: Iterable[tuple[Cell, ...]], spans: Sequence[str], unit: str, verdict: Verdict) -> Table:
-    note = "Ages are of the common ancestor. Support is for a clade of just the listed taxa, fossils aside."
-    note += f" Some span a larger clade of the consensus: {some(list(spans))}." if spans else ""
+    note = (
+        "Ages are of the common ancestor. Support is for a clade of just the listed taxa; fossils do not count against "
+        "a clade of living taxa, nor unscored taxa against any."
+    )
+    note += f" Some span a larger clade: {some(list(spans))}." if spans else ""
     return Table(f"Clade ages{unit}", ("clade", "taxa", "support", *ESTIMATE), tuple(rows), verdict, note)
 
 
-def fossil_table(analysis: Analysis, trees: Trees, ancestor: NDArray[np.float64], unit: str, verdict: Verdict) -> Table:
+def fossil_table(
+    analysis: Analysis, trees: Trees, ancestor: NDArray[np.float64], offset: float, unit: str, verdict: Verdict
+) -> Table:
+    """`offset` is already part of the trees' ages."""
     fossils = np.flatnonzero(~np.isnan(ancestor)).tolist()
     spreads = trees.tip_intervals(fossils).T.tolist()
-    priors = {prior: format_prior(prior) for prior in {analysis.taxa[fossil].age for fossil in fossils}}
+    priors = {prior: format_prior(older_prior(prior, offset)) for prior in {analysis.taxa[i].age for i in fossils}}
     rows = tuple(
         (trees.names[fossil], *spread, float(ancestor[fossil]), *placement, priors[analysis.taxa[fossil].age])
         for fossil, spread, placement in zip(fossils, spreads, likeliest_placements(analysis, trees), strict=True)
@@ -76,14 +84,20 @@ def fossil_table(analysis: Analysis, trees: Trees, ancestor: NDArray[np.float64]
     return Table(f"Fossils{unit}", columns, rows, verdict, "A + B is the clade that A and B span.")
 
 
-def node_table(tree: SummaryTree, names: Mapping[int, str], unit: str, verdict: Verdict) -> Table:
+def node_table(tree: SummaryTree, named: NamedNodes, unit: str, verdict: Verdict) -> Table:
     """From the root down."""
     figures = np.column_stack([tree.support, tree.median, tree.hpd]).tolist()
     rows: tuple[tuple[Cell, ...], ...] = tuple(
-        (names.get(node, ""), *tree.spans[node], int(tree.size[node]), *figures[node])
+        (named.names.get(node, ""), *tree.spans[node], int(tree.size[node]), *figures[node])
         for node in tree.preorder
         if node >= len(tree.names)
     )
-    note = f"Of {len(tree.names):,} taxa. A node is the common ancestor of its two taxa, dated where it is a clade."
+    note = "A node is the common ancestor of its two taxa, dated where it is a clade."
     columns = ("clade", "taxon_1", "taxon_2", "taxa", "support", *SPREAD)
-    return Table(f"Nodes of the {METHODS[tree.method]}{unit}", columns, rows, verdict, note)
+    return Table(
+        f"Nodes of the {METHODS[tree.method]} of {len(tree.names):,} taxa{unit}",
+        columns,
+        rows,
+        verdict,
+        f"{note} {named.note}".strip(),
+    )

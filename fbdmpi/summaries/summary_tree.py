@@ -16,7 +16,7 @@ from fbdmpi.files.trees import bracketed
 from fbdmpi.summaries.clade_counts import CladeCounts, sizes
 from fbdmpi.summaries.heights import ordered_ages
 from fbdmpi.summaries.intervals import intervals
-from fbdmpi.summaries.newick import nexus_head, quoted
+from fbdmpi.summaries.newick import newick_word, nexus_head
 
 NUMBER = "%.14g"  # only 0 is written as 0
 Method = Literal["consensus", "mcc"]
@@ -37,6 +37,8 @@ class SummaryTree:
     support: NDArray[np.float64] = field(repr=False)
     ancestor_probability: NDArray[np.float64] = field(repr=False)  # by taxon; NaN if it is extant
     size: NDArray[np.int64] = field(repr=False)  # the number of taxa under it
+    taxa: tuple[int, ...] = field(repr=False)  # each tip's number in the sampled trees
+    hashes: NDArray[np.uint64] = field(repr=False)  # as in the `CladeCounts` of these taxa
 
     @property
     def is_ancestor(self) -> NDArray[np.bool_]:
@@ -84,7 +86,7 @@ class SummaryTree:
 
     def newick(self) -> str:
         """With names and branch lengths only."""
-        return self._text([quoted(name) for name in self.names], [""] * len(self.parent))
+        return self._text([newick_word(name) for name in self.names], [""] * len(self.parent))
 
     def nexus(self) -> str:
         """With every node's support and ages, as FigTree, treeio and DendroPy read them."""
@@ -122,9 +124,8 @@ def summary_tree(counts: CladeCounts, method: Method, ancestor: NDArray[np.float
     support = seen / len(trees)
     age = ordered_ages(parent, spread[0], support, ancestors, tips)
     names = tuple(trees.names[taxon] for taxon in counts.taxa)
-    return SummaryTree(
-        method, verdict, names, parent, age, spread[0], spread[1:].T, support, ancestor, sizes(hashes, tips)
-    )
+    figures = age, spread[0], spread[1:].T, support, ancestor, sizes(hashes, tips)
+    return SummaryTree(method, verdict, names, parent, *figures, tuple(counts.taxa), hashes)
 
 
 def _times_ancestor(counts: CladeCounts, fossils: NDArray[np.int64], clades: NDArray[np.uint64]) -> NDArray[np.int64]:

@@ -6,6 +6,7 @@ import io
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,7 @@ HEADINGS = {
     "ancestor_probability": "P(ancestor)",
     "placement_probability": "P(placement)",
 }
-FORMATS = {
-    "ess": ".0f",
-    "r_hat": ".3f",
-    "support": ".2f",
-    "ancestor_probability": ".2f",
-    "placement_probability": ".2f",
-}
+ROUNDED_DOWN = {"ess": 0, "r_hat": 3, "support": 2, "ancestor_probability": 2, "placement_probability": 2}  # decimals
 MOST_SHOWN = 60
 
 
@@ -125,12 +120,19 @@ def _shown_cell(record: dict[str, Any], column: str) -> str:
     cell = record[column]
     if not isinstance(cell, float):
         return "-" if cell is None else str(cell)
-    if column in FORMATS:
-        return format(math.floor(cell) if column == "ess" else cell, FORMATS[column])
+    if column in ROUNDED_DOWN:
+        return rounded_down(cell, ROUNDED_DOWN[column])
     width = record.get("hpd_high", 0) - record.get("hpd_low", 0)
     if column == "hpd_low":
         return f"{number(cell, width)} to {number(record['hpd_high'], width)}" if width else "-"
     return number(cell, width)
+
+
+def rounded_down(value: float, decimals: int) -> str:
+    """For a figure that is judged against a round limit, such as an R-hat of 1.0097: it stays on its side."""
+    if not math.isfinite(value):
+        return f"{value:g}"
+    return str(Decimal(repr(float(value))).quantize(Decimal(10) ** -decimals, ROUND_FLOOR, Context(prec=400)))
 
 
 def number(value: float, width: float) -> str:

@@ -43,7 +43,7 @@ def test_clades_ancestors_and_placements(result):
 @pytest.mark.parametrize(
     ("ask", "message"),
     [
-        (lambda result: result.common_ancestor_age(["A", "pair"]), "no taxon or clade pair. Did you mean Pair"),
+        (lambda result: result.common_ancestor_age(["A", "pair"]), "no taxon or clade pair .did you mean Pair"),
         (lambda result: result.tree(taxa=["A"]), "needs two taxa"),
         (lambda result: result.tree(taxa=[]), "None of the taxa"),
         (lambda result: result.tree("best"), "consensus or mcc"),

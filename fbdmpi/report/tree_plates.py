@@ -1,0 +1,170 @@
+"""What the figures of the tree show of a result, and what they leave out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from fbdmpi.analysis.plain import Prior
+from fbdmpi.files.text import counted, some
+from fbdmpi.model.priors import quantile, support
+from fbdmpi.report.canvas import label
+from fbdmpi.report.time_scale import CREDIT, TimeScale
+from fbdmpi.report.tree_figure import Drawing, tree_figure
+from fbdmpi.report.unscored import Unscored
+from fbdmpi.result import Result
+from fbdmpi.summaries.choices import Taxa, find_taxa
+from fbdmpi.summaries.named_nodes import NamedNodes
+from fbdmpi.summaries.placements import attachments
+from fbdmpi.summaries.scaffold import ONE_PAGE, informed_taxa
+from fbdmpi.summaries.summary_tree import METHODS, Method, SummaryTree
+
+MOST_NAMED = 600
+APART = 0.02  # of the tree's depth: a root of all taxa that is nearer to the drawn one is not marked
+MOST_IN_NOTE = 8  # names, under the figure; its caption has more
+
+
+@dataclass(frozen=True, eq=False)
+class TreePlate:
+    result: Result
+    scale: TimeScale
+    asked: Method
+    taxa: tuple[int, ...]
+    is_chosen: bool  # by the user, who then knows what is left out
+    is_extant: bool = False
+
+    @cached_property
+    def is_named(self) -> bool:
+        """Hundreds of names that nothing places would only make a long list."""
+        is_blind = len(self.taxa) > ONE_PAGE and not self.is_chosen and self._wandering > len(self.taxa) / 2
+        return len(self.taxa) <= MOST_NAMED and not is_blind
+
+    @property
+    def method(self) -> Method:
+        """The consensus of wandering fossils is a rake, which shows nothing without their names."""
+        return "mcc" if self._wandering and not self.is_named else self.asked
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._names(self.taxa))
+
+    @cached_property
+    def tree(self) -> SummaryTree:
+        return self.result.tree(self.method, self.names)
+
+    def caption(self) -> str:
+        parts = [f"The {METHODS[self.method]} of {self._subject()}."]
+        if len(self.taxa) < len(self.result.analysis.taxa):
+            parts.append("The others were pruned from each sampled tree first.")
+        if self.is_named:
+            parts.append(
+                "Nodes are at their median ages. Numbers are posterior probabilities under 0.95, where they fit."
+            )
+            if (self.tree.ancestor_probability > 0.5).any():
+                parts.append("Diamonds are fossils that are sampled ancestors in most trees; open, if of no one clade.")
+        else:
+            parts.append("They are too many to name: `--taxa` draws any part, and `fbdmpi summarize` writes the whole.")
+        if self._unscored:
+            parts.append(
+                "A tick is the median age at which a fossil without characters, or its side branch, joins the tree, "
+                "if it joins that branch in most trees."
+            )
+        if self._counted:
+            parts.append(
+                f"The histogram counts {counted(len(self._counted), 'fossil')} by age, averaged over the trees."
+            )
+        return " ".join([*parts, *self._notes(MOST_NAMED), *[CREDIT] * self.scale.is_geological])
+
+    def draw(self) -> Figure:
+        result, tree = self.result, self.tree
+        priors = [result.analysis.taxa[taxon].age for taxon in self.taxa]
+        ranges = {prior: _range(prior) for prior in set(priors)}
+        fossils, sample, root = None, result.posterior.few_trees, None
+        if self._counted:
+            on_branches = attachments(tree, sample, self._unscored) if self._unscored else ([], [])
+            fossils = Unscored(sample.age[:, self._counted], *on_branches)
+        if self._left_out and not self.is_extant:
+            root = result.summary.estimates["root_age"]
+            has_stem_fossils = fossils and len(tree.parent) - 1 in fossils.branches
+            if not has_stem_fossils and root.median - tree.age[-1] < APART * np.ptp(tree.age):
+                root = None
+        drawing = Drawing(
+            tree,
+            ranges=np.array([ranges[prior] for prior in priors]) + result.offset,
+            clades=self._named_nodes.names,
+            is_named=self.is_named,
+            fossils=fossils,
+            root=root,
+            notes=self._notes(MOST_IN_NOTE),
+        )
+        return tree_figure(drawing, self.scale)
+
+    @cached_property
+    def _named_nodes(self) -> NamedNodes:
+        return self.result.named_nodes(self.tree)
+
+    @cached_property
+    def _wandering(self) -> int:
+        """The number of its fossils that have no characters and are not in the topology."""
+        return len(set(self.taxa).difference(informed_taxa(self.result.analysis), self.result.extant))
+
+    @cached_property
+    def _left_out(self) -> set[int]:
+        return set() if self.is_chosen else set(range(len(self.result.analysis.taxa))).difference(self.taxa)
+
+    @cached_property
+    def _unscored(self) -> list[int]:
+        return [] if self.is_extant else sorted(self._left_out.difference(self.result.extant))
+
+    @cached_property
+    def _counted(self) -> list[int]:
+        """The fossils of the histogram: those that the figure does not name."""
+        unnamed = set() if self.is_named else set(self.taxa).difference(self.result.extant)
+        return sorted(unnamed.union(self._unscored))
+
+    def _names(self, taxa: Sequence[int]) -> list[str]:
+        return [self.result.analysis.taxa[taxon].name for taxon in taxa]
+
+    def _subject(self) -> str:
+        count, kind = f"{len(self.taxa):,}", "extant " * self.is_extant
+        if len(self.taxa) == len(self.result.analysis.taxa):
+            return f"all {count} taxa"
+        if self.is_chosen:
+            return f"the {count} chosen {kind}taxa"
+        if self.taxa == self.result.extant:
+            return f"the {count} extant taxa"
+        if informed_taxa(self.result.analysis).issuperset(self.taxa):
+            return f"the {count} {kind}taxa that have characters or are in the topology"
+        return f"the {count} {kind}taxa by which the others are placed"
+
+    def _notes(self, most: int) -> list[str]:
+        """Whatever a reader could miss."""
+        notes = []
+        if self._wandering == len(self.taxa) and not self.is_named:
+            notes.append("No characters or topology place these fossils: this is one of very many trees that fit them.")
+        if living := self._names(sorted(self._left_out.intersection(self.result.extant))):
+            kind = counted(len(living), "living species", "living species")
+            notes.append(
+                f"Not drawn, as no characters or topology place them: {kind} ({some(map(label, living), most)})."
+            )
+        if missing := self._named_nodes.missing:
+            notes.append(f"Clades without a node of their own in this tree: {some(map(label, missing), most)}.")
+        return notes
+
+
+def tree_plates(result: Result, scale: TimeScale, method: Method, taxa: Taxa | None) -> dict[str, TreePlate]:
+    """By the figure's name: the tree of these taxa or of the scaffold, and that of the extant ones among them."""
+    is_chosen = taxa is not None
+    shown = result.scaffold if taxa is None else find_taxa(result.analysis, taxa)
+    living = tuple(sorted(set(shown).intersection(result.extant)))
+    found = {"tree": TreePlate(result, scale, method, shown, is_chosen)}
+    if len(living) > 1 and (living != shown if is_chosen else len(result.extant) < len(result.analysis.taxa)):
+        found["extant_tree"] = TreePlate(result, scale, method, living, is_chosen, is_extant=True)
+    return found
+
+
+def _range(prior: Prior) -> tuple[float, float]:
+    """Its bounds, or the central 95% of a prior that has no upper one."""
+    return support(prior) if np.isfinite(support(prior)[1]) else (quantile(prior, 0.025), quantile(prior, 0.975))
