@@ -15,7 +15,7 @@ NAMES = ["Plain", "with_underscore", "with space", "O'Neil's", "[x];(y),:", "2",
 
 def read_trees(path):
     with path.open(encoding="utf-8") as stream:
-        return dendropy.TreeList.get(file=stream, schema="nexus")
+        return dendropy.TreeList.get(file=stream, schema="nexus", preserve_underscores=True)
 
 
 def test_logs_hold_every_sample_exactly(tmp_path):
@@ -35,7 +35,7 @@ def test_another_parser_recovers_names_absolute_ages_ancestors_and_rates(tmp_pat
     block = random_block(20, taxa=len(NAMES), clocks=len(clocks))
     export(save(new_store(tmp_path / "run", analysis_of(NAMES, clocks)), block), tmp_path)
     trees, ancestors = read_trees(tmp_path / "run2.trees"), 0
-    assert [tree.label for tree in trees] == [f"STATE {7 * sample}" for sample in range(20)]
+    assert [tree.label for tree in trees] == [f"STATE_{7 * sample}" for sample in range(20)]
     for tree, parent, age, rate in zip(trees, block.parent[1], block.age[1], block.rate[1], strict=True):
         root_age, numbers = float(tree.seed_node.annotations.get_value("age")), {}
         assert tree.is_rooted and len(tree.nodes()) == len(parent)

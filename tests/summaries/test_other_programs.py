@@ -49,11 +49,11 @@ def output_of(program, *arguments, folder, text=None):
 
 def test_dendropy_recovers_the_ages(tmp_path):
     result = written(tmp_path, NAMES)
-    trees = dendropy.TreeList.get(path=tmp_path / "run1.trees", schema="nexus")
+    trees = dendropy.TreeList.get(path=tmp_path / "run1.trees", schema="nexus", preserve_underscores=True)
     roots = [max(tree.calc_node_root_distances()) for tree in trees]
     np.testing.assert_allclose(roots, result.samples["root_age"][0], rtol=1e-12)
     for method in ("consensus", "mcc"):
-        tree = dendropy.Tree.get(path=tmp_path / f"{method}.tre", schema="nexus")
+        tree = dendropy.Tree.get(path=tmp_path / f"{method}.tre", schema="nexus", preserve_underscores=True)
         root = max(tree.calc_node_root_distances())
         found = {frozenset(leaf.taxon.label for leaf in node.leaf_iter()): root - node.root_distance for node in tree}
         ours = result.tree(method)
