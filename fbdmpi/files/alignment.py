@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from fbdmpi.errors import InputError
 from fbdmpi.files.matrix import (
     ALPHABETS,
+    GAPS,
     Alphabet,
     Kind,
     Kinds,
@@ -32,9 +33,8 @@ def alignment(source: str, rows: Mapping[str, str], further_symbols: Alphabet) -
     sequences = list(rows.values())
     check_size(len(rows), len(sequences[0]), source)
     kinds = _kinds(sequences, source)
-    matrix = Matrix(
-        source, tuple(rows), decode(sequences, kinds, lambda kind: ALPHABETS[kind] | further_symbols), kinds
-    )
+    symbols = dict.fromkeys(GAPS, 0) | further_symbols
+    matrix = Matrix(source, tuple(rows), decode(sequences, kinds, lambda kind: ALPHABETS[kind] | symbols), kinds)
     refuse_invalid_cells(matrix, lambda taxon, site: sequences[taxon][site])
     return matrix
 

@@ -1,7 +1,7 @@
 """A matrix of characters, and the decoding of its rows into sets of states."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from itertools import compress
 
@@ -16,6 +16,8 @@ MOST_SITES = 20_000_000
 MOST_CELLS = 10**9  # taxa times sites
 INVALID = 1 << 31  # the code of a symbol that an alphabet lacks
 MATCH = 1 << 30  # the code of a cell that repeats the first row's
+GAP_STATE = 1 << (MOST_STATES - 1)  # the code of a gap that is a state, until each site's states are known
+GAPS = "-~!"  # BioEdit pads with ~, and MACSE marks a frameshift with !
 BASES = "ACGT"
 AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"
 STATE_NAMES = {len(names): names for names in ("01", BASES, AMINO_ACIDS)}  # of the models that have frequencies
@@ -39,8 +41,9 @@ class Kind(IntEnum):
         return ("morphology", "binary", "DNA", "protein", "continuous")[self]
 
 
-def _alphabet(states: str, others: str = "") -> Alphabet:
-    meanings = {state: state for state in states} | {pair[0]: pair[2:] for pair in f"{others} ?= -=".split()}
+def _alphabet(states: str, others: str = "", gaps: str = "-") -> Alphabet:
+    meanings = {state: state for state in states} | {pair[0]: pair[2:] for pair in others.split()}
+    meanings |= dict.fromkeys(f"?{gaps}", "")
     codes = {symbol: sum(1 << states.index(state) for state in meant) for symbol, meant in meanings.items()}
     return codes | {symbol.lower(): code for symbol, code in codes.items()}
 
@@ -48,8 +51,8 @@ def _alphabet(states: str, others: str = "") -> Alphabet:
 ALPHABETS = {
     Kind.STANDARD: _alphabet("0123456789ABCDEFGHIJKLMN"),
     Kind.BINARY: _alphabet("01"),
-    Kind.DNA: _alphabet(BASES, "U=T R=AG Y=CT M=AC K=GT S=CG W=AT H=ACT B=CGT V=ACG D=AGT N= X="),
-    Kind.PROTEIN: _alphabet(AMINO_ACIDS, "B=DN Z=EQ J=IL X= U= O= *="),
+    Kind.DNA: _alphabet(BASES, "U=T R=AG Y=CT M=AC K=GT S=CG W=AT H=ACT B=CGT V=ACG D=AGT N= X=", GAPS),
+    Kind.PROTEIN: _alphabet(AMINO_ACIDS, "B=DN Z=EQ J=IL X= U= O= *=", GAPS),
     Kind.CONTINUOUS: _alphabet(""),
 }
 _CURES = {
@@ -59,6 +62,7 @@ _CURES = {
     Kind.PROTEIN: "Use the one-letter codes of amino acids, X, - or ?.",
     Kind.CONTINUOUS: "A continuous character takes a number.",
 }
+_DOT_CURE = "A dot may be a gap or repeat the first row. Write - for a gap, or the state itself."
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +79,9 @@ class Matrix:
     excluded: str = ""  # by the default EXSET and by ELIMINATE
     notes: tuple[str, ...] = ()
     loci: Subsets = ()  # the alignments of a PHYLIP file that has several
+    labels: Mapping[str, str] = field(default_factory=dict)  # the names of characters, each with its site
+    weights: Subsets = ()  # (weight, sites), for the weights other than 0 and 1
+    gap_states: NDArray[np.uint32] | None = None  # [site]: the code of its gaps, where the file makes them a state
 
     @property
     def is_dna(self) -> Mask:
@@ -96,7 +103,19 @@ class Matrix:
         for subsets in self.schemes.values():
             for name, sites in subsets:
                 meanings.setdefault(name, set()).add(sites)
-        return {name: sites.pop() for name, sites in meanings.items() if len(sites) == 1} | dict(self.charsets)
+        sets = {name: sites.pop() for name, sites in meanings.items() if len(sites) == 1} | dict(self.charsets)
+        taken = {name.lower() for name in sets}
+        return sets | {label: site for label, site in self.labels.items() if label.lower() not in taken}
+
+    @property
+    def has_gap_state(self) -> Mask:
+        return np.zeros(len(self.kinds), dtype=bool) if self.gap_states is None else self.gap_states != 0
+
+    def with_gaps_missing(self, sites: Mask) -> "Matrix":
+        if self.gap_states is None:
+            return self
+        codes = self.gap_states * sites
+        return replace(self, cells=self.cells * (self.cells & codes == 0), gap_states=self.gap_states - codes)
 
 
 def check_size(taxa: int, sites: int, place: str) -> None:
@@ -130,10 +149,16 @@ def refuse_invalid_cells(matrix: Matrix, cell_text: Callable[[int, int], str]) -
     if matrix.cells.max() < 1 << MOST_STATES:
         return
     taxon, site = divmod(int(np.argmax(matrix.cells >= 1 << MOST_STATES)), matrix.cells.shape[1])
+    symbol = cell_text(taxon, site)
+    cure = _DOT_CURE if symbol == "." else _CURES[Kind(matrix.kinds[site])]
     raise InputError(
-        f"{matrix.source}: {matrix.taxa[taxon]} has the unknown state {cell_text(taxon, site)!r} "
-        f"at site {site + 1}. {_CURES[Kind(matrix.kinds[site])]}"
+        f"{matrix.source}: {matrix.taxa[taxon]} has the unknown state {symbol!r} at site {site + 1}. {cure}"
     )
+
+
+def highest_code_plus_one(cells: Cells) -> NDArray[np.int32]:
+    counts: NDArray[np.int32] = np.frexp(np.bitwise_or.reduce(cells, axis=0))[1].astype(np.int32)
+    return counts
 
 
 def without_unused_codes(cells: Cells) -> Cells:
@@ -155,4 +180,8 @@ def side_by_side(source: str, parts: Sequence[Matrix]) -> tuple[Matrix, list[str
         cells[[row_of[name] for name in part.taxa], start:end] = part.cells
         ranges.append(f"{start + 1}-{end}")
         start = end
-    return Matrix(source, tuple(row_of), cells, kinds, notes=tuple(n for part in parts for n in part.notes)), ranges
+    joined = Matrix(source, tuple(row_of), cells, kinds, notes=tuple(note for part in parts for note in part.notes))
+    if any(part.gap_states is not None for part in parts):
+        codes = [np.zeros(len(p.kinds), np.uint32) if p.gap_states is None else p.gap_states for p in parts]
+        joined = replace(joined, gap_states=np.concatenate(codes))
+    return joined, ranges

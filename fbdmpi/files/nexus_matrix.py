@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fbdmpi.errors import InputError
-from fbdmpi.files.matrix import Kind, Kinds, Matrix, check_size, side_by_side
+from fbdmpi.files.matrix import Kind, Kinds, Matrix, check_size
 from fbdmpi.files.nexus import Command, commands
+from fbdmpi.files.nexus_assumptions import read_options, with_gap_states
 from fbdmpi.files.nexus_format import Format, options
-from fbdmpi.files.nexus_sets import MATRIX_BLOCKS, Part, title, with_sets
+from fbdmpi.files.nexus_labels import read_labels, sites_by_label, title
+from fbdmpi.files.nexus_sets import MATRIX_BLOCKS, Part, commands_by_part, joined, with_sets
 from fbdmpi.files.rows import NAME, Rows, Symbols
 from fbdmpi.files.text import some, taxon_name
 
@@ -30,19 +32,26 @@ class _Block:
 def parse_nexus_matrix(text: str, source: str) -> Matrix:
     everything = list(commands(text, source))
     taxa_blocks: list[_Block] = []
-    matrices, parts, offset = [], [], 0
+    blocks, parts, offset = [], [], 0
     for block in _blocks(everything):
         if block.name == "taxa":
             taxa_blocks.append(block)
         elif block.name in MATRIX_BLOCKS and "matrix" in block.commands:
-            matrices.append(_matrix(block, _taxon_labels(block, taxa_blocks)))
-            parts.append(Part(block.title, block.commands["begin"], offset, len(matrices[-1].kinds)))
+            blocks.append((block, _taxon_labels(block, taxa_blocks)))
+            parts.append(Part(block.title, block.commands["begin"], offset, _site_count(block)))
             offset += parts[-1].sites
-    if not matrices:
+    if not blocks:
         raise InputError(
             f"{source}: no MATRIX was found in a DATA or CHARACTERS block. Does each command before it end with ;?"
         )
-    return with_sets(matrices[0] if len(matrices) == 1 else side_by_side(source, matrices)[0], parts, everything)
+    matrices = []
+    for (block, labels), own in zip(blocks, commands_by_part(parts, everything), strict=True):
+        assumed = read_options(own)
+        command = block.commands.get("format", replace(block.commands["matrix"], text=""))
+        form = Format(command, assumed.gap_is_state)
+        matrix = _matrix(block, form, labels)
+        matrices.append(with_sets(with_gap_states(matrix) if form.gap_is_state else matrix, own, assumed, form))
+    return joined(matrices, parts, everything)
 
 
 def _blocks(everything: list[Command]) -> list[_Block]:
@@ -67,25 +76,30 @@ def _taxon_labels(block: _Block, taxa_blocks: list[_Block]) -> list[str]:
     return []
 
 
-def _matrix(block: _Block, labels: list[str]) -> Matrix:
+def _matrix(block: _Block, form: Format, labels: list[str]) -> Matrix:
     command = block.commands["matrix"]
-    form = Format(block.commands.get("format", replace(command, text="")))
-    kinds, symbols = form.kinds(_site_count(block)), Symbols(command.source)
+    kinds, names = form.kinds(_site_count(block)), read_labels(block.commands)
+    symbols = Symbols(command.source, form.has_tokens and form.datatype == "standard" and bool(names.states))
+    characters = names.characters
     if (form.transposed or not form.has_labels) and len(set(labels)) < max(len(labels), 1):
         raise InputError(f"{form.place}: with TRANSPOSE or NOLABELS, TAXLABELS must name each taxon once. List them.")
     if form.transposed:
-        taxa, texts = labels, _transposed(command, form, symbols, kinds, len(labels))
+        taxa, (texts, row_names) = labels, _transposed(command, form, symbols, kinds, len(labels))
+        characters = dict(enumerate(row_names if form.has_labels else (), 1)) | characters
     else:
         expected = (
             f"NCHAR is {len(kinds)}. Correct the row or NCHAR. "
             "A name with spaces needs quotes, and an interleaved matrix needs INTERLEAVE."
-            + " TOKENS must each be one symbol."
+            + " TOKENS must each be one symbol, or a name from CHARSTATELABELS."
             * form.has_tokens
         )
         rows = _read(Rows(symbols, kinds, expected), command, form, labels, _taxon_count(block, labels))
         texts, taxa = rows.texts(), _by_number(rows.taxa(), labels)
     _check_taxon_count(block, taxa)
-    matrix = symbols.matrix(taxa, texts, kinds, form.alphabet)
+    if symbols.has_words:
+        states = (map(str.lower, names.states.get(site + 1, ())) for site in range(len(kinds)))
+        texts = symbols.with_symbols(texts, [dict(zip(each, form.state_symbols(), strict=False)) for each in states])
+    matrix = replace(symbols.matrix(taxa, texts, kinds, form.alphabet), labels=sites_by_label(characters.items()))
     if len(labels) > len(taxa) and "ntax" not in block.options("dimensions"):
         absent = some(sorted(set(labels) - set(taxa)))
         return replace(matrix, notes=(f"{command.place}: these taxa of TAXLABELS have no row here: {absent}.",))
@@ -103,15 +117,19 @@ def _read(rows: Rows, command: Command, form: Format, labels: list[str], count: 
     return rows
 
 
-def _transposed(command: Command, form: Format, symbols: Symbols, kinds: Kinds, taxa: int) -> list[str]:
+def _transposed(
+    command: Command, form: Format, symbols: Symbols, kinds: Kinds, taxa: int
+) -> tuple[list[str], list[str]]:
+    """The taxa's rows, and the names of the file's rows."""
     along_row = np.full(taxa, Kind.CONTINUOUS if (kinds == Kind.CONTINUOUS).all() else Kind.STANDARD, np.uint8)
     expected = f"the matrix is transposed and has {taxa} taxa. Correct the row or TAXLABELS."
     labels = [] if form.has_labels else [f"character {site + 1}" for site in range(len(kinds))]
-    columns = _read(Rows(symbols, along_row, expected), command, form, labels).texts()
+    rows = _read(Rows(symbols, along_row, expected), command, form, labels)
+    columns = rows.texts()
     if len(columns) != len(kinds):
         raise InputError(f"{command.place}: NCHAR is {len(kinds)}, but {len(columns)} rows follow. Correct it.")
-    joined = "".join(columns)
-    return [joined[taxon::taxa] for taxon in range(taxa)]
+    cells = "".join(columns)
+    return [cells[taxon::taxa] for taxon in range(taxa)], [row.name for row in rows.rows]
 
 
 def _by_number(names: list[str], labels: list[str]) -> list[str]:

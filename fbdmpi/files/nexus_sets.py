@@ -2,15 +2,21 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, product
 
+import numpy as np
+
 from fbdmpi.errors import InputError
-from fbdmpi.files.matrix import CODON_POSITIONS, Matrix, Subsets
+from fbdmpi.files.matrix import CODON_POSITIONS, Matrix, Subsets, side_by_side
 from fbdmpi.files.nexus import Command
-from fbdmpi.files.nexus_format import options
-from fbdmpi.files.sites import parse_sites, site_text
-from fbdmpi.files.text import QUOTED, some, underscored, unquote
+from fbdmpi.files.nexus_assumptions import Options
+from fbdmpi.files.nexus_format import Format
+from fbdmpi.files.nexus_labels import sites_by_label, title
+from fbdmpi.files.sites import parse_sites, site_text, with_remainder
+from fbdmpi.files.text import QUOTED, some
+from fbdmpi.files.weights import with_weights
 
 MATRIX_BLOCKS = ("data", "characters")
 MATRICES = "matrices"  # the scheme with a subset for each matrix of a file
@@ -18,9 +24,10 @@ MATRICES = "matrices"  # the scheme with a subset for each matrix of a file
 _DEFINITION = re.compile(rf"\s*(\*)?\s*({QUOTED}|[^\s=(]+)?\s*((?:\([^)]*\)\s*)*|vector\s*)=(.*)", re.S | re.I)
 _OWNER = re.compile(rf"(?i)characters\s*=\s*({QUOTED}|[^\s)]+)")
 _SET_BLOCKS = ("sets", "assumptions", "codons", *MATRIX_BLOCKS)
-_DEFINITIONS = ("charset", "charpartition", "codonposset", "typeset", "exset", "wtset")
+_DEFINITIONS = ("charset", "charpartition", "codonposset", "typeset", "exset", "wtset", "ancstates")
 _FOREIGN_BLOCKS = ("paup", "tnt")
 _FOREIGN_CHOICES = ("ctype", "typeset", "assume", "exclude", "exset", "delete", "ccode", "cc", "taxcode")
+_FOREIGN_CHOICES += ("weights", "wts", "wtset")
 _POSITIONS = {"1": "pos1", "2": "pos2", "3": "pos3", "n": "noncoding", "?": "unknown_position"}
 _MOST_TYPESETS = 100  # of those that may be meant; two that differ are enough to refuse them
 
@@ -40,7 +47,9 @@ class Definition:
     name: str
     is_default: bool
     is_vector: bool
+    is_packed: bool  # a vector with one symbol a site, and no need for spaces
     body: str
+    place: str
 
     def members(self) -> str:
         if not self.is_vector:
@@ -52,19 +61,16 @@ class Definition:
             parts = re.split(rf"(?<![^\s,])({QUOTED}|[^\s,:]+)\s*:", self.body)
             return tuple((title(name), sites) for name, sites in zip(parts[1::2], parts[2::2], strict=True))
         words, sites = self.body.split(), defaultdict(list)
-        for site, name in enumerate(words[0] if len(words) == 1 and words[0].isdigit() else words, 1):
+        for site, name in enumerate("".join(words) if self.is_packed else words, 1):
             sites[title(name)].append(str(site))
         return tuple((name, " ".join(members)) for name, members in sites.items())
 
 
-def title(word: str) -> str:
-    return underscored(unquote(word.strip()))
-
-
 def definition(command: Command) -> Definition:
     parts = _split(command)
-    is_vector = re.search(r"(?i)\bvector\b", _OWNER.sub("", parts[3])) is not None
-    return Definition(title(parts[2] or ""), bool(parts[1]), is_vector, parts[4])
+    form = _OWNER.sub("", parts[3]).lower()
+    is_packed = "notokens" in form or parts[4].strip().isdigit()
+    return Definition(title(parts[2] or ""), bool(parts[1]), "vector" in form, is_packed, parts[4], command.place)
 
 
 def _split(command: Command) -> re.Match[str]:
@@ -74,10 +80,10 @@ def _split(command: Command) -> re.Match[str]:
     return parts
 
 
-def with_sets(matrix: Matrix, parts: list[Part], everything: list[Command]) -> Matrix:
-    sets = [_with_own_sets(matrix, commands) for commands in _by_part(parts, everything)]
-    joined = sets[0] if len(parts) == 1 else _joined(matrix, parts, sets)
-    notes = [*matrix.notes, *(note for each in [*sets, joined] for note in each.notes)]
+def joined(matrices: list[Matrix], parts: list[Part], everything: list[Command]) -> Matrix:
+    """The file's matrices as one."""
+    matrix = matrices[0] if len(parts) == 1 else _side_by_side(parts, matrices)
+    notes = list(matrix.notes)
     if any(command.block == "mrbayes" for command in everything):
         notes.append(f"{matrix.source}: its MrBayes block is not used: the analysis file sets the whole model.")
     foreign = [c for c in everything if c.block in _FOREIGN_BLOCKS and c.name in _FOREIGN_CHOICES]
@@ -86,10 +92,10 @@ def with_sets(matrix: Matrix, parts: list[Part], everything: list[Command]) -> M
             f"{foreign[0].place}: its {foreign[0].block.upper()} block is not used, though it has "
             f"{some(dict.fromkeys(c.name for c in foreign))}. Give `ordered`, `exclude_sites` or `drop_taxa` for that."
         )
-    return replace(joined, notes=tuple(dict.fromkeys(notes)))
+    return replace(matrix, notes=tuple(dict.fromkeys(notes)))
 
 
-def _by_part(parts: list[Part], everything: list[Command]) -> list[list[Command]]:
+def commands_by_part(parts: list[Part], everything: list[Command]) -> list[list[Command]]:
     """A set belongs to the matrix that it or its block names, or else to the last before it.
 
     Mesquite keeps the sets of matrices that are no longer in the file: those are skipped.
@@ -112,34 +118,65 @@ def _by_part(parts: list[Part], everything: list[Command]) -> list[list[Command]
     return found
 
 
-def _with_own_sets(matrix: Matrix, commands: list[Command]) -> Matrix:
+def with_sets(matrix: Matrix, commands: list[Command], options: Options, form: Format) -> Matrix:
     """The sets of one part, with its own numbers of sites."""
-    charsets, partitions, positions, typesets, exsets, weights = (
-        [definition(command) for command in commands if command.name == kind] for kind in _DEFINITIONS
-    )
-    schemes = {partition.name: partition.subsets() for partition in partitions}
-    for chosen in _meant(positions)[-1:]:
-        schemes[CODON_POSITIONS] = tuple((_POSITIONS.get(key.lower(), key), sites) for key, sites in chosen.subsets())
-    default_type = tuple((kind, "all") for c in commands if c.name == "options" and (kind := options(c).get("deftype")))
-    typed = [default_type + typeset.subsets() for typeset in _meant(typesets)] or [default_type]
-    excluded = [exset.members() for exset in exsets if exset.is_default][-1:]
-    is_weighted = any(each.is_default and any(weight != "1" for weight, _ in each.subsets()) for each in weights)
-    return replace(
+    found = {kind: [definition(command) for command in commands if command.name == kind] for kind in _DEFINITIONS}
+    matrix = replace(matrix, charsets={charset.name: charset.members() for charset in found["charset"]})
+
+    def subsets(of: Definition) -> Subsets:
+        listed, names = of.subsets(), matrix.site_sets
+        lists = [sites for _, sites in listed]
+        return tuple((name, with_remainder(sites, lists, len(matrix.kinds), names)) for name, sites in listed)
+
+    schemes = {partition.name: subsets(partition) for partition in found["charpartition"]}
+    for chosen in _meant(found["codonposset"])[-1:]:
+        schemes[CODON_POSITIONS] = tuple((_POSITIONS.get(key.lower(), key), sites) for key, sites in subsets(chosen))
+    matrix = replace(matrix, schemes=schemes)
+    default_type = ((options.default_type, "all"),) if options.default_type else ()
+    typed = [default_type + subsets(typeset) for typeset in _meant(found["typeset"])] or [default_type]
+    excluded = [exset.members() for exset in _default(found["exset"])]
+    matrix = replace(
         matrix,
-        charsets={charset.name: charset.members() for charset in charsets},
-        schemes=schemes,
-        typesets=tuple(tuple((kind.lower(), sites) for kind, sites in typeset) for typeset in typed),
+        typesets=tuple(tuple((_type(kind, form), sites) for kind, sites in typeset) for typeset in typed),
         excluded=" ".join(excluded + [command.text for command in commands if command.name == "eliminate"]).strip(),
-        notes=(f"{matrix.source}: its WTSET is not used: every character counts once.",) if is_weighted else (),
+        notes=(*matrix.notes, *_notes(matrix, found, options)),
     )
+    for weights in _default(found["wtset"]):
+        matrix = with_weights(matrix, subsets(weights), weights.place)
+    return matrix
+
+
+def _type(kind: str, form: Format) -> str:
+    """Our ordered characters step through the states' codes, so another order is a type of its own."""
+    if kind.lower() in ("ord", "ordered") and (order := form.unusual_order()):
+        return f"ord in the order of SYMBOLS, {order}"
+    return kind.lower()
+
+
+def _notes(matrix: Matrix, found: dict[str, list[Definition]], options: Options) -> Iterator[str]:
+    for kind in ("exset", "wtset"):
+        if found[kind] and not _default(found[kind]):
+            yield f"{found[kind][-1].place}: no {kind.upper()} is marked with * as the one in force, so none is used."
+    if len(found["typeset"]) == 1 and not _default(found["typeset"]):
+        yield f"{found['typeset'][0].place}: this TYPESET is used, as the only one, though it is not marked with *."
+    for states in _default(found["ancstates"]):
+        yield f"{states.place}: ANCSTATES is not used: the model gives the probabilities of the root's states."
+    if options.has_polymorphism and (np.bitwise_count(matrix.cells) > 1).any():
+        yield f"{matrix.source}: MSTAXA sets how parsimony counts steps. Here a cell with several states fits each."
+
+
+def _default(definitions: list[Definition]) -> list[Definition]:
+    """The one in force, if any."""
+    return [each for each in definitions if each.is_default][-1:]
 
 
 def _meant(definitions: list[Definition]) -> list[Definition]:
-    return [each for each in definitions if each.is_default][-1:] or definitions
+    return _default(definitions) or definitions
 
 
-def _joined(matrix: Matrix, parts: list[Part], sets: list[Matrix]) -> Matrix:
+def _side_by_side(parts: list[Part], sets: list[Matrix]) -> Matrix:
     """Sites are numbered on through the matrices. One that a scheme or the CHARSETs leave alone is a set itself."""
+    matrix = side_by_side(sets[0].source, sets)[0]
     sets = [_renumbered(own, part) for own, part in zip(sets, parts, strict=True)]
     titles = Counter(part.title.lower() for part in parts)
     wholes = tuple(
@@ -163,7 +200,9 @@ def _joined(matrix: Matrix, parts: list[Part], sets: list[Matrix]) -> Matrix:
         schemes=schemes | {MATRICES: wholes},
         typesets=tuple(sum(each, ()) for each in islice(product(*(own.typesets for own in sets)), _MOST_TYPESETS)),
         excluded=" ".join(own.excluded for own in sets).strip(),
-        notes=(f"{matrix.source}: its {len(parts)} matrices are read side by side: {listed}.",),
+        labels=sites_by_label((int(site), label) for own in sets for label, site in own.labels.items()),
+        weights=tuple(weight for own in sets for weight in own.weights),
+        notes=(*matrix.notes, f"{matrix.source}: its {len(parts)} matrices are read side by side: {listed}."),
     )
 
 
@@ -185,4 +224,6 @@ def _renumbered(own: Matrix, part: Part) -> Matrix:
         schemes={name: all_moved(subsets) for name, subsets in own.schemes.items()},
         typesets=tuple(dict.fromkeys(map(all_moved, own.typesets))),
         excluded=moved(own.excluded),
+        labels={label: str(int(site) + part.offset) for label, site in own.labels.items()},
+        weights=all_moved(own.weights),
     )

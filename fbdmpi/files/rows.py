@@ -1,18 +1,20 @@
 """The named rows of a NEXUS or TNT matrix, reduced to one symbol a site."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from fbdmpi.errors import InputError
 from fbdmpi.files.matrix import INVALID, Alphabet, Kind, Kinds, Matrix, check_size, decode, refuse_invalid_cells
-from fbdmpi.files.text import QUOTED, taxon_name
+from fbdmpi.files.text import QUOTED, taxon_name, underscored, unquote
 
 GROUP = re.compile(r"[({\[][^(){}\[\]]*[)}\]]")  # a polymorphism or an uncertainty
 NAME = re.compile(rf"\s*({QUOTED}|\S+)")
 _WORD = re.compile(rf"{QUOTED}|(?:{GROUP.pattern}|\S)+")
+_STATE_NAME = re.compile(rf"{QUOTED}|[^\s,(){{}}]+")
+_TOKEN = re.compile(rf"{QUOTED}|{GROUP.pattern}|[^\s(){{}}]+")
 MOST_GROUPS = 100_000
 
 _FIRST_STAND_IN = 0xE000  # of Unicode's private area
@@ -35,14 +37,16 @@ def numbered_lines(text: str, first: int) -> Iterator[tuple[int, str]]:
 
 
 class Symbols:
-    """Each distinct group, such as {01}, gets a stand-in."""
+    """Each distinct group, such as {01}, gets a stand-in. So does each word, if words name the states."""
 
-    def __init__(self, source: str) -> None:
-        self.source = source
+    def __init__(self, source: str, has_words: bool = False) -> None:
+        self.source, self.has_words = source, has_words
         self._stand_ins: dict[str, str] = {}
 
     def of(self, text: str) -> str:
-        if "(" in text or "{" in text or "[" in text:
+        if self.has_words:
+            text = _TOKEN.sub(self._stand_in, text)
+        elif "(" in text or "{" in text or "[" in text:
             text = GROUP.sub(self._stand_in, text)
         return "".join(text.split())
 
@@ -59,6 +63,20 @@ class Symbols:
         if len(self._stand_ins) > MOST_GROUPS:
             raise InputError(f"{self.source}: there are more than the limit of {MOST_GROUPS:,} sets such as {{01}}.")
         return self._stand_ins.setdefault(group[0], chr(_FIRST_STAND_IN + len(self._stand_ins)))
+
+    def with_symbols(self, rows: Sequence[str], symbols: Sequence[Mapping[str, str]]) -> list[str]:
+        """Rows of words as rows of symbols. `symbols` has each site's, by the lower-case names of its states."""
+        words = {stand_in: word for word, stand_in in self._stand_ins.items()}
+        self._stand_ins, self.has_words = {}, False
+
+        def cell(word: str, by_name: Mapping[str, str]) -> str:
+            names = _STATE_NAME.findall(word)
+            found = [by_name.get(underscored(unquote(name)).lower(), name) for name in names]
+            if unknown := [name for name in found if len(name) > 1]:
+                raise InputError(f"{self.source}: {unknown[0]} in the matrix is no state of its character. Correct it.")
+            return self.of(f"({''.join(found)})") if GROUP.fullmatch(word) else "".join(found) or word
+
+        return ["".join(cell(words.get(s, s), each) for s, each in zip(row, symbols, strict=True)) for row in rows]
 
     def matrix(
         self, taxa: Sequence[str], rows: Sequence[str], kinds: Kinds, alphabet_of: Callable[[Kind], Alphabet]
@@ -103,7 +121,7 @@ class Rows:
             name, rest = _split(line)
             if self.rows and (row := self.rows[-1]).length < width:
                 cells = self._cells(line, row)
-                if row.length + len(cells) > width or "_" in name:
+                if row.length + len(cells) > width or ("_" in name and not self._symbols.has_words):
                     raise self._ragged(row)  # this line is the next taxon's
             else:
                 row = self._new_row(name, number)

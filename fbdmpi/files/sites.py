@@ -1,7 +1,7 @@
 r"""Sets of sites in NEXUS notation, such as `1-10 20-.\3 cytb`, as masks over a file's sites."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,40 +10,74 @@ from fbdmpi.files.text import QUOTED, some, suggestion, underscored, unquote
 
 Mask = NDArray[np.bool_]
 
+_STEP = r"(?:\s*\\\s*(?P<step>\d{1,18}))?"
 _ITEM = re.compile(
-    r"(?P<first>\d{1,18}|\.)(?:\s*[-\u2013]\s*(?P<last>\d{1,18}|\.))?(?:\s*\\\s*(?P<step>\d{1,18}))?(?![^\s,])"
-    rf"|{QUOTED}|[^\s,]+"
+    rf"(?P<first>\d{{1,18}}|\.)(?:\s*[-\u2013]\s*(?P<last>\d{{1,18}}|\.))?{_STEP}(?![^\s,])|{QUOTED}|[^\s,]+"
 )
+_END = rf"{QUOTED}|[^\s,\\'\"-]++"
+_NAMED_RANGE = re.compile(rf"(?P<first>{_END})\s*-\s*(?P<last>{_END}){_STEP}(?![^\s,])")
+_REMAINDER = re.compile(r"(?i)(?<![^\s,])remainder(?![^\s,])")
 
 
-def parse_sites(text: str, count: int, charsets: Mapping[str, str]) -> Mask:
-    """Raises ValueError, to which the caller adds the place."""
+def parse_sites(text: str, count: int, names: Mapping[str, str]) -> Mask:
+    """`names` are those of sets and of characters. Raises ValueError, to which the caller adds the place."""
     mask = np.zeros(count, dtype=bool)
-    unread = {name.lower(): members for name, members in charsets.items()}
-    known = {*unread, "none"}
+    known = {name.lower(): members for name, members in names.items()}
+    read = {"none"} - known.keys()
     pending = [text]
     while pending:
-        for item in _ITEM.finditer(pending.pop()):
-            name = underscored(unquote(item[0])).lower()
-            if item["first"]:
-                mask[_range(item, count)] = True
-            elif name in unread:
-                pending.append(unread.pop(name))
+        text, start = pending.pop(), 0
+        while item := _ITEM.search(text, start):
+            name = _key(item[0])
+            span = _NAMED_RANGE.match(text, item.start()) if "-" not in name or name not in known else None
+            if span and all(ends := [_site(end, known) for end in span.group("first", "last")]):
+                item = span
+                mask[_range(span, ends[0], ends[1], count)] = True
+            elif item["first"]:
+                mask[_range(item, item["first"], item["last"], count)] = True
+            elif name in read:
+                pass
+            elif name in known:
+                pending.append(known[name])
+                read.add(name)
             elif name == "all":
                 mask[:] = True
-            elif name not in known:
-                offer = f"its CHARSETs are {some(charsets)}" if charsets else "it has none in a SETS block"
+            else:
+                offer = f"it has {some(names)}" if names else "it has none in a SETS block"
                 raise ValueError(
-                    f"{item[0]} is neither a range such as 1-300\\3 nor a CHARSET of the file ({offer})."
-                    + suggestion(name, charsets)
+                    f"{item[0]} is neither a range such as 1-300\\3 nor a CHARSET of the file, or the label of one "
+                    f"character ({offer}).{suggestion(name, names)}"
                 )
+            start = item.end()
     return mask
 
 
-def _range(item: re.Match[str], count: int) -> slice:
-    first, last = (count if end == "." else int(end) for end in (item["first"], item["last"] or item["first"]))
+def with_remainder(text: str, lists: Sequence[str], count: int, names: Mapping[str, str]) -> str:
+    """In one of a command's lists, REMAINDER stands for the sites that none of them names."""
+    if not _REMAINDER.search(text) or "remainder" in map(str.lower, names):
+        return text
+    named = _REMAINDER.sub("", " ".join(lists))
+    try:
+        rest = site_text(~parse_sites(named, count, names))
+    except ValueError:
+        rest = named  # its fault shows if the set is used
+    return _REMAINDER.sub(lambda _: rest, text)
+
+
+def _key(word: str) -> str:
+    return underscored(unquote(word)).lower()
+
+
+def _site(end: str, known: Mapping[str, str]) -> str:
+    """The number of the one site that the end of a range names, or nothing."""
+    number = end if end.isdigit() else known.get(_key(end), end).strip()
+    return number if re.fullmatch(r"[0-9]{1,18}|\.", number) else ""
+
+
+def _range(item: re.Match[str], start: str, end: str | None, count: int) -> slice:
+    first, last = (count if each == "." else int(each) for each in (start, end or start))
     step = int(item["step"] or 1)
-    if first > last or step == 0 or (item["step"] and not item["last"]):
+    if first > last or step == 0 or (item["step"] and not end):
         raise ValueError(f"{item[0]} is not a range. Write first-last or first-last\\step.")
     if first < 1 or last > count:
         raise ValueError(f"{item[0]} lies outside the file's sites, which are numbered from 1 to {count}.")

@@ -11,6 +11,7 @@ from fbdmpi.files.nexus import Command
 from fbdmpi.files.rows import NAME, Rows, Symbols, numbered_lines
 from fbdmpi.files.sites import Mask, site_text
 from fbdmpi.files.text import NOT_SUPPORTED, underscored
+from fbdmpi.files.weights import with_weights
 
 XREAD = re.compile(r"(?im)(?:^|;)[ \t]*xr(?:ead?)?\b")
 _COMMAND = re.compile(r"\s*(xr(?:ead?)?\s*'[^']*'|[a-z]*)([^;]*);?", re.IGNORECASE)  # a title may hold anything
@@ -108,26 +109,28 @@ def _scope(word: str, count: int, command: Command) -> slice:
 def _with_codes(matrix: Matrix, commands: list[Command]) -> Matrix:
     """A sign holds for all the characters that follow it in its command, until its opposite or a *."""
     count = len(matrix.kinds)
-    flags = {pair: np.zeros(count, dtype=bool) for pair in ("-+", "[]", ")(", "/")}
+    flags = {pair: np.zeros(count, dtype=bool) for pair in ("-+", "[]", ")(")}
+    weights: list[tuple[str, str]] = []
     for command in commands:
         settings: dict[str, bool] = {}
+        weight = ""
         for word in re.findall(rf"/\s*[0-9]+|{_SCOPE}|\S", re.sub(r"(?<=[0-9])\s+\.\s+(?=[0-9])", ".", command.text)):
             if re.fullmatch(_SCOPE, word):
+                sites = _scope(word, count, command)
                 for pair, is_set in settings.items():
-                    flags[pair][_scope(word, count, command)] = is_set
+                    flags[pair][sites] = is_set
+                weights += [(weight, f"{sites.start + 1}-{sites.stop}")] if weight else []
             elif word == "*":
-                settings = {}
-            elif signs := [pair for pair in flags if word[0] in pair]:
-                settings[signs[0]] = word[1:].strip() != "1" if word[0] == "/" else word == signs[0][1]
+                settings, weight = {}, ""
+            elif word[0] == "/" and word[1:]:
+                weight = word[1:].strip()
+            elif signs := [pair for pair in flags if word in pair]:
+                settings[signs[0]] = word == signs[0][1]
             else:
                 raise InputError(f"{command.place}: {word!r} in ccode is {NOT_SUPPORTED}. Use + - [ ] and numbers.")
-    note = f"{matrix.source}: the weights of its ccode are not used: every character counts once."
-    return replace(
-        matrix,
-        typesets=((("ord", site_text(flags["-+"])), ("sankoff", site_text(flags[")("]))),),
-        excluded=site_text(flags["[]"]),
-        notes=(note,) if flags["/"].any() else (),
-    )
+    typeset = (("ord", site_text(flags["-+"])), ("sankoff", site_text(flags[")("])))
+    matrix = replace(matrix, typesets=(typeset,), excluded=site_text(flags["[]"]))
+    return with_weights(matrix, tuple(weights), matrix.source)
 
 
 def _groups(command: Command, count: int) -> list[tuple[str, str]]:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from reference.likelihood import is_kept, log_likelihood
 
+from fbdmpi.analysis.characters.foreign_models import partition_keys
 from fbdmpi.analysis.describe.partitions import describe_partition
 from fbdmpi.analysis.plain import Prior, TimeTree
 from fbdmpi.errors import InputError
@@ -145,6 +146,7 @@ def test_a_charpartition_is_a_scheme_and_its_subsets_name_sites(with_data):
 IQ_TREE = """#nexus
 begin sets; charset one = data.txt: 1-6\\2; charset two = DNA, 2, 4 6; charset skull = 7-9;
 charpartition mine = HKY{2.1}+F{0.1,0.2,0.3,0.4}+G4:one, JC+I: two{0.5}, MK+ASC: skull; end;"""
+SETS = "#nexus begin sets; charset one = 1-6\\2; charset two = 2-6\\2; charset skull = 7-9;"
 
 
 @pytest.mark.parametrize(
@@ -154,6 +156,13 @@ charpartition mine = HKY{2.1}+F{0.1,0.2,0.3,0.4}+G4:one, JC+I: two{0.5}, MK+ASC:
         ("HKY+FO+G8m,one=1-6\\2\nK80,two=2-6\\2\nBIN+G,skull=7-9", {}, ["HKY+G8", "K80", "Binary+G4"]),
         ("TIM2+R3,one=1-6\\2\nTN93,two=2-6\\2\nMULTI3_MK,skull=7-9", {"model": "F81"}, ["F81", "F81", "Mk"]),
         (IQ_TREE, {}, ["HKY+G4", "JC+I", "Mk"]),
+        ("# by gene\none = 1-6\\2\ntwo = 2-6\\2 # rest\nskull = 7-9", {}, ["GTR+G4", "GTR+G4", "Mk+G4"]),
+        (f"{SETS} charpartition p = 1: one, two: 'two', Group3: skull; end;", {}, ["GTR+G4", "GTR+G4", "Mk+G4"]),
+        (
+            f"{SETS} charpartition p = one: 1, 3 5, two: remainder, skull: skull; end;",
+            {},
+            ["GTR+G4", "GTR+G4", "Mk+G4"],
+        ),
     ],
 )
 def test_partition_files(with_data, text, section, models):
@@ -167,7 +176,17 @@ def test_partition_files(with_data, text, section, models):
     ("text", "message"),
     [
         ("TIM2+G, a = 1-6", "parts.txt, line 1: the model TIM2+G is not supported"),
-        ("GTR+ASC, a = 1-6", "the model GTR+ASC is not supported"),
+        ("GTR+ASC, a = 1-6", "because of +ASC for sequences"),
+        ("TIM2{1/2/3/4}+G, a = 1-6", "because of the matrix TIM2. Write GTR"),
+        ("MIX{JC,HKY{2}}+G, a = 1-6", "because of the matrix MIX"),
+        ("GTR+R2{0.5/1.5}{0.5/0.5}, a = 1-6", "because of +R2 (free rates). Write +G"),
+        ("GTR+FO*H4, a = 1-6", "+H4 (heterotachy)"),
+        ("GTR+FRY, a = 1-6", "+FRY (frequencies that are tied together)"),
+        ("GTR+G32, a = 1-6", "because of +G32"),
+        ("GTR+Q, a = 1-6", "because of +Q. Remove it"),
+        ("MULTI3_MK+M{abc}{-}, a = 7-9", "+M (an alphabet of its own)"),
+        ("MULTI3_MK+ASC_FELS{40}, a = 7-9", "+ASC_FELS (a count of invariant sites)"),
+        ("MK+FO, a = 7-9", "Mk with unequal frequencies"),
         ("DNA, a = 1-6\nDNA, b = 7-10", "line 2: 7-10 lies outside"),
         ("DNA, a = 1-5\nMULTI, b = 7-9", "sites 6 of"),
         ("DNA, a = 1-3\nDNA, a = 4-6\nMULTI, b = 7-9", "collide"),
@@ -177,3 +196,32 @@ def test_partition_files(with_data, text, section, models):
 def test_bad_partition_files(with_data, text, message):
     with pytest.raises(InputError, match=re.escape(message)):
         with_data(GENES, {"scheme": "parts.txt"}, {"parts.txt": text})
+
+
+@pytest.mark.parametrize(
+    ("written", "keys"),
+    [
+        ("GTR+FO+G4m+B", {"model": "GTR+G4", "frequencies": "dirichlet(1)"}),
+        ("GTR+FC+IU{0.2}+G4m{0.5}+BU{1.2}", {"model": "GTR+G4+I", "frequencies": "empirical"}),
+        ("HKY{1/2e+01}+FU{0.1/0.2/0.3/0.4}+IC+G8a", {"model": "HKY+G8+I", "frequencies": "dirichlet(1)"}),
+        ("GTR+FE+IO+GA+B{0.9}", {"model": "GTR+G+I", "frequencies": "equal"}),
+        ("K2P+F+I+I", {"model": "HKY+I", "frequencies": "empirical"}),
+        ("SYM+FQ", {"model": "SYM"}),
+        ("WAGF", {"model": "WAG", "frequencies": "empirical"}),
+        ("JC2+ASC", {"model": "Binary", "frequencies": "equal", "coding": "variable"}),
+        ("ORDERED+FQ+ASC_INF+G4", {"model": "Mk+G4", "ordered": "all", "coding": "informative"}),
+        ("MULTI4_MK+ASC_LEWIS", {"model": "Mk", "coding": "variable"}),
+        ("MK+I", {"model": "Mk+I", "coding": "all"}),
+    ],
+)
+def test_the_modifiers_of_raxml_and_iq_tree(written, keys):
+    assert partition_keys(written, "") == keys
+
+
+def test_a_model_beside_the_scheme_does_not_hide_that_constant_sites_are_gone(with_data):
+    with pytest.raises(InputError, match=r"\+ASC for sequences"):
+        with_data(GENES, {"scheme": "parts.txt", "model": "HKY"}, {"parts.txt": "ASC_DNA, a = 1-6\nMULTI, b = 7-9"})
+
+
+def test_iq_tree_names_alignments_from_its_working_folder(with_data):
+    assert len(with_data(GENES, {"scheme": ".\\sets\\parts.nex"}, {"sets/parts.nex": IQ_TREE}).partitions) == 3

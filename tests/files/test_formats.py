@@ -140,8 +140,8 @@ def test_tnt(save):
     assert matrix.cells[:, 2:].tolist() == [[1, 2, 2, 0, 0], [1, 8, 0, 0, 0], [0, 0, 1, 6, 1 << 10]]
     assert (dict(matrix.typesets[0])["ord"], matrix.excluded) == ("1 2 5", "1")
     assert matrix.charsets == {"bones": "5-7", "group_1": "3 4"}
-    assert "weights" in matrix.notes[0]
-    assert "taxcode is not used" in matrix.notes[1]
+    assert [(float(weight), sites) for weight, sites in matrix.weights] == [(2, "7")]
+    assert "taxcode is not used" in matrix.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ def test_sets(save):
         ("ord", [False, False, True, True]),
     ]
     assert matrix.excluded == "4"
-    assert "WTSET is not used" in matrix.notes[0]
+    assert [(float(weight), sites) for weight, sites in matrix.weights] == [(2, "1")]
 
 
 def test_sets_of_another_matrix_are_skipped(save):
@@ -155,6 +155,7 @@ def test_any_layout_reads_back(data):
         ("#NEXUS\nbegin trees; end;", "no MATRIX"),
         (">A\nACGT\n>B\nACG\n>C\nACGT", "B has 3 sites, but others have 4"),
         (">A\nACGT\n>A\nACGT", "two sequences are named A"),
+        (">A\nACGT\n>B\n..GA", "A dot may be a gap or repeat the first row"),
         (">A\n>B\nACGT", "A has no sequence"),
         (">A\nACGTACGT\n>B\nACGTECGT", "B has the unknown state 'E' at site 5. Use IUPAC"),
         (">A\nMKLVE" + "ACGT" * 26 + "MKLVE" * 30, "both proteins and DNA"),
@@ -193,3 +194,20 @@ def test_site_notation(sites, expected):
 def test_bad_site_notation(sites):
     with pytest.raises(ValueError, match=re.escape(sites)):
         parse_sites(sites, 10, {})
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ">A\n~~GT\n>B\nAC!T",
+        "2 4\nA  ~~GT\nB  AC!T",
+        nexus("A ~~GT\nB AC!T", "datatype=dna gap=-"),
+        ">A\n~~23\n>B\n01!3",
+    ],
+)
+def test_the_gaps_of_bioedit_and_macse(save, content):
+    assert read_matrix(save(content)).cells.tolist() == [[0, 0, 4, 8], [1, 2, 0, 8]]
+
+
+def test_the_gaps_of_macse_in_proteins(save):
+    assert read_matrix(save(">A\nE!L~\n>B\nEQ*F")).cells.astype(bool).tolist() == [[1, 0, 1, 0], [1, 1, 0, 1]]

@@ -10,7 +10,7 @@ from fbdmpi.analysis.characters.schemes import site_mask
 from fbdmpi.analysis.characters.selection import Selection
 from fbdmpi.analysis.plain.partitions import binary_patterns
 from fbdmpi.analysis.refusal import Refusal
-from fbdmpi.files.matrix import MOST_STATES, Cells, without_unused_codes
+from fbdmpi.files.matrix import MOST_STATES, Cells, highest_code_plus_one, without_unused_codes
 from fbdmpi.files.sites import Mask, format_sites
 from fbdmpi.files.text import NOT_SUPPORTED
 
@@ -36,6 +36,12 @@ def mk_characters(selection: Selection, cells: Cells, coding: str, notes: list[s
         cells = without_unused_codes(cells)
     states = _state_counts(selection, cells, numbers)
     ordered = _ordered_sites(selection, notes)[numbers] & (states > 2)
+    if (gapped := numbers[ordered & selection.matrix.has_gap_state[numbers]]).size:
+        raise Refusal(
+            (*selection.keys, "gaps"),
+            f"GAPMODE=NEWSTATE in {selection.matrix.source} makes a gap a state, which has no place in the order of "
+            f"characters {format_sites(gapped, 8)}. Give the partition `gaps: missing`, or `ordered` without them.",
+        )
     kept, fault = np.ones(len(numbers), dtype=bool), ""
     if coding.startswith("variable"):
         kept, fault = ~_is_constant(cells), "constant"
@@ -86,14 +92,9 @@ def _present(cells: Cells) -> NDArray[np.uint32]:
     return present
 
 
-def _highest_code_plus_one(cells: Cells) -> Counts:
-    counts: Counts = np.frexp(_present(cells))[1].astype(np.int32)
-    return counts
-
-
 def _state_counts(selection: Selection, cells: Cells, numbers: NDArray[np.intp]) -> Counts:
     given = selection.section.states
-    needed = np.maximum(_highest_code_plus_one(selection.matrix.cells[:, numbers] if given is None else cells), 2)
+    needed = np.maximum(highest_code_plus_one(selection.matrix.cells[:, numbers] if given is None else cells), 2)
     if not isinstance(given, int):
         return needed
     if (needed > given).any():
@@ -153,5 +154,5 @@ def _is_informative_in_mrbayes(cells: Cells, states: Counts, ordered: Mask) -> M
     present = _present(seen)
     lowest = np.bitwise_count(~present & (present - 1)).astype(np.int32)
     is_ambiguous = (np.bitwise_count(seen) > 1).any(axis=0)
-    is_kept = is_ambiguous | _is_informative(seen, _highest_code_plus_one(seen), ordered, lowest)
+    is_kept = is_ambiguous | _is_informative(seen, highest_code_plus_one(seen), ordered, lowest)
     return np.asarray(is_kept & ~_is_constant(cells))

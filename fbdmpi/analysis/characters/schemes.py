@@ -1,24 +1,19 @@
 """The partitions that the data's own sets, or a partition file, make."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from fbdmpi.analysis.characters.site_models import OWN_KEYS, site_model
+from fbdmpi.analysis.characters.foreign_models import has_ascertainment, partition_keys
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.schema.partitions import Template
-from fbdmpi.files.matrix import Kind, Matrix
+from fbdmpi.files.matrix import Kind, Kinds, Matrix
 from fbdmpi.files.partition_file import Subset, read_partition_file
-from fbdmpi.files.sites import Mask, parse_sites
-from fbdmpi.files.text import NOT_SUPPORTED, some, underscored
+from fbdmpi.files.sites import Mask, parse_sites, with_remainder
+from fbdmpi.files.text import NOT_SUPPORTED, named_path, some, underscored
 
 MOST_PARTITIONS = 1000
-
-# What RAxML and IQ-TREE write for a type of data, and the model that stands for it.
-_TYPES = {"dna": "gtr", "dnax": "gtr", "dnaf": "gtr", "aa": "lg", "bin": "binary", "binx": "binary", "gtr2": "binary"}
-_TYPES |= {"multi": "mk", "morph": "mk"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +39,7 @@ def check_count(partitions: int) -> None:
 def find_matrix(file: str | None, folder: Path, matrices: list[Matrix], keys: tuple[str, ...]) -> Matrix:
     if not file and len(matrices) == 1:
         return matrices[0]
-    path = (folder / (file or "")).resolve()
+    path = named_path(folder, file or "").resolve()
     for matrix in sorted(matrices, key=lambda matrix: not matrix.source.endswith(path.name)):
         if Path(matrix.source).resolve() == path:
             return matrix
@@ -76,7 +71,7 @@ def _divided(template: Template, matrices: list[Matrix], folder: Path, notes: li
     for key in template.given("sites", *([] if is_file else ["file"])):
         raise Refusal(("partitions", key), f"with `{keys[1]}`, the data's sets choose the sites. Remove this key.")
     if is_file:
-        return _from_file(folder / str(template.scheme), template, matrices, folder, notes)
+        return _from_file(named_path(folder, str(template.scheme)), template, matrices, folder, notes)
     count = sum(len(subsets) for _, subsets in named)
     if not count:
         raise Refusal(keys, "no data file has a CHARSET in a SETS block. Name the partitions here.")
@@ -92,17 +87,20 @@ def _from_file(path: Path, template: Template, matrices: list[Matrix], folder: P
     subsets = read_partition_file(path)
     check_count(len(subsets))
     # RAxML's own files name no rates across sites, which its command line sets.
-    rates = "" if any("+" in subset.model for subset in subsets) else "+g"
+    rates = "" if any("+" in subset.model for subset in subsets) else "+G"
     found = []
     for subset in subsets:
         if subset.file:
-            matrix = find_matrix(subset.file, path.parent, matrices, keys)
+            # IQ-TREE looks for it from its working folder.
+            start = path.parent if named_path(path.parent, subset.file).is_file() else folder
+            matrix = find_matrix(subset.file, start, matrices, keys)
         else:
             matrix = find_matrix(template.file, folder, matrices, ("partitions", "file"))
         try:
-            sites = parse_sites(subset.sites, len(matrix.kinds), {})
-            has_own_model = subset.model and not (template.model and template.model.fits(matrix.kinds[sites]))
-            found.append(Part(matrix, subset.name, sites, _settings(subset, rates) if has_own_model else {}))
+            others = [each.sites for each in subsets if each.file == subset.file]
+            text = with_remainder(subset.sites, others, len(matrix.kinds), subset.charsets)
+            sites = parse_sites(text, len(matrix.kinds), subset.charsets)
+            found.append(Part(matrix, subset.name, sites, _settings(subset, template, matrix.kinds[sites], rates)))
         except ValueError as error:
             raise Refusal(keys, f"{subset.place}: {error}") from None
     if any("{" in subset.model for subset in subsets):
@@ -110,28 +108,13 @@ def _from_file(path: Path, template: Template, matrices: list[Matrix], folder: P
     return found
 
 
-def _settings(subset: Subset, rates: str) -> dict[str, str]:
-    """A model of RAxML or IQ-TREE in our words."""
-    name, *extras = re.sub(r"\{[^{}]*\}", "", subset.model).lower().split("+")
-    if name.startswith("asc_"):
-        name, extras = name.removeprefix("asc_"), [*extras, "asc"]
-    if protein := re.fullmatch(r"(lg|wag|jtt)([fx])", name):
-        name, extras = protein[1], [*extras, "f" if protein[2] == "f" else "fo"]
-    name = re.sub(r"^multi[0-9]+_mk$", "mk", name)
-    settings = {"model": _TYPES.get(name, name) + (rates or ("+g" if name in _TYPES and not extras else ""))}
-    if _TYPES.get(name) == "binary":
-        settings["coding"] = "all"
-    for extra in extras:
-        if extra in ("asc", "asc_lewis"):
-            settings["coding"] = "variable"
-        elif extra in ("f", "fc", "fo", "fe", "fq"):
-            settings["frequencies"] = {"fo": "dirichlet(1)", "fe": "equal", "fq": "equal"}.get(extra, "empirical")
-        else:
-            settings["model"] += "+" + re.sub(r"^(g[0-9]*)m$|^(i)[oc]$", r"\1\2", extra)
-    try:
-        own = OWN_KEYS[site_model(settings["model"]).name]
-    except ValueError:
-        own = None
-    if own is None or ("coding" in settings and "coding" not in own):
-        raise ValueError(f"the model {subset.model} is {NOT_SUPPORTED}. Change it, or give `model` beside `scheme`.")
-    return {key: value for key, value in settings.items() if key == "model" or key in own}
+def _settings(subset: Subset, template: Template, kinds: Kinds, rates: str) -> dict[str, str]:
+    """The template's model overrules the file's, but cannot undo how the sites were chosen."""
+    if has_ascertainment(subset.model) and np.isin(kinds, (Kind.DNA, Kind.PROTEIN)).any():
+        raise ValueError(
+            f"the model {subset.model[:60]} is {NOT_SUPPORTED}, because of +ASC for sequences. Without their constant "
+            "sites the branches would seem too long: give the whole alignment."
+        )
+    if not subset.model or (template.model and template.model.fits(kinds)):
+        return {}
+    return partition_keys(subset.model, rates)

@@ -1,6 +1,7 @@
 """Which sites of which file each partition holds."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +13,10 @@ from fbdmpi.analysis.schema.file import AnalysisFile
 from fbdmpi.analysis.schema.partitions import PartitionSection, Template
 from fbdmpi.files.matrix import Matrix
 from fbdmpi.files.sites import Mask, format_sites
+from fbdmpi.files.text import NOT_SUPPORTED
+from fbdmpi.files.weights import site_weights
+
+_KEYS_OF_ANY_MODEL = ("clock", "exclude_sites", "rate", "rate_concentration", "gaps", "weights")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +42,15 @@ def select_sites(file: AnalysisFile, matrices: list[Matrix], folder: Path, notes
         selections = _automatic(template, parts(template, matrices, folder, notes))
     check_count(len(selections))
     _check_rates(file, selections)
+    for selection in selections:
+        _check_log_sd(selection)
     check_column_names("partitions", (selection.name for selection in selections))
     by_name: dict[str, Selection] = {}
     for matrix in matrices:
         own = [selection for selection in selections if selection.matrix is matrix]
-        by_name |= {selection.name: selection for selection in _after_exclusions(file, matrix, own, notes)}
+        own = _after_exclusions(file, matrix, own, notes)
+        _check_weights(matrix, own)
+        by_name |= {selection.name: selection for selection in _with_gaps_settled(matrix, own)}
     kept = [by_name[s.name] for s in selections if is_named or by_name[s.name].sites.any()]
     if matrices and not kept:
         raise Refusal(("exclude_sites",), "every site is excluded. Exclude fewer, or remove `data`.")
@@ -80,7 +89,7 @@ def _section(template: Template | None, part: Part) -> PartitionSection:
     if template is None:
         return section
     fits = not template.model or template.model.fits(part.matrix.kinds[part.sites])
-    keys = PartitionSection.model_fields if fits else ("clock", "exclude_sites", "rate", "rate_concentration")
+    keys = PartitionSection.model_fields if fits else _KEYS_OF_ANY_MODEL
     return section.model_copy(update={key: getattr(template, key) for key in template.given(*keys)})
 
 
@@ -88,6 +97,12 @@ def _check_rates(file: AnalysisFile, selections: list[Selection]) -> None:
     for selection in selections if file.partition_rates == "equal" else ():
         for key in selection.section.given("rate", "rate_concentration"):
             raise Refusal((*selection.keys, key), "`partition_rates: equal` gives all partitions one rate. Remove one.")
+
+
+def _check_log_sd(selection: Selection) -> None:
+    section = selection.section
+    if section.log_sd and (section.shape or not (section.model and section.model.is_lognormal)):
+        raise Refusal((*selection.keys, "log_sd"), "this belongs to a model with +LN, and takes the place of `shape`.")
 
 
 def _after_exclusions(file: AnalysisFile, matrix: Matrix, own: list[Selection], notes: list[str]) -> list[Selection]:
@@ -115,11 +130,47 @@ def _after_exclusions(file: AnalysisFile, matrix: Matrix, own: list[Selection], 
             ("partitions",),
             f"sites {_listed(~settled)} of {matrix.source} are in no partition. Add them to one, or to exclude_sites.",
         )
+    with suppress(Refusal):  # `exclude_sites` is the cure for a faulty EXSET
+        if (restored := site_mask(matrix.excluded, matrix, ("data",)) & taken).any():
+            notes.append(
+                f"{matrix.source}: the file itself leaves out sites {_listed(restored)}, but they are used, "
+                "since `exclude_sites` takes the place of its list."
+            )
     if (unused := by_file & ~taken).any():
-        notes.append(
-            f"{matrix.source}: the file itself (by EXSET, ELIMINATE or ccode) leaves out sites {_listed(unused)}."
-        )
+        ways = "EXSET, ELIMINATE, ccode or a weight of 0"
+        notes.append(f"{matrix.source}: the file itself (by {ways}) leaves out sites {_listed(unused)}.")
     return result
+
+
+def _check_weights(matrix: Matrix, own: list[Selection]) -> None:
+    """Weights serve parsimony. A character that counted twice in a likelihood would make the dates seem surer."""
+    if not matrix.weights:
+        return
+    weights = site_weights(matrix, matrix.weights)
+    asked = [selection for selection in own if selection.section.weights is None and selection.sites.any()]
+    if len({weight for selection in asked for weight in np.unique(weights[selection.sites]).tolist()}) > 1:
+        selection = next(selection for selection in asked if (weights[selection.sites] != 1).any())
+        raise Refusal(
+            (*selection.keys, "weights"),
+            f"{matrix.source} gives sites {_listed(selection.sites & (weights != 1))} weights other than 1 (by WTSET "
+            f"or ccode), which are {NOT_SUPPORTED}. To count each character once, remove them from the file, or give "
+            "the partition `weights: equal`.",
+        )
+
+
+def _with_gaps_settled(matrix: Matrix, own: list[Selection]) -> list[Selection]:
+    if matrix.gap_states is None:
+        return own
+    missing = [selection.sites for selection in own if selection.section.gaps]
+    matrix = matrix.with_gaps_missing(np.logical_or.reduce(missing)) if missing else matrix
+    for selection in own:
+        if (selection.sites & matrix.has_gap_state & matrix.is_sequence).any():
+            raise Refusal(
+                (*selection.keys, "gaps"),
+                f"GAPMODE=NEWSTATE in {matrix.source} makes a gap a state, which for sequences is {NOT_SUPPORTED}. To "
+                "take gaps for missing data, write GAPMODE=MISSING there, or give the partition `gaps: missing`.",
+            )
+    return [replace(selection, matrix=matrix) for selection in own]
 
 
 def _listed(sites: Mask) -> str:
