@@ -161,6 +161,12 @@ def highest_code_plus_one(cells: Cells) -> NDArray[np.int32]:
     return counts
 
 
+def is_constant(cells: Cells) -> Mask:
+    """One state fits every cell."""
+    fitting = np.bitwise_and.reduce(cells, axis=0, where=cells != 0, initial=(1 << MOST_STATES) - 1)
+    return np.asarray(fitting != 0)
+
+
 def without_unused_codes(cells: Cells) -> Cells:
     """Renumbers each site's states from 0, in order."""
     present, recoded = np.bitwise_or.reduce(cells, axis=0), np.zeros_like(cells)

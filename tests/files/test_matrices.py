@@ -143,7 +143,7 @@ def test_any_layout_reads_back(data):
         (nexus("'A 0110\nB 0121"), "line 6: a [comment] or a 'quote' opens here"),
         (nexus(after="[ begin sets;"), "never closed"),
         (nexus("M\xfcller 0110\nB 0121").encode("latin-1"), "Save the file as UTF-8"),
-        (nexus().encode("utf-16"), "not UTF-8 text"),
+        (nexus().encode("utf-16-le"), "not UTF-8 text"),
         (nexus().replace("end;", "matrix C 0101;"), "a second matrix"),
         (nexus(form="datatype=mixed(standard:1-3)"), "site 4"),
         (nexus(form="datatype=protein"), "unknown state '0' at site 1. Use the one-letter codes"),

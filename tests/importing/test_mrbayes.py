@@ -1,15 +1,23 @@
 """The expected meanings are those that MrBayes 3.2.7a shows with `showmodel`."""
 
 import re
+from pathlib import Path
 
+import numpy as np
 import pytest
 from importing.samples import DATING, MATRIX, SIX_PARTS, substance
 from scipy import stats
 
 from fbdmpi.analysis.load import load_analysis
+from fbdmpi.analysis.plain import TimeTree
 from fbdmpi.analysis.priors.text import format_prior
+from fbdmpi.engine.likelihood import kernels
 from fbdmpi.errors import InputError
+from fbdmpi.importing.draft import Draft
 from fbdmpi.importing.init import init
+from fbdmpi.importing.mrbayes.block import Block
+from fbdmpi.importing.mrbayes.script import read_script
+from fbdmpi.model.model import build_model
 
 WHOLE = f"""{SIX_PARTS} {DATING}
 taxset old = Ee Ff; exclude 7 8; include 8; ctype ordered: 4 5; delete old; restore Ee;
@@ -73,6 +81,7 @@ def test_a_whole_block(block):
         ("unlink igrvar=(all); link igrvar=(2,4);", "0121", "0121"),
         ("prset applyto=(3) igrvarpr=exp(3);", "0010", "0010"),
         ("prset applyto=(1,3) clockvarpr=strict; prset applyto=(4) clockvarpr=tk02;", "0102", "0102"),
+        ("prset clockvarpr=iln; unlink ilnbranchlens=(all);", "0000", "0123"),
         ("unlink tk02var=(all);", "0000", "0000"),
     ],
 )
@@ -188,6 +197,9 @@ def test_fossiltip(block):
         ("prset clockvarpr=igr;", "white_noise", "as in MrBayes 3.2.7"),
         ("prset clockvarpr=igr; [for MrBayes v3.2.8]", "gamma", "as in MrBayes 3.2.8"),
         ("prset clockvarpr=igr; [prset wnvarpr=exp(10);]", "gamma", "`wnvarpr` in analysis.nex, line 12"),
+        ("prset clockvarpr=igr; lset statefrmod=stationary;", "gamma", "`statefrmod` in"),
+        ("prset clockvarpr=igr fossilizationpr=exp(5);", "gamma", "because of `fossilizationpr=exp(5)`"),
+        ("prset clockvarpr=igr; [prset fossilizationpr=exp(5);]", "white_noise", "as in MrBayes 3.2.7"),
         ("prset clockvarpr=bm bmvarpr=exp(3);", "autocorrelated", "tk02"),
         ("prset clockvarpr=wn;", "white_noise", "stopping rule"),
         ("prset clockvarpr=iln;", "lognormal", "stopping rule"),
@@ -275,12 +287,12 @@ def test_execute_cannot_loop_or_multiply(save):
         ("ss ngen=10;", "stepping-stone"),
         ("startvals tau=t; propset NNIClock(Tau,V)$prob=0;", "fixing a value with startvals"),
         ("prset nodeagepr=unconstrained; calibrate Aa=fixed(3);", "takes fossils to be alive"),
-        ("calibrate Ab=fixed(3);", "Ab is neither a taxon nor a hard constraint"),
+        ("calibrate Ab=fixed(3);", "unknown taxa: Ab"),
         ("calibrate Aa=offsetexp(10,0.1);", "Before MrBayes 3.2.2"),
         ("calibrate Aa=uniform(3);", "uniform(minimum, maximum)"),
         ("calibrate Aa=uniform(5,3);", "(read as taxa.Aa.age): the minimum 5"),
         ("prset sampleprob=2;", "(read as tree.extant_fraction)"),
-        ("delete Aaa;", "no taxon or taxset Aaa. Did you mean aa?"),
+        ("delete Aaa;", "unknown taxa: Aaa (did you mean Aa?)"),
         ("exclude 25;", "25 lies outside"),
         ("partition q=2: 1-6, 7-16;", "sites 17-24 are in no part"),
         ("charset q=1; charset Q=2;", "already defined"),
@@ -289,7 +301,10 @@ def test_execute_cannot_loop_or_multiply(save):
         ("lset nst=6 prset shapepr=exp(1);", "MrBayes has no `shapepr`"),
         ("prest nst=6;", "Did you mean prset?"),
         ("prset topologypr=constraints(x);", "no constraint x"),
-        ("execute absent.nex;", "cannot read the file"),
+        ("execute absent.nex;", "there is no file"),
+        ("prset samplestrat=fossiltip extinctionpr=exp(3);", "Here it is a proportion"),
+        ("prset brlenspr=clock:birthdeath extinctionpr=exp(3);", "Here it is a proportion"),
+        ("lset statefrmod=directional;", "statefrmod=directional: this model"),
     ],
 )
 def test_refusals_name_the_line(block, commands, message):
@@ -322,3 +337,94 @@ def test_init_passes_over_a_block_that_dates_nothing_and_that_we_cannot_run(save
     path = save("a.nex", f"{MATRIX}begin mrbayes; mcmcp savebrlens=yes; ss; end;")
     table = save("ages.tsv", "taxon\tage\nAa\t0\nBb\t0\nCc\t0\nDd\t0\nEe\t0\nFf\t0\n")
     assert "The MrBayes block is not used" in init([path, table], tmp_path / "a.yaml")
+
+
+@pytest.mark.parametrize(
+    ("commands", "priors"),
+    [
+        ("extinctionpr=exp(20)", ["exponential(rate=10)", "exponential(rate=20)", "beta(1, 1)"]),
+        (
+            "speciationpr=uni(0,2) extinctionpr=fixed(1.5) fossil=exp(4)",
+            ["uniform(0, 2)", "1.5", "exponential(rate=4)"],
+        ),
+    ],
+)
+def test_an_exponential_puts_the_three_priors_on_the_rates_themselves(block, commands, priors):
+    rates = block(f"{DATING} prset {commands} samplestrat=random 1: 25, 1: 10, 1: 3;").fbd.rates
+    assert [(rate.name, rate.shifts) for rate in rates] == [
+        ("speciation", (10,)),
+        ("extinction", (3,)),
+        ("fossil_rate", (25,)),
+    ]
+    assert [format_prior(rate.priors[0]) for rate in rates] == priors
+
+
+def test_the_parameter_of_lnorm_follows_the_version(block):
+    def likelihood(commands):
+        analysis = block(f"{DATING} lset rates=lnorm; {commands}")
+        tree = TimeTree(np.array([6, 6, 7, 8, 9, 10, 7, 8, 9, 10, -1], np.int32), np.r_[np.zeros(6), 5.0:30:5])
+        return build_model(analysis, tree, np.random.default_rng(1), kernels.available()[0]).state.log_likelihood
+
+    old = likelihood("prset shapepr=fixed(4);")
+    assert likelihood("prset shapepr=fixed(2); [MrBayes 3.2.8]") == pytest.approx(old, rel=1e-9)
+    assert likelihood("prset shapepr=fixed(2);") != pytest.approx(old, rel=1e-3)
+    linked = block(f"{SIX_PARTS} {DATING} lset rates=lnorm; prset clockvarpr=wn;").partitions
+    assert {(each.shape_is_sd, format_prior(each.shape)) for each in linked} == {(True, "exponential(rate=1)")}
+
+
+def test_all_unknown_taxa_are_named_at_once(block):
+    commands = "taxset old = Eee Ff Zebra;\nconstraint pair = Aaa olds;\ncalibrate Fff=fixed(3)\npairs=fixed(9);"
+    with pytest.raises(InputError) as refusal:
+        block(f"{DATING} {commands}")
+    assert re.findall(r"line (\d+): unknown taxa: (.*)\.", str(refusal.value)) == [
+        ("12", "Eee (did you mean Ee?), Zebra"),
+        ("13", "Aaa (did you mean Aa?), olds (did you mean old?)"),
+        ("14", "Fff (did you mean Ff?)"),
+        ("15", "pairs (did you mean pair?)"),
+    ]
+
+
+@pytest.mark.parametrize("taxa", ["Dd - Ff", "Dd-.", "'Dd'-5 Ff", "last", "Dd two"])
+def test_ranges_of_names_and_the_taxsets_of_a_sets_block(save, taxa):
+    sets = "begin sets; taxset two (vector) = 000011; taxset last = 4 two; taxset faulty = Zebra; end;"
+    analysis = load_analysis(save("a.nex", f"{MATRIX}{sets} begin mrbayes; {DATING} delete {taxa}; end;"))
+    assert [taxon.name for taxon in analysis.taxa] == ["Aa", "Bb", "Cc"]
+
+
+def test_assumptions_count_as_little_as_in_mrbayes(save, tmp_path):
+    matrix, commands = MATRIX.replace("Ff 0", "Ff -"), f"begin mrbayes; {DATING} prset statefreqpr=fixed(emp); end;"
+    plain = load_analysis(save("a.nex", matrix + commands))
+    path = save(
+        "b.nex", f"{matrix} begin assumptions; options gapmode=newstate; wtset * w = 0: 1, 2: 3; end;{commands}"
+    )
+    init([path], tmp_path / "b.yaml")
+    assert substance(load_analysis(path)) == substance(load_analysis(tmp_path / "b.yaml")) == substance(plain)
+
+
+def test_execute_looks_in_the_working_folder_too(save, block, tmp_path, monkeypatch):
+    expected = substance(block(DATING))
+    monkeypatch.chdir(tmp_path)
+    save("data.nex", MATRIX)
+    save("blocks/run.nex", f"execute data.nex; {DATING}")
+    assert substance(load_analysis(Path("blocks/run.nex"))) == expected
+    save("blocks/data.nex", MATRIX)
+    assert substance(load_analysis(Path("blocks/run.nex"))) == expected
+    save("blocks/data.nex", MATRIX.replace("Aa 0", "Aa 1"))
+    with pytest.raises(InputError, match=r"line 1: execute: this could be .*blocks/data\.nex or .*, which differ"):
+        load_analysis(Path("blocks/run.nex"))
+
+
+@pytest.mark.parametrize("commands", ["execute parts/inner.nex;", "set dir=data/; execute m.nex;"])
+def test_execute_within_execute_and_after_set_dir(save, commands):
+    save("data/m.nex", MATRIX)
+    save("parts/inner.nex", "execute data\\m.nex;")
+    assert len(load_analysis(save("run.nex", commands + DATING)).taxa) == 6
+
+
+def test_a_block_that_only_divides_the_sites_brings_no_model(save, tmp_path):
+    draft = Draft("a.nex", folder=tmp_path)
+    path = save("a.nex", f"{MATRIX}begin mrbayes; {SIX_PARTS} end;")
+    Block(read_script(path, path.read_text())).translate_characters(draft)
+    partitions = draft.content["partitions"].values()
+    assert [each["model"] for each in partitions] == ["Mk+G", "Mk+G", "GTR+G", "GTR+G", "Binary+G", "LG+G"]
+    assert draft.content["partition_rates"] == "relative" and not any("link" in each for each in partitions)

@@ -26,6 +26,8 @@ def with_links(partitions: list[Partition], selections: list[Selection]) -> tupl
                 cells = [by_name[name].cells for name in (owner, *names)]
                 prior = empirical_frequencies(selected[owner], cells, len(prior.values))
             shared: dict[str, Any] = {key: prior}
+            if key == "shape":
+                shared["shape_is_sd"] = by_name[owner].shape_is_sd
             for name in names:
                 _refuse_own_prior(selected[name], selected[owner], key, by_name)
                 by_name[name] = replace(by_name[name], links=(*by_name[name].links, (key, owner)), **shared)
@@ -70,8 +72,9 @@ def _refuse_own_prior(selection: Selection, owner: Selection, key: str, by_name:
     if key == "frequencies" and is_empirical(selection):
         differs = not is_empirical(owner)
     else:
-        own, other = (getattr(by_name[each.name], key) for each in (selection, owner))
-        differs = bool(selection.section.given(key)) and own != other
+        own, other = by_name[selection.name], by_name[owner.name]
+        keys, fields = (("shape", "log_sd"), ("shape", "shape_is_sd")) if key == "shape" else ((key,), (key,))
+        differs = bool(selection.section.given(*keys)) and any(getattr(own, f) != getattr(other, f) for f in fields)
     if differs:
         raise Refusal(
             (*selection.keys, "link"),

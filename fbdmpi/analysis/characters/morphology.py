@@ -10,7 +10,7 @@ from fbdmpi.analysis.characters.schemes import site_mask
 from fbdmpi.analysis.characters.selection import Selection
 from fbdmpi.analysis.plain.partitions import binary_patterns
 from fbdmpi.analysis.refusal import Refusal
-from fbdmpi.files.matrix import MOST_STATES, Cells, highest_code_plus_one, without_unused_codes
+from fbdmpi.files.matrix import MOST_STATES, Cells, highest_code_plus_one, is_constant, without_unused_codes
 from fbdmpi.files.sites import Mask, format_sites
 from fbdmpi.files.text import NOT_SUPPORTED
 
@@ -44,7 +44,7 @@ def mk_characters(selection: Selection, cells: Cells, coding: str, notes: list[s
         )
     kept, fault = np.ones(len(numbers), dtype=bool), ""
     if coding.startswith("variable"):
-        kept, fault = ~_is_constant(cells), "constant"
+        kept, fault = ~is_constant(cells), "constant"
     elif coding.startswith("informative"):
         rule = _is_informative_in_mrbayes if coding.endswith("_mrbayes") else _is_informative
         kept, fault = rule(cells, states, ordered), "not parsimony-informative"
@@ -133,12 +133,6 @@ def _typeset_order(selection: Selection, typeset: tuple[tuple[str, str], ...]) -
     return np.isin(kinds, ["ord", "ordered"])
 
 
-def _is_constant(cells: Cells) -> Mask:
-    """One state fits every cell."""
-    fitting = np.bitwise_and.reduce(cells, axis=0, where=cells != 0, initial=(1 << MOST_STATES) - 1)
-    return np.asarray(fitting != 0)
-
-
 def _is_informative(cells: Cells, states: Counts, ordered: Mask, lowest: Counts | int = 0) -> Mask:
     """Two states each occur twice without ambiguity; once is enough for an inner state of an ordered character."""
     frequent = np.zeros(len(states), dtype=int)
@@ -155,4 +149,4 @@ def _is_informative_in_mrbayes(cells: Cells, states: Counts, ordered: Mask) -> M
     lowest = np.bitwise_count(~present & (present - 1)).astype(np.int32)
     is_ambiguous = (np.bitwise_count(seen) > 1).any(axis=0)
     is_kept = is_ambiguous | _is_informative(seen, highest_code_plus_one(seen), ordered, lowest)
-    return np.asarray(is_kept & ~_is_constant(cells))
+    return np.asarray(is_kept & ~is_constant(cells))

@@ -11,7 +11,7 @@ from fbdmpi.analysis.characters.schemes import Part, check_count, find_matrix, p
 from fbdmpi.analysis.refusal import NOT_IN_NAMES, Refusal, check_column_names
 from fbdmpi.analysis.schema.file import AnalysisFile
 from fbdmpi.analysis.schema.partitions import PartitionSection, Template
-from fbdmpi.files.matrix import Matrix
+from fbdmpi.files.matrix import Matrix, is_constant
 from fbdmpi.files.sites import Mask, format_sites
 from fbdmpi.files.text import NOT_SUPPORTED
 from fbdmpi.files.weights import site_weights
@@ -54,7 +54,19 @@ def select_sites(file: AnalysisFile, matrices: list[Matrix], folder: Path, notes
     kept = [by_name[s.name] for s in selections if is_named or by_name[s.name].sites.any()]
     if matrices and not kept:
         raise Refusal(("exclude_sites",), "every site is excluded. Exclude fewer, or remove `data`.")
+    if kept and not file.mcmc.prior_only and all(map(_is_placeholder, kept)):
+        raise Refusal(
+            ("data",),
+            f"{kept[0].matrix.source} is a placeholder, with a site or two that do not vary, so the dates would be "
+            "those of the prior. Give the real alignment, or ask for the prior with `mcmc: {prior_only: true}`.",
+        )
     return kept
+
+
+def _is_placeholder(selection: Selection) -> bool:
+    """As stands beside the in.BV of MCMCtree."""
+    matrix, sites = selection.matrix, selection.sites
+    return bool(0 < sites.sum() <= 2 and matrix.is_sequence[sites].all() and is_constant(matrix.cells[:, sites]).all())
 
 
 def _named(sections: dict[str, PartitionSection], matrices: list[Matrix], folder: Path) -> list[Selection]:

@@ -41,7 +41,8 @@ def _priors(partition: Partition) -> list[str]:
         if prior := getattr(partition, key):
             texts[key] = format_prior(prior, ceiling)
     texts |= {key: f"shared with {owner}" for key, owner in partition.links}
-    return [f"{key}: {text}" for key, text in texts.items()]
+    names = {"shape": "log_sd"} if partition.shape_is_sd else {}
+    return [f"{names.get(key, key)}: {text}" for key, text in texts.items()]
 
 
 def _rate(partition: Partition, analysis: Analysis) -> str:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from fbdmpi.analysis.priors.text import parse_number
 from fbdmpi.errors import InputError
-from fbdmpi.files.text import NOT_SUPPORTED, suggestion, unquote
+from fbdmpi.files.text import NOT_SUPPORTED, suggestion
+from fbdmpi.importing.paths import find_file
 
 _KEYS = (
     *("seed", "seqfile", "treefile", "ndata", "seqtype", "usedata", "clock", "RootAge", "model", "alpha", "ncatG"),
@@ -77,7 +78,9 @@ class Control:
         return self.lines.get(key) or Line(key, default, str(self.path))
 
     def file(self, key: str) -> Path:
-        path = self.path.parent / unquote(self[key].value).replace("\\", "/")
-        if not path.is_file():
-            raise self[key].error(f"there is no file {path}. Paths are relative to the control file.")
-        return path
+        return find_file(self[key].value, [self.path.parent], f"{self[key].place}: {self[key]}")
+
+    @property
+    def is_approximate(self) -> bool:
+        """MCMCtree then reads its likelihood from in.BV, and uses neither the sites nor the lines on their model."""
+        return self.get("usedata", "1").choice(4) == 2

@@ -4,10 +4,14 @@ from pathlib import PurePath
 
 import numpy as np
 
-from fbdmpi.files.matrix import Kind, Matrix
+from fbdmpi.files.matrix import Cells, Kind, Matrix, is_constant
 from fbdmpi.files.sites import Mask, parse_sites, site_text
+from fbdmpi.files.text import NOT_SUPPORTED
 from fbdmpi.importing.draft import Draft, call
 from fbdmpi.importing.mcmctree.control import Control, Line
+
+# Beside in.BV, an alignment is real if some locus has so many sites, and so many different ones that vary.
+FEWEST_SITES, FEWEST_PATTERNS = 50, 5
 
 _NUCLEOTIDE_MODELS = ("JC", "K80", "F81", "F84", "HKY", "T92", "TN93", "GTR", "UNREST", "REVu", "UNRESTu")
 _RATE_FILES = {"lg": "LG", "wag": "WAG", "jones": "JTT"}
@@ -17,6 +21,11 @@ _CLOCKS = ("", "strict", "lognormal", "autocorrelated")
 def put_loci(control: Control, matrix: Matrix, draft: Draft) -> None:
     draft.add_data(matrix)
     loci, everything = _loci(control, matrix), np.ones(len(matrix.kinds), dtype=bool)
+    if control.is_approximate and not any(_is_real(matrix.cells[:, sites]) for sites in loci.values()):
+        raise control["usedata"].error(
+            f"{matrix.source} seems to be a placeholder, with too few sites that vary, and reading in.BV is "
+            f"{NOT_SUPPORTED}. Give the real alignment as seqfile. If this is the real one, set usedata = 1."
+        )
     included = np.logical_or.reduce(list(loci.values()))
     if (clean := control.get("cleandata", "0")).choice(2):
         for sites in loci.values():
@@ -30,6 +39,13 @@ def put_loci(control: Control, matrix: Matrix, draft: Draft) -> None:
         if len(loci) > 1:
             draft.put(("partitions", name, "clock"), name)
         _put_clock(control, ("clocks", name) if len(loci) > 1 else ("clock",), len(loci), draft)
+
+
+def _is_real(cells: Cells) -> bool:
+    varying = cells[:, ~is_constant(cells)]
+    return (
+        cells.shape[1] >= FEWEST_SITES and len({column.tobytes() for column in varying.T[:10_000]}) >= FEWEST_PATTERNS
+    )
 
 
 def _loci(control: Control, matrix: Matrix) -> dict[str, Mask]:
@@ -53,6 +69,9 @@ def _put_model(control: Control, keys: tuple[str, ...], kind: Kind, draft: Draft
         raise line.unsupported(f"the model {name}", "Use 4 for HKY or 7 for GTR.")
     has_shape = control.get("alpha", "0").numbers()[0] > 0
     categories = control["ncatG"].choice(100) if has_shape else 1
+    if control.is_approximate and (categories == 1 or name in ("JC", "Poisson")):
+        _put_usual_model(control, keys, kind, draft)
+        return
     draft.put((*keys, "model"), name + (f"+G{categories}" if categories > 1 else ""), line.place, str(line))
     if name in ("F81", "HKY", "GTR"):
         draft.put((*keys, "frequencies"), "empirical", line.place)
@@ -63,6 +82,16 @@ def _put_model(control: Control, keys: tuple[str, ...], kind: Kind, draft: Draft
         if is_there:
             shape, rate = control[source].numbers(2)[:2]
             draft.put((*keys, key), call("gamma", shape=shape, rate=rate), control[source].place, str(control[source]))
+
+
+def _put_usual_model(control: Control, keys: tuple[str, ...], kind: Kind, draft: Draft) -> None:
+    """Users leave these lines at 0 since MCMCtree ignores them, and too simple a model would bias the dates."""
+    name = "LG+G" if kind == Kind.PROTEIN else "GTR+G"
+    draft.put((*keys, "model"), name, control["usedata"].place, "the control file does not give the model of in.BV")
+    draft.notes.append(
+        f"{control['usedata']}: MCMCtree then ignores `model` and `alpha`, and they are left at their simplest, "
+        f"so the model is {name}. If you know the one that in.BV came from, write it under `partitions`."
+    )
 
 
 def _protein_model(control: Control) -> str:
@@ -81,6 +110,11 @@ def _put_clock(control: Control, keys: tuple[str, ...], loci: int, draft: Draft)
     model = _CLOCKS[line.choice(len(_CLOCKS))]
     if not model:
         raise line.error("give 1, 2 or 3.")
+    if any(flag >= 1 for flag in rates.numbers(2)[3:4]):  # sigma2_gamma follows it, whatever its own fourth number
+        raise rates.unsupported(
+            "the conditional i.i.d. prior, which the fourth number selects,",
+            "Remove that number for the gamma-Dirichlet prior, which is narrower.",
+        )
     shape, rate, _ = _gamma_dirichlet(rates, loci, draft)
     draft.put((*keys, "model"), model, line.place, str(line))
     # The dates rest on the prior of the loci's mean rate, and the mean of these gammas has exactly that prior.
@@ -103,10 +137,11 @@ def _put_clock(control: Control, keys: tuple[str, ...], loci: int, draft: Draft)
 
 
 def _gamma_dirichlet(line: Line, loci: int, draft: Draft) -> tuple[float, float, float]:
-    shape, rate, concentration, is_iid = (*(given := line.numbers(2)[:4]), *(1.0, 0.0)[len(given) - 2 :])
+    shape, rate, *more = line.numbers(2)
+    concentration = more[0] if more and more[0] > 0 else 1.0
     if not all(1e-50 < value < 1e50 for value in (shape, rate, concentration)):
         raise line.error("the shape, the rate and the concentration must be above 0, and of ordinary size.")
-    if is_iid or (loci > 1 and shape != loci * concentration):
+    if loci > 1 and shape != loci * concentration:
         kept = (
             "their mean over the loci keeps its prior"
             if line.key == "rgene_gamma"

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from fbdmpi.files.data import read_matrix
-from fbdmpi.files.text import read_text, some
+from fbdmpi.files.matches import with_matches
+from fbdmpi.files.text import read_text
 from fbdmpi.importing.draft import Draft, number
 from fbdmpi.importing.mcmctree.calibrated_tree import CalibratedTree, read_calibrated_tree
 from fbdmpi.importing.mcmctree.control import Control
@@ -27,8 +28,10 @@ def translate_control(path: Path, text: str, draft: Draft) -> None:
             raise control[key].unsupported(what, cure)
     matrix, tree_file = read_matrix(control.file("seqfile")), control.file("treefile")
     tree = read_calibrated_tree(read_text(tree_file), str(tree_file), matrix.taxa)
-    if lacking := sorted(set(matrix.taxa) - set(tree.tree.label)):
-        raise control["treefile"].error(f"the tree lacks {some(lacking)}, of the alignment. Spell the names alike.")
+    tips = {tree.tree.label[tip] for tip in tree.tree.tips()}
+    if lacking := sorted(set(matrix.taxa) - tips):
+        listed = with_matches(lacking, sorted(tips - set(matrix.taxa)))
+        raise control["treefile"].error(f"the tree lacks {listed}, of the alignment. Spell the names alike.")
     draft.read |= {tree_file.resolve(), control.file("seqfile").resolve()}
     put_loci(control, matrix, draft)
     _put_tree_prior(control, draft)
@@ -73,7 +76,6 @@ def _put_mcmc(control: Control, draft: Draft) -> None:
         draft.put(("mcmc", "prior_only"), "true", use.place, str(use))
     elif use.choice(4) > 1:
         draft.notes.append(
-            f"{use}: fbdmpi computes the exact likelihood, under the control file's model. "
-            "If in.BV came from another model, write that one under `partitions`."
+            f"{use}: fbdmpi computes the exact likelihood of the alignment, under the models in `partitions`."
         )
     draft.notes.append("burnin, sampfreq, nsample and finetune give way to fbdmpi's stopping rule.")

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from fbdmpi.errors import InputError
 from fbdmpi.files.data import read_matrix
-from fbdmpi.files.nexus import Command
+from fbdmpi.files.nexus import Command, commands
 from fbdmpi.files.text import NOT_SUPPORTED
 from fbdmpi.importing.draft import Draft
 from fbdmpi.importing.mrbayes import taxa
 from fbdmpi.importing.mrbayes.characters import put_characters
 from fbdmpi.importing.mrbayes.clock import put_clocks
 from fbdmpi.importing.mrbayes.script import IDLE, Script
-from fbdmpi.importing.mrbayes.tree import has_clock_tree, put_tree_prior
+from fbdmpi.importing.mrbayes.tree import has_clock_tree, put_tree_prior, sign_of_direct_rates
 from fbdmpi.importing.mrbayes.words import Option, options
 from fbdmpi.importing.mrbayes.workspace import Workspace
 
@@ -23,6 +23,9 @@ _MOVE_OFF = re.compile(_OFF, re.IGNORECASE)
 _ONLY_MOVE_OFF = re.compile(
     rf"(?i)\b((?:add|del)b\w*|\w+\((?:alpha|clockrate|net_spec|relative_|pinvar|\w+var\b))[^$=]{{0,200}}{_OFF}"
 )
+# For a block that only divides the sites. MrBayes's defaults, with one rate for all sites, would bias the dates.
+_USUAL_MODEL = """lset nst=6 rates=gamma; prset aamodelpr=fixed(lg) ratepr=variable;
+unlink shape=(all) revmat=(all) statefreq=(all)"""
 _STATES_WANTED = re.compile(r"(?i)\b(anc\w*|siter\w*|poss\w*|siteo\w*)\s*=\s*y")
 
 
@@ -31,6 +34,7 @@ class Block:
         self._script = script
         self._workspace: Workspace | None = None
         self._trees: list[Command] = []
+        self._taxon_sets: list[Command] = []
         self._tuning: dict[str, Command] = {}
         self._seed: Option | None = None
         self._no_data: Option | None = None
@@ -44,6 +48,8 @@ class Block:
                         f"{command.place}: of the file's {len(runs)} mcmc commands, only this one is run."
                     )
                 break
+        if self._workspace:
+            self._workspace.taxon_lists.refuse_unknown(each.name for each in self._workspace.constraints.values())
 
     @property
     def workspace(self) -> Workspace:
@@ -68,13 +74,14 @@ class Block:
                 f"any `set partition`. Add one, or run `fbdmpi init {source} TABLE` with a table of the fossils' ages."
             )
         draft.read |= {Path(source).resolve() for source in {command.source for command in self._script.commands}}
-        members = put_characters(workspace, draft)
+        new_version = self._script.new_version or sign_of_direct_rates(workspace.settings)
+        members = put_characters(workspace, new_version, draft)
         taxa.put_tip_ages(workspace, bool(members), draft)
         taxa.put_dropped(workspace, draft)
         put_tree_prior(workspace.settings, taxa.put_clades(workspace, draft), draft)
         taxa.put_fixed_topology(workspace, self._trees, draft)
         if members:
-            put_clocks(members, self._script.new_version, draft)
+            put_clocks(members, new_version, draft)
         self._put_mcmc(draft)
         draft.notes += dict.fromkeys([*workspace.notes, *self._notes])
         if "outgroup" in workspace.places and not {"strict", "partial"} & _ways_of_constraining(draft):
@@ -82,17 +89,23 @@ class Block:
 
     def translate_characters(self, draft: Draft) -> None:
         """Of a block that dates nothing: its partitions, their models and the deleted taxa."""
-        put_characters(self.workspace, draft)
+        if not any(command.name in ("lset", "prset", "mcmc") for command in self._script.commands):
+            for command in commands(_USUAL_MODEL, self._script.source):
+                self._carry_out(command)
+            draft.notes.append("The MrBayes block sets no model, so each partition gets the usual one for its data.")
+        put_characters(self.workspace, self._script.new_version, draft)
         taxa.put_dropped(self.workspace, draft)
         draft.notes += dict.fromkeys(self.workspace.notes)
 
     def _carry_out(self, command: Command) -> None:
         if command.block == "trees":
             self._trees.append(command)
+        elif command.name == "taxset" and command.block != "mrbayes":
+            self._taxon_sets.append(command)
         elif command.name == "matrix":
             matrix = read_matrix(Path(command.source))
             notes = tuple(note for note in matrix.notes if "MrBayes block" not in note)
-            self._workspace = Workspace(replace(matrix, notes=notes), self._script.source)
+            self._workspace = Workspace(replace(matrix, notes=notes), self._script.source, self._taxon_sets)
         elif command.name == "set":
             self._set(command)
         elif command.name in ("mcmc", "mcmcp", "propset", "startvals", "report"):

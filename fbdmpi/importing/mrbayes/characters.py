@@ -22,7 +22,7 @@ _LINK_NAMES = {
 _STATES = {Kind.DNA: 4, Kind.PROTEIN: 20, Kind.BINARY: 2}
 
 
-def put_characters(workspace: Workspace, draft: Draft) -> list[Member]:
+def put_characters(workspace: Workspace, new_version: str, draft: Draft) -> list[Member]:
     """Returns the partitions that have data."""
     members = _members(workspace, draft)
     if not members:
@@ -34,16 +34,16 @@ def put_characters(workspace: Workspace, draft: Draft) -> list[Member]:
     for member in members:
         _put_partition(member, workspace, draft)
     for key in _LINK_NAMES:
-        _put_parameter(key, members, workspace, draft)
+        _put_parameter(key, members, workspace, new_version, draft)
     if len(members) > 1:
         _put_rates(members, draft)
-    draft.notes += differences(members, workspace)
+    draft.notes += differences(members, workspace, new_version)
     return members
 
 
 def _members(workspace: Workspace, draft: Draft) -> list[Member]:
     members, names = [], ColumnNames("each", "scheme")
-    is_scored = workspace.matrix.cells[~workspace.deleted] != 0
+    is_scored = workspace.cells[~workspace.deleted] != 0
     for part, settings in zip(workspace.parts, workspace.settings, strict=True):
         sites = workspace.sites(part.sites, part.place) & ~workspace.excluded
         if part.kind == Kind.CONTINUOUS and sites.any():
@@ -60,6 +60,10 @@ def _put_partition(member: Member, workspace: Workspace, draft: Draft) -> None:
     keys, model = ("partitions", member.name), member.model
     draft.put((*keys, "sites"), site_text(workspace.sites(member.part.sites, member.part.place)), member.part.place)
     draft.put((*keys, "model"), model.name, member.settings["rates"].place)
+    if workspace.matrix.weights:
+        draft.put((*keys, "weights"), "equal", comment="MrBayes reads no WTSET")
+    if workspace.matrix.has_gap_state[member.sites].any():
+        draft.put((*keys, "gaps"), "missing", comment="MrBayes reads no GAPMODE")
     if model.coding:
         comment = "as MrBayes computes it" if model.coding != "all" else ""
         draft.put((*keys, "coding"), model.coding, member.settings["coding"].place, comment)
@@ -73,7 +77,7 @@ def _put_partition(member: Member, workspace: Workspace, draft: Draft) -> None:
     )
 
 
-def _put_parameter(key: str, members: list[Member], workspace: Workspace, draft: Draft) -> None:
+def _put_parameter(key: str, members: list[Member], workspace: Workspace, new_version: str, draft: Draft) -> None:
     """MrBayes shares a parameter among linked partitions that have the same data type and the same prior for it."""
     groups: dict[tuple[object, ...], list[Member]] = {}
     for member in members:
@@ -91,7 +95,8 @@ def _put_parameter(key: str, members: list[Member], workspace: Workspace, draft:
         for member in group:
             keys = ("partitions", member.name)
             if member is group[0] or not is_free:
-                draft.put((*keys, key), prior, option.place, option.origin)
+                is_sd = key == "shape" and new_version and "+LN" in member.model.name
+                draft.put((*keys, "log_sd" if is_sd else key), prior, option.place, option.origin)
             else:
                 links = draft.content["partitions"][member.name].get("link", Row())
                 draft.put(
@@ -103,7 +108,7 @@ def _empirical(group: list[Member], workspace: Workspace) -> list[str]:
     """Linked partitions are counted together. An ambiguous or missing cell counts evenly for the states that fit."""
     states = _STATES[group[0].part.kind]
     sites = np.logical_or.reduce([member.sites for member in group])
-    codes, counts = np.unique(workspace.matrix.cells[np.ix_(~workspace.deleted, sites)], return_counts=True)
+    codes, counts = np.unique(workspace.cells[np.ix_(~workspace.deleted, sites)], return_counts=True)
     fits = (np.where(codes, codes, (1 << states) - 1)[:, None] >> np.arange(states)) & 1
     totals = (counts / fits.sum(axis=1)) @ fits
     return [number(total) for total in totals / totals.sum()]

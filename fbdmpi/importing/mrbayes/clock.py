@@ -72,7 +72,5 @@ def _choice(settings: Settings, new_version: str, notes: list[str]) -> _Choice:
         )
     elif name == "tk02":
         notes.append("tk02 is taken as corrected in MrBayes 3.2.8, so earlier versions give other dates.")
-    if variance.is_default and (model == "gamma" or name in ("wn", "iln")):
-        notes.append(f"The block has no {variance.key}, so {variance} is taken for the default of MrBayes 3.2.8.")
     likeness = name, settings.group(f"{name}var"), parameter_prior(variance)
     return _Choice(model, option, variance, likeness, settings.group(f"{name}branchrates"))

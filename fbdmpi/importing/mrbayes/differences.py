@@ -10,11 +10,19 @@ from fbdmpi.importing.mrbayes.models import Member
 from fbdmpi.importing.mrbayes.workspace import Workspace
 
 
-def differences(members: list[Member], workspace: Workspace) -> Iterator[str]:
+def differences(members: list[Member], workspace: Workspace, new_version: str) -> Iterator[str]:
     matrix = workspace.matrix
     yield from _of_codings([member for member in members if member.model.coding.endswith("_mrbayes")], workspace)
-    if matrix.excluded or any(kind.startswith("ord") for typeset in matrix.typesets for kind, _ in typeset):
-        yield f"{matrix.source}: as in MrBayes, its TYPESET and EXSET are not used. The block's ctype and exclude are."
+    is_ordered = any(kind.startswith("ord") for typeset in matrix.typesets for kind, _ in typeset)
+    if matrix.excluded or is_ordered or matrix.weights or matrix.has_gap_state.any():
+        yield f"{matrix.source}: as in MrBayes, its ASSUMPTIONS block is not used. The block's ctype and exclude are."
+    if any("+LN" in member.model.name for member in members):
+        yield (
+            f"lnorm's shapepr is on the SD of the log rate, as in MrBayes 3.2.8, because of {new_version}."
+            if new_version
+            else "lnorm's shapepr is on the variance of the log rate, as in MrBayes 3.2.7. For its SD, as from 3.2.8 "
+            "on, add the comment [MrBayes 3.2.8] to the block."
+        )
     priors: dict[tuple[int, int], set[str]] = {}
     for member in members:
         settings = member.settings
@@ -40,7 +48,7 @@ def _of_codings(corrected: list[Member], workspace: Workspace) -> Iterator[str]:
         "shortcut, which treats every character as binary and scored for all taxa. Without _mrbayes, in a file from "
         "`fbdmpi init`, the correction is exact."
     )
-    is_empty = ~workspace.deleted & ~workspace.matrix.cells.any(axis=1, where=~workspace.excluded)
+    is_empty = ~workspace.deleted & ~workspace.cells.any(axis=1, where=~workspace.excluded)
     if is_empty.any():
         yield (
             "MrBayes counts taxa without characters in the coding's correction, and fbdmpi does not, so the "

@@ -42,8 +42,8 @@ _PARAMETERS: dict[str, Form] = _COMMON | {
 _CHOICES = {
     "tratiopr": ("beta", "fixed"),
     "pinvarpr": ("uniform", "fixed"),
-    "extinctionpr": ("beta", "fixed"),
-    "fossilizationpr": ("beta", "fixed"),
+    "extinctionpr": ("beta", "exponential", "fixed"),
+    "fossilizationpr": ("beta", "exponential", "fixed"),
     "clockratepr": ("fixed", "normal", "lognormal", "exponential", "gamma"),
 }
 

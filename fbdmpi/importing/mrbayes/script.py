@@ -7,8 +7,9 @@ from pathlib import Path
 
 from fbdmpi.errors import InputError
 from fbdmpi.files.nexus import Command, commands, is_nexus
-from fbdmpi.files.text import read_text, unquote
+from fbdmpi.files.text import QUOTED, named_path, read_text, unquote
 from fbdmpi.importing.mrbayes.words import full_word
+from fbdmpi.importing.paths import find_file
 
 MOST_FILES = 100
 MOST_COMMANDS = 100_000
@@ -25,16 +26,19 @@ _ACTIVE = (
     *("taxset", "unlink"),
 )
 _NEW_VERSION = re.compile(
-    r"(?i)\b(?:wn|iln)var(?:pr)?\b|\bclockv\w{0,5}\s*=\s*(?:wn|iln)\b|\bmrbayes[ \t]*(?:v|version)?[ .]*3\.2\.[89]"
+    r"(?i)\b(?:wn|iln)(?:var|branch)\w*|\bclockv\w{0,5}\s*=\s*(?:wn|iln)\b|\b(?:statefr(?:eq)?mod|rootfreqpr)\w*"
+    r"|\bmrbayes[ \t]*(?:v|version)?[ .]*3\.2\.[89]"
 )
+_FOLDER = re.compile(rf"(?i)\bdir\s*=\s*({QUOTED}|\S+)")
 
 
 @dataclass
 class Script:
     source: str
-    commands: list[Command] = field(default_factory=list)  # of MrBayes, each `matrix`, and those of TREES blocks
+    commands: list[Command] = field(default_factory=list)  # of MrBayes, each MATRIX and TAXSET, and TREES blocks
     new_version: str = ""  # the first sign that it is meant for MrBayes 3.2.8, in comments too
     _files: int = 0
+    _folder: str = ""  # of `set dir`, which MrBayes puts before every path
 
     @property
     def has_block(self) -> bool:
@@ -48,6 +52,8 @@ class Script:
         for command in _commands(text, str(path)):
             if command.name == "quit":
                 return False
+            if command.name == "set" and (folder := _FOLDER.search(command.text)):
+                self._folder = unquote(folder[1])
             if command.name != "execute":
                 self.commands.append(command)
             elif not self._execute(command, path, (*callers, path.resolve())):
@@ -57,17 +63,14 @@ class Script:
         return True
 
     def _execute(self, command: Command, caller: Path, callers: tuple[Path, ...]) -> bool:
-        target = caller.parent / unquote(command.text.strip()).replace("\\", "/")
         self._files += 1
         if self._files > MOST_FILES:
             raise InputError(f"{command.place}: more than the limit of {MOST_FILES} files are executed. Merge some.")
-        try:
-            text = read_text(target)
-        except InputError as error:
-            raise InputError(f"{command.place}: execute: {error} Paths are relative to {caller.name}.") from None
+        written = str(named_path(named_path(Path(), self._folder), unquote(command.text.strip())))
+        target = find_file(written, (caller.parent, Path(self.source).parent), f"{command.place}: execute")
         if target.resolve() in callers:
             raise InputError(f"{command.place}: {target} is already being executed, so this never ends. Remove it.")
-        return self.follow(target, text, callers)
+        return self.follow(target, read_text(target), callers)
 
 
 def read_script(path: Path, text: str) -> Script:
@@ -86,7 +89,7 @@ def _commands(text: str, source: str) -> Iterator[Command]:
         if command.block == "mrbayes" or (is_bare and not command.block):
             name = full_word(command.name or command.text, (*_ACTIVE, *IDLE), command.place)
             yield replace(command, block="mrbayes", name=name)
-        elif command.block == "trees":
+        elif command.block == "trees" or (command.block in ("sets", "assumptions") and command.name == "taxset"):
             yield command
         elif command.block in ("data", "characters") and command.name == "matrix":
             yield replace(command, text="")

@@ -52,11 +52,12 @@ RATE_PRIORS = ("fixed", "variable", "dirichlet")
 LINKS = (
     *("tratio", "revmat", "omega", "statefreq", "shape", "pinvar", "correlation", "ratemultiplier", "switchrates"),
     *("topology", "brlens", "speciationrate", "extinctionrate", "fossilizationrate", "popsize", "growthrate"),
-    *("aamodel", "cpprate", "cppmultdev", "cppevents", "mixedvar", "mixedbrchrates"),
+    *("aamodel", "cpprate", "cppmultdev", "cppevents", "mixedvar", "mixedbrchrates", "browncorr"),
     *(f"{clock}{part}" for clock in ("tk02", "igr", "wn", "iln") for part in ("var", "branchrates")),
 )
-OLD_NAMES = {"bmvarpr": "tk02varpr", "ibrvarpr": "igrvarpr", "bmvar": "tk02var", "ibrvar": "igrvar"}
-OLD_NAMES |= {"bmbranchrates": "tk02branchrates", "ibrbranchlens": "igrbranchrates", "igrbranchlens": "igrbranchrates"}
+SYNONYMS = {"bmvarpr": "tk02varpr", "ibrvarpr": "igrvarpr", "bmvar": "tk02var", "ibrvar": "igrvar"}
+SYNONYMS |= {"bmbranchrates": "tk02branchrates", "ibrbranchlens": "igrbranchrates", "igrbranchlens": "igrbranchrates"}
+SYNONYMS |= {"ilnbranchlens": "ilnbranchrates", "statefrmod": "statefreqmodel"}
 
 
 @dataclass

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from fbdmpi.files.matches import MOST_NAMED
 from fbdmpi.files.nexus import Command
 from fbdmpi.files.sites import Mask
 from fbdmpi.files.text import some, suggestion
@@ -118,10 +119,11 @@ def put_fixed_topology(workspace: Workspace, tree_commands: list[Command], draft
     for tip in tree.tips():
         taxon = workspace.taxa.get(key_of(tree.label[tip]))
         if taxon is None:
-            taxon = int(np.argmax(members(tree.label[tip], "taxon", len(workspace.deleted), {}, given.place)))
+            taxon = int(np.argmax(workspace.taxon_lists.read(tree.label[tip], given.place)))
         labels[tip] = workspace.matrix.taxa[taxon]
+    workspace.taxon_lists.refuse_unknown()
     if lacking := sorted(set(_names(~workspace.deleted, workspace)) - set(labels)):
-        raise option.error(f"the tree lacks {some(lacking)}. Add them to it, or delete them.")
+        raise option.error(f"the tree lacks {some(lacking, MOST_NAMED)}. Add them to it, or delete them.")
     draft.put(("tree", "topology"), newick_text(tree.parent, labels), given.place, option.origin)
 
 

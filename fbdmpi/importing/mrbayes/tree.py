@@ -8,8 +8,9 @@ from fbdmpi.importing.mrbayes.settings import Settings, require_linked, shared
 from fbdmpi.importing.mrbayes.words import Option
 
 _PRIORS = {"uniform": "uniform", "birthdeath": "birth_death", "fossilization": "fbd"}
-_RATES = {"speciationpr": "diversification", "extinctionpr": "turnover", "fossilizationpr": "fossil_proportion"}
-_SHIFTED = ("fossil_proportion", "diversification", "turnover")  # in the order of samplestrat's lists
+_RATES = ("speciationpr", "extinctionpr", "fossilizationpr")
+_RELATIVE = ("diversification", "turnover", "fossil_proportion")
+_DIRECT = ("speciation", "extinction", "fossil_rate")
 
 
 def has_clock_tree(everyone: list[Settings]) -> bool:
@@ -17,9 +18,25 @@ def has_clock_tree(everyone: list[Settings]) -> bool:
     return any(o.word(("unconstrained", "clock", "fixed"), re.split(r"[:(]", o.value)[0]) == "clock" for o in options)
 
 
+def sign_of_direct_rates(everyone: list[Settings]) -> str:
+    """From MrBayes 3.2.8 on, an exponential on extinction or fossilization puts all three priors on plain rates."""
+    if _tree_prior(shared("brlenspr", everyone)) != "fossilization":
+        return ""
+    option = _exponential([shared(key, everyone) for key in _RATES])
+    return f"`{option}` in {option.place}" if option else ""
+
+
+def _exponential(rates: list[Option]) -> Option | None:
+    return next((rate for rate in rates[1:] if parameter_prior(rate).startswith("exponential")), None)
+
+
+def _tree_prior(option: Option) -> str:
+    return option.word((*_PRIORS, "coalescence", "speciestree"), option.value.partition(":")[2])
+
+
 def put_tree_prior(everyone: list[Settings], root_calibration: Option | None, draft: Draft) -> None:
     option = shared("brlenspr", everyone)
-    name = option.word((*_PRIORS, "coalescence", "speciestree"), option.value.partition(":")[2])
+    name = _tree_prior(option)
     if name not in _PRIORS:
         raise option.unsupported("the coalescent", "Use clock:fossilization, clock:birthdeath or clock:uniform.")
     require_linked(("topology", "brlens"), everyone, "a tree for each partition", "Remove this.")
@@ -37,17 +54,29 @@ def put_tree_prior(everyone: list[Settings], root_calibration: Option | None, dr
         return
     processes = ("speciationrate", "extinctionrate", "fossilizationrate")
     require_linked(processes, everyone, "a birth-death process for each partition", "Remove this.")
-    for key in list(_RATES)[: 3 if name == "fossilization" else 2]:
-        rate = shared(key, everyone)
-        draft.put(("tree", _RATES[key]), parameter_prior(rate), rate.place, rate.origin)
+    rates = [shared(key, everyone) for key in _RATES[: 3 if name == "fossilization" else 2]]
+    exponential = _exponential(rates)
+    names = _DIRECT if exponential else _RELATIVE
+    for key, rate in zip(names, rates, strict=False):
+        draft.put(("tree", key), parameter_prior(rate), rate.place, rate.origin)
     if name == "birthdeath":
         draft.put(("tree", "conditioned_on_taxa"), "false", option.place, "as in MrBayes")
     fraction = shared("sampleprob", everyone)
     draft.put(("tree", "extant_fraction"), fraction.value, fraction.place, fraction.origin)
-    _put_sampling(shared("samplestrat", everyone), name == "fossilization", draft)
+    _put_sampling(shared("samplestrat", everyone), name == "fossilization", names, draft)
+    if exponential and draft.content["tree"].get("sampled_ancestors") != "true":
+        raise exponential.error(
+            "MrBayes takes this for a prior on a rate only under clock:fossilization with random or diversity "
+            "sampling. Here it is a proportion: use beta() or fixed()."
+        )
+    if exponential:
+        draft.notes.append(
+            f"{exponential.place}: as in MrBayes 3.2.8, {exponential} makes speciationpr, extinctionpr and "
+            "fossilizationpr the priors of the rates of speciation, extinction and fossil sampling themselves."
+        )
 
 
-def _put_sampling(option: Option, has_fossils: bool, draft: Draft) -> None:
+def _put_sampling(option: Option, has_fossils: bool, rates: tuple[str, ...], draft: Draft) -> None:
     word, _, slices = option.value.partition(" ")
     strategy = option.word(("random", "diversity", "cluster", "fossiltip"), word)
     if strategy == "cluster":
@@ -58,13 +87,13 @@ def _put_sampling(option: Option, has_fossils: bool, draft: Draft) -> None:
     if slices and (strategy == "fossiltip" or not has_fossils):
         raise option.error("only clock:fossilization with random or diversity sampling has shifts. Remove them.")
     if slices:
-        _put_shifts(option, slices, draft)
+        _put_shifts(option, slices, (rates[2], *rates[:2]), draft)
 
 
-def _put_shifts(option: Option, text: str, draft: Draft) -> None:
+def _put_shifts(option: Option, text: str, shifted: tuple[str, ...], draft: Draft) -> None:
     """`2: 252 0, 66 0` until 3.2.6: ages that all rates share, each with a sampling probability.
 
-    `2: 252 66, 1: 66, 1: 66` since: the ages of the fossil proportion, of diversification and of turnover.
+    `2: 252 66, 1: 66, 1: 66` since: the ages for fossilization, speciation and extinction, as in `shifted`.
     """
     count, _, rest = text.partition(":")
     values = option.numbers(rest) if text.count(":") == 1 and count.strip().isdigit() else []
@@ -77,11 +106,11 @@ def _put_shifts(option: Option, text: str, draft: Draft) -> None:
     for position, group in enumerate(text.split(",")):
         count, _, ages = group.partition(":")
         values = option.numbers(ages)
-        if position >= len(_SHIFTED) or count.strip() != str(len(values)):
+        if position >= len(shifted) or count.strip() != str(len(values)):
             raise option.error(
                 "write the shifts as in `2: 252 66, 1: 66, 1: 66`, for fossilization, speciation and extinction; "
                 "or as in MrBayes 3.2.6, `2: 252 0, 66 0`, for all three."
             )
-        shifts |= {_SHIFTED[position]: [number(age) for age in values]} if values else {}
+        shifts |= {shifted[position]: [number(age) for age in values]} if values else {}
     if shifts:
         draft.put(("tree", "shifts"), shifts, option.place, "a rate that is not named has no shift")

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,10 +11,10 @@ from fbdmpi.errors import InputError
 from fbdmpi.files.matrix import Kind, Matrix
 from fbdmpi.files.nexus import Command
 from fbdmpi.files.sites import Mask, format_sites, parse_sites, site_text
-from fbdmpi.files.text import NOT_SUPPORTED, QUOTED, suggestion, underscored, unquote
+from fbdmpi.files.text import NOT_SUPPORTED, QUOTED, underscored, unquote
 from fbdmpi.importing.draft import call
-from fbdmpi.importing.mrbayes.lists import key_of, members
-from fbdmpi.importing.mrbayes.settings import LINKS, LSET, OLD_NAMES, PRSET, RATE_PRIORS, RATES, Settings
+from fbdmpi.importing.mrbayes.lists import TaxonLists, key_of, members
+from fbdmpi.importing.mrbayes.settings import LINKS, LSET, PRSET, RATE_PRIORS, RATES, SYNONYMS, Settings
 from fbdmpi.importing.mrbayes.words import Option, full_word, options
 
 MOST_PARTS = 1000
@@ -41,8 +41,9 @@ class Constraint:
 class Workspace:
     """Names are kept by `key_of`. Choices that fbdmpi lacks are refused later, since a command may yet undo them."""
 
-    def __init__(self, matrix: Matrix, source: str) -> None:
+    def __init__(self, matrix: Matrix, source: str, taxon_sets: list[Command]) -> None:
         self.matrix, self.source = matrix, source
+        self.cells = matrix.with_gaps_missing(matrix.has_gap_state).cells
         self.charsets = {key_of(name): sites for name, sites in matrix.site_sets.items()}
         self.taxa = {key_of(name): taxon for taxon, name in enumerate(matrix.taxa)}
         self.excluded = np.zeros(len(matrix.kinds), dtype=bool)
@@ -54,7 +55,7 @@ class Workspace:
         self.places: dict[str, str] = {}  # of the last command of each name
         self.last_coding: Option | None = None
         self.notes: list[str] = []
-        self._taxon_sets: dict[str, int | Mask] = dict(self.taxa)
+        self.taxon_lists = TaxonLists(matrix.taxa, taxon_sets)
         self._defined: dict[tuple[str, str], str] = {}
         self._schemes = {"default": self._by_data_type()}
         self._groups = itertools.count(1)
@@ -97,9 +98,6 @@ class Workspace:
         except ValueError as error:
             raise InputError(f"{place}: {error}") from None
 
-    def _taxa(self, text: str, place: str) -> Mask:
-        return members(text, "taxon or taxset", len(self.deleted), self._taxon_sets, place)
-
     def _by_data_type(self) -> list[Part]:
         kinds = self.matrix.kinds
         in_order = map(Kind, kinds[np.sort(np.unique(kinds, return_index=True)[1])])
@@ -126,7 +124,7 @@ class Workspace:
         name, _, taxa = self._definition(command)
         if name.lower() in self.taxa:
             raise InputError(f"{command.place}: {name} is the name of a taxon. Give the taxset another.")
-        self._taxon_sets[name.lower()] = self._taxa(taxa, command.place)
+        self.taxon_lists.define(name, taxa, command.place)
 
     def _partition(self, command: Command) -> None:
         name, _, body = self._definition(command)
@@ -165,8 +163,8 @@ class Workspace:
         first, colon, second = lists.partition(":")
         if bool(colon) != (kind == "partial"):
             raise InputError(f"{command.place}: a partial constraint, and no other, has two lists: inside : outside.")
-        inside = self._taxa(first, command.place)
-        outside = self._taxa(second, command.place) if colon else ~inside
+        inside = self.taxon_lists.read(first, command.place)
+        outside = self.taxon_lists.read(second, command.place) if colon else ~inside
         self.constraints[name.lower()] = Constraint(name, kind, inside, outside, command.place)
 
     def _calibrate(self, command: Command) -> None:
@@ -185,9 +183,10 @@ class Workspace:
                     del self.tip_ages[self.taxa[key]]
             elif key in self.taxa:
                 raise option.error(f"{option.key} is both a taxon and a constraint. Rename the constraint.")
+            elif key in self.constraints:
+                raise option.error(f"only a hard constraint can be calibrated, and {option.key} is none.")
             else:
-                hint = "" if key in self.constraints else suggestion(key, [*self.matrix.taxa, *self.constraints])
-                raise option.error(f"{option.key} is neither a taxon nor a hard constraint defined above.{hint}")
+                self.taxon_lists.add_unknown(option.key, option.place)
 
     def _ctype(self, command: Command) -> None:
         word, colon, text = command.text.partition(":")
@@ -201,19 +200,19 @@ class Workspace:
         self.places[kind] = command.place
 
     def _outgroup(self, command: Command) -> None:
-        self._taxa(command.text, command.place)
+        self.taxon_lists.read(command.text, command.place)
 
     def _exclude_or_include(self, command: Command) -> None:
         self.excluded[self.sites(command.text, command.place)] = command.name == "exclude"
 
     def _delete_or_restore(self, command: Command) -> None:
-        self.deleted[self._taxa(command.text, command.place)] = command.name == "delete"
+        self.deleted[self.taxon_lists.read(command.text, command.place)] = command.name == "delete"
 
     def _chosen(self, option: Option) -> list[int]:
         return [int(part) for part in np.flatnonzero(members(option.value, "part", len(self.parts), {}, option.place))]
 
     def _lset_or_prset(self, command: Command) -> None:
-        keys = [*LSET] if command.name == "lset" else [*PRSET, *(old for old in OLD_NAMES if old.endswith("pr"))]
+        keys = _with_synonyms(LSET if command.name == "lset" else PRSET)
         chosen = list(range(len(self.parts)))
         for option in options(command, ["applyto", *keys]):
             if option.key == "applyto":
@@ -223,7 +222,7 @@ class Workspace:
                 self.last_coding = option
             for part, own in zip(chosen, _for_each_part(option, len(chosen)), strict=True):
                 if self._applies(own, self.parts[part].kind):
-                    self.settings[part].given[OLD_NAMES.get(own.key, own.key)] = own
+                    self.settings[part].given[SYNONYMS.get(own.key, own.key)] = own
 
     def _applies(self, option: Option, kind: Kind) -> bool:
         if option.key != "rates" or option.word(RATES) not in ("propinv", "invgamma"):
@@ -233,11 +232,15 @@ class Workspace:
         return kind not in (Kind.STANDARD, Kind.BINARY)
 
     def _link_or_unlink(self, command: Command) -> None:
-        for option in options(command, [*LINKS, *(old for old in OLD_NAMES if not old.endswith("pr"))]):
-            parameter, shared = OLD_NAMES.get(option.key, option.key), next(self._groups)
+        for option in options(command, _with_synonyms(LINKS)):
+            parameter, shared = SYNONYMS.get(option.key, option.key), next(self._groups)
             for part in self._chosen(option):
                 self.settings[part].groups[parameter] = shared if command.name == "link" else next(self._groups)
                 self.settings[part].link_options[parameter] = replace(option, key=f"{command.name} {option.key}")
+
+
+def _with_synonyms(keys: Collection[str]) -> list[str]:
+    return [*keys, *(synonym for synonym, key in SYNONYMS.items() if key in keys)]
 
 
 def _for_each_part(option: Option, count: int) -> list[Option]:
