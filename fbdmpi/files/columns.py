@@ -1,6 +1,7 @@
 """The names that people give to the columns of a table of fossils."""
 
 import re
+import unicodedata
 from decimal import Decimal
 
 from fbdmpi.files.units import MA, without_unit
@@ -48,7 +49,8 @@ NAME_COLUMNS = (
 
 def plain_header(cell: str) -> str:
     """In lower case, with underscores."""
-    words = re.sub(r"(?<=[a-z])(?=Age|M[aiy]|K[ay])", "_", re.sub(r"\+/?-", "±", cell.strip("#\ufeff")))
+    words = re.sub(r"\+/?-", "±", unicodedata.normalize("NFKC", cell).strip("#\ufeff"))
+    words = re.sub(r"(?<=[a-z])(?=Age|M[aiy]|K[ay])", "_", words)
     return re.sub(r"[\s._()\[\]/,-]+", "_", words.lower()).strip("_")
 
 

@@ -110,8 +110,8 @@ def _name(cell: str, place: str) -> str:
 
 
 def _identifier(cell: str) -> str:
-    """The database writes 48093 or col:48093."""
-    return cell.rpartition(":")[2]
+    """The database writes 48093 or col:48093, and pandas may make that 48093.0."""
+    return cell.rpartition(":")[2].removesuffix(".0")
 
 
 def age_range(row: dict[str, str], low: str, high: str, place: str) -> tuple[float, float]:

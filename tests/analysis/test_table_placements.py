@@ -82,13 +82,17 @@ def test_a_column_that_would_place_fossils_is_not_dropped(table, columns, cells,
     assert set(groups(table(text, TREE, placement="total", unused_columns=columns.split(",")[-1]))) == {"F", "G"}
 
 
+def test_the_stem_of_a_plant_is_no_placement(table):
+    assert groups(table("taxon,age,clade,plant_organ\nF,5,Genus,stem", TREE, placement="crown")) == {"F": CROWN}
+
+
 def test_a_status_under_another_header_is_read(table):
     assert table("taxon,min,max,type\nA,0,1,Living\nF,0,3,Fossil") == {"A": ("alive",), "F": (0, 3)}
 
 
 def download(*rows):
     header = "occurrence_no,flags,identified_name,accepted_name,accepted_rank,max_ma,min_ma,family,genus"
-    return "\n".join([header, *(f"{number},{row}" for number, row in enumerate(rows, 1))])
+    return "\n".join([header, *(f"{number}.0,{row}" for number, row in enumerate(rows, 1))])
 
 
 @pytest.fixture

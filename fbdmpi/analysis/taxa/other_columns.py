@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import filterfalse
 
 from fbdmpi.analysis.names import near_misses
 from fbdmpi.errors import InputError
@@ -17,6 +18,7 @@ _PART = r"(crown|stem|total)(?:[\s_-]*group)?"
 _PART_ALONE = re.compile(_PART, re.IGNORECASE)
 _PART_AMONG_WORDS = re.compile(r"(?<![a-z])(crown|stem)(?![a-z])", re.IGNORECASE)
 _PART_AND_CLADE = re.compile(rf"{_PART}(?: of)?[ -]+(?!group$)(\S+)|(\S+) +\(?{_PART}\)?", re.IGNORECASE)
+_ANATOMY = re.compile("organ|body_part|element|material")  # of headers: plants have stems, and teeth crowns
 
 
 def if_meaningless(column: str) -> str:
@@ -48,13 +50,12 @@ def _others(table: Table) -> list[str]:
 
 def with_placement_column(table: Table, notes: list[str]) -> Table:
     """A column of crown, stem and total is the placement, whatever it is called."""
-    for column in _others(table):
+    for column in filterfalse(_ANATOMY.search, _others(table)):
         cells = _cells(table, column)
-        is_part = [bool(_PART_ALONE.fullmatch(cell)) for cell in cells]
-        if cells and all(is_part) and not _cells(table, "placement"):
+        if cells and all(map(_PART_ALONE.fullmatch, cells)) and not _cells(table, "placement"):
             notes.append(f"{table.source}: the column {column} is read as the placement.")
             table = _renamed(table, {"placement": "", column: "placement"})
-        elif _seems_placement(column, cells, is_part) and not _repeats_placement(table, column):
+        elif _seems_placement(column, cells) and not _repeats_placement(table, column):
             raise InputError(
                 f"{table.source}: the column {column} seems to say who lies in a crown or on a stem, and would not be "
                 "read. Give the clades in one column `clade`, and crown, stem or total in one column `placement`. "
@@ -63,11 +64,12 @@ def with_placement_column(table: Table, notes: list[str]) -> Table:
     return _with_parts_split(table)
 
 
-def _seems_placement(column: str, cells: list[str], is_part: list[bool]) -> bool:
-    """Free text may speak of a stem here and there, so most of its cells must."""
+def _seems_placement(column: str, cells: list[str]) -> bool:
+    """Free text may speak of a stem here and there, so that counts only if most cells do."""
     with_parts = sum(bool(_PART_AMONG_WORDS.search(cell)) for cell in cells if len(cell.split()) < 5)
     is_in_header = _PART_AMONG_WORDS.search(column) and not any(re.search(r"\d\d|\d\.", cell) for cell in cells)
-    return bool(cells) and bool(is_in_header or any(is_part) or 2 * with_parts > len(cells))
+    is_alone = any(cell.lower() in ("crown", "stem") for cell in cells)
+    return bool(cells) and bool(is_in_header or is_alone or 2 * with_parts > len(cells))
 
 
 def _repeats_placement(table: Table, column: str) -> bool:
