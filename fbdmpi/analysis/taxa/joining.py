@@ -1,6 +1,6 @@
 """The taxa of the data, the table and the topology, joined by name."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -61,10 +61,9 @@ def join_taxa(
     sources = [(matrix.source, matrix.taxa) for matrix in matrices]
     if topology:
         sources.append((topology.source, tuple(topology.label[tip] for tip in topology.tips())))
-    spelt = [name for _, own in sources for name in own] + [listing.name for listing in listings]
-    spellings = Spellings(
-        [own for _, own in sources], [*spelt[len(spelt) - len(listings) :], *file.rename.values()], file.rename
-    )
+    files, in_table = [own for _, own in sources], [listing.name for listing in listings]
+    spelt = [name for own in (*files, in_table) for name in own]
+    spellings = Spellings(files, [*in_table, *file.rename.values()], whole=file.rename)
     final = _final_names(spellings, file.rename)
     _refuse_unknown(file, spelt, listings, spellings, final)
     origins = _origins(sources, final)
@@ -99,9 +98,10 @@ def join_taxa(
         listed[name].taxon(name, name in others.sequenced) if name in listed else Taxon(name, PRESENT, True)
         for name in names
     )
-    _refuse_lone_survivor(
-        taxa, listed, others, {final(name) for name in table.extant} if table is file.taxa else None, notes
-    )
+    if doubt := _lone_survivor(taxa, listed, others.sequenced | set(map(final, table.extant))):
+        if table is file.taxa:
+            raise InputError(f"{doubt} If it is alive, name it in `taxa: {{file: ..., extant: [...]}}`.")
+        notes.append(doubt)  # rows inline may be an import's, which keeps its program's meaning
     _note_the_living(taxa, listed, others, bool(matrices and (listed or others.sequenced)), notes)
     index = left_out | {name: position for position, name in enumerate(names)}
     rows = {index[name]: listing for name, listing in listed.items() if index[name] != DROPPED}
@@ -127,21 +127,16 @@ def _refuse_unknown(
     refuse_unknown([*((("rename", name), name) for name in file.rename), *names_used(file)], is_known, spelt)
 
 
-def _refuse_lone_survivor(
-    taxa: tuple[Taxon, ...], listed: dict[str, Listing], others: Elsewhere, stated: set[str] | None, notes: list[str]
-) -> None:
-    """Tables for other programs count ages back from the youngest fossil. `stated` is None for rows inline."""
+def _lone_survivor(taxa: tuple[Taxon, ...], listed: dict[str, Listing], surely_alive: Set[str]) -> str:
+    """Tables for other programs count ages back from the youngest fossil. Returns the doubt, if there is one."""
     living = [taxon.name for taxon in taxa if taxon.is_extant]
     only = listed.get(living[0]) if len(living) == 1 and len(taxa) > FEW_TAXA else None
-    if only is None or only.row.status or living[0] in others.sequenced or living[0] in (stated or ()):
-        return
-    doubt = (
+    if only is None or only.row.status or living[0] in surely_alive:
+        return ""
+    return (
         f"{only.place}: {only.name} alone is at age 0, and so counts as alive. If the ages count back from the "
         "youngest fossil, add its real age to all of them."
     )
-    if stated is not None:
-        raise InputError(f"{doubt} If it is alive, write `taxa: {{file: ..., extant: [{only.name}]}}`.")
-    notes.append(doubt)
 
 
 def _note_the_living(
