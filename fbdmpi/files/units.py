@@ -56,9 +56,9 @@ def scaled(cell: str, factor: Decimal) -> str | None:
 def typed_range(cell: str) -> tuple[float, float] | None:
     """The youngest and the oldest age of `20-24`, `24 to 20` or `22 ± 2`."""
     if ends := _RANGE.fullmatch(cell):
-        low, high = sorted([float(ends[1]), float(ends[2])])
-        return low, high
+        first, second = float(ends[1]), float(ends[2])
+        return min(first, second), max(first, second)
     if parts := _MARGIN.fullmatch(cell):
         middle, margin = map(Decimal, parts.groups())
-        return float(max(middle - margin, 0)), float(middle + margin)
+        return float(max(middle - margin, Decimal(0))), float(middle + margin)
     return None
