@@ -20,7 +20,9 @@ def draw(review: Review) -> Figure:
         nodes = sorted(nodes, key=lambda node: (not (node.check and node.check.is_alarm), -node.shift))[:MOST_PANELS]
     columns = min(len(nodes), 3)
     lines = math.ceil(len(nodes) / columns)
-    figure = Figure(figsize=(max(3.2 * columns, 5.5), 2.2 * lines + 0.5), layout="constrained")
+    figure = Figure(
+        figsize=(5.5 if columns == 1 else 7.0, (2.2 if lines == 1 else 1.5) * lines + 0.5), layout="constrained"
+    )
     legend: dict[str, Artist] = {}
     for place, node in enumerate(nodes, 1):
         axes = figure.add_subplot(lines, columns, place)
@@ -44,7 +46,7 @@ def _panel(axes: Axes, node: NodeReview, time_label: str) -> None:
             axes.stairs(counts / found.size / np.diff(edges), edges, fill=True, alpha=0.5, color=color, label=label)
     if node.check and node.check.is_alarm:
         axes.axvspan(*node.check.ages[1:], color=OMITTED, alpha=0.15, linewidth=0, label="without it (95%)")
-    axes.set_title(node.name, fontsize=10, parse_math=False)
+    axes.set_title(node.name, fontsize=8, parse_math=False)
     axes.set_xlabel(f"Age{time_label}", parse_math=False)
     axes.set(xlim=(high, low), yticks=[])
     axes.set_ylim(bottom=0)

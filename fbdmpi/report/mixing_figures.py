@@ -50,6 +50,8 @@ def traces_figure(result: Result) -> Figure:
         axes.set_xlim(0, summary.samples)
         axes.locator_params(nbins=3)
         axes.tick_params(labelsize=6)
+    for axes in panels[-3:]:
+        axes.set_xlabel("Sample", size=7, labelpad=1)
     canvas.legend(figure, [*_runs(len(values)), Patch(color=BURN_IN, label="Burn-in")], MOST_RUNS + 1)
     return figure
 

@@ -62,7 +62,7 @@ def _run_page(
     taxa: Taxa | None,
 ) -> tuple[str, Files]:
     taxa, asked = result.checked(taxa, ancestors)  # a misspelt name is refused before the slow work
-    trees = tree_plates(result, time_scale(result), method, taxa).values()
+    trees = tree_plates(result, time_scale(result), method, taxa)
     calibrations = reviewed(result) if prior else None
     rows = calibration_rows(calibrations) if calibrations else []
     figures, files = _figures(plates(result, method, taxa, calibrations, prior), result.verdict, formats)
@@ -72,12 +72,13 @@ def _run_page(
         figures=figures,
         clades=result.clades(asked),
         nodes=[
-            result.nodes(*tree) for tree in dict.fromkeys((each.method, each.names) for each in trees if each.is_named)
+            result.nodes(*tree)
+            for tree in dict.fromkeys((each.method, each.names) for each in trees.values() if each.is_named)
         ],
         calibrations=calibrations,
         conflicts=conflicting(calibrations),
         calibration_rows=[[cell.replace(" (", "\n(") for cell in row] for row in rows],
-        methods=methods(result, method, calibrations),
+        methods=methods(result, trees["tree"].method, calibrations, len(trees["tree"].taxa)),
         model=describe(result.analysis),
     )
     return text, files

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from fbdmpi.report import canvas
-from fbdmpi.report.canvas import AMBER, BLUE, PALETTE
+from fbdmpi.report.canvas import AMBER, BLUE, GREY, PALETTE
 from fbdmpi.report.time_scale import TimeScale
 from fbdmpi.summaries.curves import Curve
 
@@ -20,7 +20,9 @@ WIDE = 50  # a range of more than this factor is drawn on a log scale
 
 
 def rates_figure(curves: Sequence[tuple[str, Curve]], scale: TimeScale, young: float, old: float) -> Figure:
-    figure, panels = canvas.panels(len(curves), 2, 1.25 if len(curves) > 1 else 2.0, scale.height + 0.05, left=0.7)
+    figure, panels = canvas.panels(
+        len(curves), 2, 1.25 if len(curves) > 1 else 2.0, scale.height + 0.05, left=0.7, legend=True
+    )
     for axes, (title, curve) in zip(panels, curves, strict=True):
         _band(axes, curve, BLUE)
         axes.set_title(title)
@@ -29,7 +31,10 @@ def rates_figure(curves: Sequence[tuple[str, Curve]], scale: TimeScale, young: f
             _log_scale(axes)
         else:
             axes.set_ylim(min(0, 1.1 * curve.low.min()), 1.1 * max(curve.high.max(), 0) or None)
+        if curve.low.min() < 0:
+            axes.axhline(0, color=GREY, linewidth=0.6, zorder=1)
         scale.draw(axes, young, old)
+    canvas.legend(figure, [Line2D([], [], color=BLUE, label="Median"), _band_key(BLUE)])
     return figure
 
 
@@ -41,15 +46,18 @@ def lineages_figure(curves: Mapping[str, Curve], scale: TimeScale, young: float,
     _log_scale(axes)
     axes.set(ylabel="Lineages", ylim=(0.9, 1.25 * max(curve.high.max() for curve in curves.values())))
     scale.draw(axes, young, old)
-    canvas.legend(
-        figure, [Line2D([], [], color=colour, label=name) for name, colour in zip(curves, PALETTE, strict=False)]
-    )
+    lines = [Line2D([], [], color=colour, label=name) for name, colour in zip(curves, PALETTE, strict=False)]
+    canvas.legend(figure, [*lines, _band_key(GREY if len(lines) > 1 else BLUE)])
     return figure
 
 
 def _band(axes: Axes, curve: Curve, colour: str) -> None:
     axes.fill_between(curve.age, curve.low, curve.high, color=colour, alpha=0.22, linewidth=0)
     axes.plot(curve.age, curve.median, color=colour)
+
+
+def _band_key(colour: str) -> Patch:
+    return Patch(color=colour, alpha=0.22, linewidth=0, label="95% HPD")
 
 
 def _log_scale(axes: Axes) -> None:

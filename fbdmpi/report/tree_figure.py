@@ -160,11 +160,15 @@ def _left_out(axes: Axes, drawing: Drawing, y: Array) -> list[Line2D]:
         axes.plot(root.hpd, [y[-1]] * 2, color=PALE_BLUE, linewidth=3.6, solid_capstyle="butt", zorder=2)
         shown += _dots(axes, np.array([root.median]), y[-1:], ">", 4.5, color=INK, zorder=5, label="Root of all taxa")
     if drawing.fossils:
-        nodes = np.array(drawing.fossils.branches, int)
-        tops = np.append(tree.age[tree.parent[:-1]], root.median if root else np.inf)
-        ages = np.clip(drawing.fossils.joins, tree.age[nodes], np.maximum(tops, tree.age)[nodes])
-        look: dict[str, Any] = {"color": ORANGE, "markeredgewidth": 0.5, "zorder": 3.2}
-        shown += _dots(axes, ages, y[nodes], "|", 4.6, label="A fossil joins the branch", **look)
+        branches, own, joins = np.reshape(drawing.fossils.attachments, (-1, 3)).T
+        nodes = branches.astype(int)
+        is_later = own < tree.age[nodes]
+        tops = np.maximum(np.append(tree.age[tree.parent[:-1]], root.median if root else 0), tree.age)
+        ages, rows = np.clip(np.where(is_later, joins, own), tree.age[nodes], tops[nodes]), y[nodes]
+        look: dict[str, Any] = {"color": ORANGE, "zorder": 3.2}
+        shown += _dots(axes, ages[~is_later], rows[~is_later], "|", 4.6, label="Unscored fossil", **look)
+        look |= {"markerfacecolor": "white", "label": "Side branch to a later one"}
+        shown += _dots(axes, ages[is_later], rows[is_later], "v", 2.8, **look)
     return shown
 
 

@@ -68,8 +68,8 @@ class TreePlate:
             parts.append("They are too many to name: `--taxa` draws any part, and `fbdmpi summarize` writes the whole.")
         if self._unscored:
             parts.append(
-                "A tick is the median age at which a fossil without characters, or its side branch, joins the tree, "
-                "if it joins that branch in most trees."
+                "A fossil without characters is marked on the branch that it lies on or leaves in most trees, if there "
+                "is one: by a tick at its age or, if it is younger than that branch, by a triangle where it leaves."
             )
         if self._counted:
             parts.append(
@@ -83,11 +83,11 @@ class TreePlate:
         ranges = {prior: _range(prior) for prior in set(priors)}
         fossils, sample, root = None, result.posterior.few_trees, None
         if self._counted:
-            on_branches = attachments(tree, sample, self._unscored) if self._unscored else ([], [])
-            fossils = Unscored(sample.age[:, self._counted], *on_branches)
+            on_branches = attachments(tree, sample, self._unscored) if self._unscored else []
+            fossils = Unscored(sample.age[:, self._counted], on_branches)
         if self._left_out and not self.is_extant:
             root = result.summary.estimates["root_age"]
-            has_stem_fossils = fossils and len(tree.parent) - 1 in fossils.branches
+            has_stem_fossils = fossils and any(tree.parent[each.node] < 0 for each in fossils.attachments)
             if not has_stem_fossils and root.median - tree.age[-1] < APART * np.ptp(tree.age):
                 root = None
         drawing = Drawing(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fbdmpi.files.text import counted
 from fbdmpi.report.canvas import ORANGE
+from fbdmpi.summaries.placements import Attachment
 
 BINS = 60  # at most
 
@@ -17,8 +18,7 @@ BINS = 60  # at most
 @dataclass(frozen=True, eq=False)
 class Unscored:
     ages: NDArray[np.float64]  # [tree, fossil]
-    branches: list[int]  # of those that mostly join one branch: the node that it leads to
-    joins: list[float]  # and the age at which they do
+    attachments: list[Attachment]  # of those that mostly join one branch
 
 
 def draw_counts(axes: Axes, ages: NDArray[np.float64], young: float, old: float, duration: str) -> Artist:

@@ -1,6 +1,7 @@
 """Where in the tree each fossil most often lies."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,24 +35,30 @@ def likeliest_placements(analysis: Analysis, trees: Trees) -> list[tuple[str, fl
         for fossil in outside
         if fossil not in found or (sisters.share(fossil) > 0.5 and not sisters.is_just(fossil, living))
     ]
-    found |= {
-        fossil: (f"sister or ancestor of {name}", share) for fossil, (name, share) in sisters.likeliest(placed).items()
-    }
+    for fossil, (name, share) in sisters.likeliest(placed).items():
+        descends = sisters.share_descending(fossil)
+        found[fossil] = (
+            (f"descendant of {name}", descends) if 2 * descends > share else (f"sister or ancestor of {name}", share)
+        )
     within = _listing_clades(analysis)
     return [(found[fossil][0] + within.get(fossil, ""), found[fossil][1]) for fossil in fossils]
 
 
-def attachments(tree: SummaryTree, sample: Trees, fossils: Sequence[int]) -> tuple[list[int], list[float]]:
-    """Of the fossils that join one branch of `tree` in most trees: its node, and the median age of joining."""
+class Attachment(NamedTuple):
+    node: int  # that the branch leads to
+    age: float  # the fossil's median
+    joins: float  # the median age at which its lineage joins the branch
+
+
+def attachments(tree: SummaryTree, sample: Trees, fossils: Sequence[int]) -> list[Attachment]:
+    """Of those fossils that join one and the same branch of `tree` in most of the sampled trees."""
     places, ages = (np.hstack(parts) for parts in zip(*_joins(sample, tree.taxa, fossils), strict=True))
-    node_of = {place: node for node, place in enumerate(tree.hashes.tolist())}
-    nodes, medians = [], []
-    for row, joined in zip(places, ages, strict=True):
+    node_of, found = {place: node for node, place in enumerate(tree.hashes.tolist())}, []
+    for own, row, joined in zip(sample.tip_intervals(fossils)[0].tolist(), places, ages, strict=True):
         place, share = _mode(row)
         if share > 0.5 and place in node_of:
-            nodes.append(node_of[place])
-            medians.append(float(np.median(joined[row == place])))
-    return nodes, medians
+            found.append(Attachment(node_of[place], own, float(np.median(joined[row == place]))))
+    return found
 
 
 def _joins(
@@ -83,6 +90,7 @@ class _Branches:
         self._analysis, self._trees, self._anchors = analysis, trees, anchors
         self._keys = sized_keys(len(anchors))
         self._key_of = dict(zip(anchors, self._keys.tolist(), strict=True))
+        self._taxon_of = {key: taxon for taxon, key in self._key_of.items()}
         self._modes: dict[int, tuple[int, float, int]] = {}  # a hash, its share, and a tree that has it
         places = np.hstack([part for part, _ in _joins(trees, anchors, fossils)]) if fossils else ()
         for fossil, row in zip(fossils, places, strict=True):
@@ -91,6 +99,14 @@ class _Branches:
 
     def share(self, fossil: int) -> float:
         return self._modes[fossil][1]
+
+    def share_descending(self, fossil: int) -> float:
+        """If its branch leads to one taxon, the share of the trees in which that is its direct ancestor."""
+        if (other := self._taxon_of.get(self._modes[fossil][0])) is None:
+            return 0.0
+        parent, age = self._trees.parent, self._trees.age
+        is_ancestor = age[np.arange(len(age)), parent[:, other]] == age[:, other]
+        return float(np.mean(is_ancestor & (parent[:, fossil] == parent[:, other])))
 
     def is_just(self, fossil: int, taxa: Sequence[int]) -> bool:
         """Whether its branch leads to these anchors and no others."""

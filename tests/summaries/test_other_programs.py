@@ -6,6 +6,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
+import commonnexus
 import dendropy
 import numpy as np
 import pytest
@@ -59,6 +60,27 @@ def test_dendropy_recovers_the_ages(tmp_path):
         ours = result.tree(method)
         clades = [frozenset(NAMES[tip] for tip in clade) for clade in members(ours.parent, len(NAMES))]
         assert found == pytest.approx(dict(zip(clades, ours.age, strict=True)), abs=1e-10)
+
+
+def test_names_are_quoted_only_where_they_must_be(tmp_path):
+    bare = ["Homo_sapiens", "cf._Ursus", "USNM-123", "12S_clone", "Ærø|x", "_R_a"]
+    names = [*bare, "O'Hara", "A/H1N1", "a=b", "(x)", "2024"]
+    result = written(tmp_path, names)
+    for path in (tmp_path / "mcc.tre", tmp_path / "run1.trees"):
+        text = path.read_text("utf-8")
+        assert all(f"\t{name}\n" in text for name in bare)
+        nexus = commonnexus.Nexus(text)
+        assert (
+            list(nexus.TAXA.TAXLABELS.labels.values())
+            == list(nexus.TREES.translate_mapping.values())[: len(names)]
+            == names
+        )
+        assert dendropy.Tree.get(data=text, schema="nexus", preserve_underscores=True).taxon_namespace.labels() == names
+    newick = result.tree().newick()
+    assert all(f"{name}:" in newick for name in (*bare, "A/H1N1"))
+    assert set(
+        dendropy.Tree.get(data=newick, schema="newick", preserve_underscores=True).taxon_namespace.labels()
+    ) == set(names)
 
 
 @pytest.mark.slow

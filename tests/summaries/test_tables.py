@@ -1,6 +1,9 @@
+import math
+
 import pytest
 
-from fbdmpi.summaries.table import number
+from fbdmpi.summaries.table import Table, number
+from fbdmpi.summaries.verdict import Verdict
 
 
 @pytest.mark.parametrize(
@@ -17,3 +20,15 @@ from fbdmpi.summaries.table import number
 )
 def test_a_number_shows_the_width_of_its_interval(value, width, text):
     assert number(value, width) == text
+
+
+@pytest.mark.parametrize(
+    ("row", "shown"),
+    [
+        ((199.96, 1.00996, 0.949), ["199", "1.009", "0.94"]),
+        ((200.0, 1.01, 0.95), ["200", "1.010", "0.95"]),
+        ((None, math.inf, 0.29), ["-", "inf", "0.29"]),
+    ],
+)
+def test_no_figure_is_rounded_across_its_limit(row, shown):
+    assert Table("", ("ess", "r_hat", "support"), (row,), Verdict(True, "")).shown()[2] == [shown]
