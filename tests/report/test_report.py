@@ -217,7 +217,7 @@ def test_clocks_of_like_names_that_share_an_unused_one(tmp_path):
     result = fbdmpi.run(fbdmpi.build(content, tmp_path), tmp_path / "run", quiet=True, review=False, seed=1, samples=8)
     paragraph = methods(result, "consensus").paragraph
     assert "of p1 followed a strict clock, whose rate had the prior lognormal" in paragraph
-    assert paragraph.count("whose rate was shared with p1.") == 2
+    assert "(p2; p3) had its own clock: a strict clock, whose rate was shared with p1." in paragraph
     assert "The positions of 1 extant taxon and 1 fossil were sampled" in paragraph
     titles = [axes.get_title(place) for axes in result.figure("rates").axes for place in ("left", "center")]
     assert [title.partition(" (")[0] for title in titles if "substitutions" in title] == [
