@@ -37,7 +37,7 @@ def _write(path: Path, end: int, names: list[str]) -> int:
         stream.write(bytes(2 * tarfile.BLOCKSIZE))  # tar's mark of the end
         stream.truncate()
         stream.flush()
-        os.fsync(stream.fileno())
+        files.sync(stream.fileno())
     return end
 
 

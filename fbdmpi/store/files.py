@@ -5,6 +5,7 @@ import hashlib
 import io
 import os
 import re
+import secrets
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,12 +17,12 @@ from numpy.typing import NDArray
 from fbdmpi.errors import InputError
 
 FORMAT_VERSION = 2
-LOCK = "fbdmpi.lock"
-UNFINISHED = "fbdmpi.tmp"
+UNFINISHED = "fbdmpi.tmp"  # and a random ending, so that two jobs never write one file
 ARCHIVE = "segments.tar"
 COMPRESSION = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
 KINDS = "analysis|checkpoint|samples|trees|prior|conflict"  # the last two in the folder of diagnostics
 NAME = re.compile(rf"(?P<kind>{KINDS})-(?:(?P<number>\d+)-)?(?P<checksum>[0-9a-f]{{16}})\.h5")
+CANNOT_SYNC = (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP, 524)  # the last is Linux's own ENOTSUPP
 
 
 class DamagedFile(InputError):
@@ -52,17 +53,26 @@ def write(folder: Path, stem: str, datasets: dict[str, NDArray[Any]], compressed
             file.create_dataset(name, data=array, **filters)
     content = image.getbuffer()
     name = f"{stem}-{_checksum(content)}.h5"
-    unfinished = folder / UNFINISHED
+    unfinished = folder / f"{UNFINISHED}.{secrets.token_hex(4)}"
     try:
         with writing(folder / name):
             with unfinished.open("wb") as stream:
                 stream.write(content)
                 stream.flush()
-                os.fsync(stream.fileno())
+                sync(stream.fileno())
             unfinished.replace(folder / name)
     finally:
         unfinished.unlink(missing_ok=True)
     return name
+
+
+def sync(descriptor: int) -> None:
+    """Some file systems cannot sync, folders above all. After a power cut, checksums then tell what was lost."""
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in CANNOT_SYNC:
+            raise
 
 
 @contextmanager
@@ -72,7 +82,7 @@ def writing(path: Path) -> Iterator[None]:
         yield
         descriptor = os.open(path.parent, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync(descriptor)
         finally:
             os.close(descriptor)
     except OSError as error:

@@ -1,24 +1,20 @@
 """Writing a run. Renaming a checkpoint into place is the only commit: a kill at any moment leaves a sound store."""
 
-import errno
-import fcntl
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from fbdmpi.errors import InputError
 from fbdmpi.store import archive, files
 from fbdmpi.store.documents import encode
+from fbdmpi.store.locking import LOCK, is_locked, is_taken_over, locked
 from fbdmpi.store.packing import OUTLINE, TREES, Packed, join_packed
 from fbdmpi.store.reader import Store, is_run
 from fbdmpi.store.records import Checkpoint, Header, Segment, State
 
+__all__ = ["Writer", "create", "is_locked", "locked", "require_unused"]
+
 SEGMENT_BYTES = 16 << 20  # merging stops here, which bounds memory and the cost of a checkpoint
 MOST_SEGMENTS = 24  # older ones go to the archive
 LARGE_TREE = 500  # nodes
-LOCK_TRIES, LOCK_PAUSE = 10, 0.03  # `is_locked` holds the lock for an instant
 
 
 def require_unused(folder: Path) -> None:
@@ -27,47 +23,11 @@ def require_unused(folder: Path) -> None:
         return
     if not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder. Give another --out.")
-    remains = {files.LOCK, files.UNFINISHED, *files.listing(folder, "analysis")}
-    if others := sorted(path.name for path in folder.iterdir() if path.name not in remains):
+    remains = (LOCK, files.UNFINISHED, *files.listing(folder, "analysis"))
+    if others := sorted(path.name for path in folder.iterdir() if not path.name.startswith(remains)):
         raise InputError(
             f"{folder} is not empty (it holds {others[0]}) and has no checkpoint to resume from. Give another --out."
         )
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Makes the folder if need be. The system drops the lock when the process ends, however it ends."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = (folder / files.LOCK).open("ab")
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Give another --out.") from None
-    with lock:
-        for _ in range(LOCK_TRIES):
-            if _take(lock, fcntl.LOCK_EX):
-                yield
-                return
-            time.sleep(LOCK_PAUSE)
-    raise InputError(f"Another job is running in {folder}. Let it end, or give another --out.")
-
-
-def is_locked(folder: Path) -> bool:
-    try:
-        with (folder / files.LOCK).open("rb") as lock:
-            return not _take(lock, fcntl.LOCK_SH)
-    except OSError:  # no job has run here, or this is no folder
-        return False
-
-
-def _take(lock: BinaryIO, kind: int) -> bool:
-    try:
-        fcntl.flock(lock, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    except OSError as error:
-        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):  # some clusters mount without locks
-            raise
-    return True
 
 
 def create(folder: Path, header: Header, state: State) -> None:
@@ -107,16 +67,22 @@ class Writer(Store):
 
     def commit(self, state: State) -> None:
         """Saves the appended samples, with the state of the sampler at the last of them."""
-        if files.listing(self.folder, "checkpoint")[:1] != [self._newest]:  # where locks do not reach across nodes
-            raise InputError(f"Another job is writing to {self.folder}, or has removed its files. This one gives way.")
+        earlier = list(self.folder.iterdir())  # whatever comes later may be another job's
+        self._require_sole_writer()
         previous_file, previous = self.checkpoint_file, self.checkpoint
         segments, archive_bytes = self._archive_oldest(self._write_pending())
         checkpoint = Checkpoint(previous.header_file, segments, state, archive_bytes)
         stem = _checkpoint_stem(int(files.name_part(self._newest, "number")) + 1)
-        self.checkpoint_file = self._newest = files.write(self.folder, stem, encode(checkpoint))
+        datasets = encode(checkpoint)
+        self._require_sole_writer()  # again, since writing can stall for minutes
+        self.checkpoint_file = self._newest = files.write(self.folder, stem, datasets)
         self.checkpoint, self._pending, self._pending_bytes = checkpoint, [], 0
         live = {name for segment in previous.segments + segments for name in segment.files}
-        self._remove_all_but(live | {checkpoint.header_file, previous_file, self.checkpoint_file})
+        _remove(earlier, but=live | {checkpoint.header_file, previous_file, self.checkpoint_file})
+
+    def _require_sole_writer(self) -> None:
+        if is_taken_over(self.folder) or files.listing(self.folder, "checkpoint")[:1] != [self._newest]:
+            raise InputError(f"Another job is writing to {self.folder}, or has removed its files. This one gives way.")
 
     def _write_pending(self) -> tuple[Segment, ...]:
         """New samples absorb earlier segments of about their size, so the small ones stay few."""
@@ -146,12 +112,14 @@ class Writer(Store):
         end, count = self.checkpoint.archive_bytes, min(len(segments) - MOST_SEGMENTS, 2)
         if count <= 0:
             return segments, end
+        self._require_sole_writer()  # the archive alone is written in place
         return segments[count:], archive.add(self.folder, end, [name for old in segments[:count] for name in old.files])
 
-    def _remove_all_but(self, live: set[str]) -> None:
-        for path in list(self.folder.iterdir()):
-            if files.NAME.fullmatch(path.name) and path.name not in live:
-                path.unlink()
+
+def _remove(paths: list[Path], but: set[str]) -> None:
+    for path in paths:
+        if (files.NAME.fullmatch(path.name) or path.name.startswith(files.UNFINISHED)) and path.name not in but:
+            path.unlink(missing_ok=True)
 
 
 def _checkpoint_stem(number: int) -> str:

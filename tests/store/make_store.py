@@ -13,7 +13,7 @@ from pathlib import Path
 from rich.console import Console
 
 from fbdmpi.runs.run import run
-from fbdmpi.store import files, writer
+from fbdmpi.store import files, locking, writer
 from fbdmpi.store.reader import Store
 from fbdmpi.summaries.export import export
 
@@ -55,7 +55,7 @@ def make_store(out):
         export(Store(out), Path())
         for suffix in ("log", "trees"):
             shutil.copy(f"run2.{suffix}", out / f"expected.{suffix}")
-    (out / files.LOCK).unlink()
+    (out / locking.LOCK).unlink()
 
 
 if __name__ == "__main__":

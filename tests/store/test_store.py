@@ -154,11 +154,12 @@ def test_a_users_files_in_the_folder_are_kept(tmp_path):
     assert contents(tmp_path)["samples-1.h5"] == b"mine"
 
 
-def test_only_one_job_holds_the_lock(tmp_path):
-    with locked(tmp_path), pytest.raises(InputError, match="Another job"), locked(tmp_path):
-        pass
+def test_a_launch_killed_before_its_first_checkpoint_leaves_the_folder_unused(tmp_path):
+    (tmp_path / f"{files.UNFINISHED}.0123").touch()
     with locked(tmp_path):
         require_unused(tmp_path)
+        filled(tmp_path, 10)
+    assert not list(tmp_path.glob("*.tmp*"))
 
 
 def test_samples_without_a_checkpoint_are_not_written_over(tmp_path):
