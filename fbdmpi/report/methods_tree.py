@@ -115,15 +115,13 @@ def topology(analysis: Analysis) -> Iterator[str]:
 
 
 def _demand(constraint: Constraint, analysis: Analysis) -> str:
-    """Taxa that are placed by their rows are free to enter a clade, and the sentences on them say so."""
-    placed = (taxon for placement in analysis.placements for taxon in placement.taxa.tolist())
-    settled = {*constraint.inside.tolist(), *constraint.outside.tolist(), *placed}
+    concerned = {*constraint.inside.tolist(), *constraint.outside.tolist()}
+    placed = {taxon for placement in analysis.placements for taxon in placement.taxa.tolist()} - concerned
     demand = f"{'not ' * constraint.is_negative}to be monophyletic"
-    if len(settled) == len(analysis.taxa):
-        return demand
-    if settled.issuperset(extant_taxa(analysis)):
-        return f"{demand} among the extant taxa"
-    return f"{demand} with respect to a chosen set of other taxa"
+    if not (concerned | placed).issuperset(extant_taxa(analysis)):
+        return f"{demand} with respect to a chosen set of other taxa"
+    is_strict = len(concerned | placed) == len(analysis.taxa)
+    return demand + " among the extant taxa" * (not is_strict) + ", apart from taxa assigned to clades" * bool(placed)
 
 
 def calibrations(analysis: Analysis) -> Iterator[str]:

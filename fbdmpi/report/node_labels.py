@@ -81,7 +81,7 @@ class NodeLabels:
         """Under the branch (side 1) or over it, and right of its parent."""
         right, line = self._x[node] - 0.035, self._font / 72
         left = right - text_width(text, self._font)
-        for middle in (self._y[node] + (line / 2 + 0.03) * side for side in sides):
+        for middle in (self._y[node] + (line / 2 + 0.036) * side for side in sides):
             box = left, right, middle - 0.45 * line, middle + 0.45 * line
             if left > self._start[node] + 0.02 and not _covers(box, self._lines) and not _covers(box, self._texts):
                 return box

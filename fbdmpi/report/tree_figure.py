@@ -166,7 +166,7 @@ def _left_out(axes: Axes, drawing: Drawing, y: Array) -> list[Line2D]:
         tops = np.maximum(np.append(tree.age[tree.parent[:-1]], root.median if root else 0), tree.age)
         ages, rows = np.clip(np.where(is_later, joins, own), tree.age[nodes], tops[nodes]), y[nodes]
         look: dict[str, Any] = {"color": ORANGE, "zorder": 3.2}
-        shown += _dots(axes, ages[~is_later], rows[~is_later], "|", 4.6, label="Unscored fossil", **look)
+        shown += _dots(axes, ages[~is_later], rows[~is_later], "|", 4.2, label="Unscored fossil", **look)
         look |= {"markerfacecolor": "white", "label": "Side branch to a later one"}
         shown += _dots(axes, ages[is_later], rows[is_later], "v", 2.8, **look)
     return shown

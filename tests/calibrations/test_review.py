@@ -115,7 +115,7 @@ def test_a_conflict_under_the_fbd_with_placed_fossils(tmp_path):
     analysis = write(tmp_path, normals(AGES | {"de": 60}), np.random.default_rng(1), **rates)
     Path(tmp_path, "fossils.tsv").write_text("taxon\tage\tclade\nx\t12\tab\ny\t30\tdef\nz\t41\tabc\n")
     with analysis.open("a") as stream:
-        stream.write("taxa: fossils.tsv\nunlisted_taxa: extant\n")
+        stream.write("taxa: {file: fossils.tsv, placement: total}\nunlisted_taxa: extant\n")
     run(analysis, tmp_path / "run", console=Console(file=io.StringIO()), samples=300, runs=1, chains=2, seed=1)
     assert culprits(review(tmp_path / "run")) == [("de", False)]
 

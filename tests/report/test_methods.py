@@ -164,7 +164,7 @@ def test_the_words_give_the_values():
     analysis = changed(BY_BIRTH_DEATH, ("birth_death", "conditioned_on_taxa"), False)
     text = words(changed(analysis, ("partitions", 1, "rate"), 2.5))
     assert "not conditioned on the number of taxa" in text and "were fixed at 2.5 for q" in text
-    assert "We constrained AB to be monophyletic among the extant taxa." in text
+    assert "We constrained AB to be monophyletic among the extant taxa, apart from taxa assigned" in text
 
 
 def test_no_clock_and_no_calibration_is_left_out_of_many():
