@@ -19,15 +19,13 @@ from fbdmpi.engine.likelihood.patterns import Observed, Patterns, RuledOut
 from fbdmpi.engine.likelihood.process import LongChain, Process, Reversible, SiteRates
 from fbdmpi.engine.parameters import Parameter
 from fbdmpi.engine.tree import Topology
-from fbdmpi.files.matrix import BASES, STATE_NAMES, Cells, without_unused_codes
+from fbdmpi.files.matrix import BASES, STATE_NAMES
+from fbdmpi.model.guides import guide_cells
 from fbdmpi.model.parameters import Parameters
 from fbdmpi.model.patterns import Compressed
 
 FEW_ORDERED_STATES = 7
 TYPICAL_EXCHANGEABILITIES = (1, 3, 1, 1, 3, 1)
-# Parsimony's steps, as a guide to log-likelihoods: among many sites it is more often sure and wrong.
-MORPHOLOGY_STEP_WEIGHT, SEQUENCE_STEP_WEIGHT = 1.0, 0.4
-PROTEIN_GUIDE_CODES = (1 << 4, 1 << 10)
 
 
 @dataclass(frozen=True)
@@ -138,7 +136,7 @@ def likelihood(
         patterns.append(
             RuledOut(processes[kind], tips, data.taxa, correction.scored, correction.counts, correction.layers)
         )
-    sites = np.count_nonzero(plan.cells[data.taxa], axis=1)
+    sites = np.count_nonzero(plan.cells_of(data.taxa), axis=1)
     return Partition(clock, data.taxa, sites, rates, processes.values(), patterns)
 
 
@@ -152,20 +150,4 @@ def mk_spectrum(states: int, ordered: bool) -> tuple[NDArray[np.float64], NDArra
 
 
 def guides(plans: tuple[plain.Partition, ...], tree: Topology, kernels: Kernels) -> list[Parsimony]:
-    blocks: dict[tuple[float, int], list[Cells]] = {}  # by weight, and for proteins by a ceiling on the states
-    for plan in plans:
-        cells = _varying(plan.cells)
-        if plan.model in PROTEIN_MODELS:
-            # A guide's cost grows with its highest state, and most sites show few of the twenty.
-            cells = without_unused_codes(cells)
-            ceilings = np.digitize(cells.max(axis=0), PROTEIN_GUIDE_CODES)
-            for ceiling in np.unique(ceilings).tolist():
-                blocks.setdefault((SEQUENCE_STEP_WEIGHT, ceiling), []).append(cells[:, ceilings == ceiling])
-        elif cells.size:
-            weight = MORPHOLOGY_STEP_WEIGHT if plan.model == "Mk" else SEQUENCE_STEP_WEIGHT
-            blocks.setdefault((weight, 0), []).append(cells)
-    return [Parsimony(kernels, tree, np.hstack(blocks[key]), key[0]) for key in sorted(blocks, reverse=True)]
-
-
-def _varying(cells: Cells) -> Cells:
-    return cells[:, np.bitwise_and.reduce(cells, axis=0, where=cells != 0) == 0]
+    return [Parsimony(kernels, tree, cells, weight) for weight, cells in guide_cells(plans)]

@@ -52,7 +52,7 @@ def _compress(partition: Partition, everyone: NDArray[np.int64]) -> Compressed:
     taxa = everyone if as_mrbayes else _at_least_two(scored_taxa([partition]), everyone)
     groups, corrections = [], {}
     for states, ordered in sorted(set(zip(partition.states.tolist(), partition.ordered.tolist(), strict=True))):
-        cells = partition.cells[taxa].compress((partition.states == states) & (partition.ordered == ordered), axis=1)
+        cells = partition.cells_of(taxa).compress((partition.states == states) & (partition.ordered == ordered), axis=1)
         groups.append(Group(states, ordered, *_distinct(np.where(cells == 0, np.uint32(2**states - 1), cells))))
         if partition.coding != "all" and not as_mrbayes:
             corrections[states, ordered] = _correction(partition, states, ordered, cells != 0)

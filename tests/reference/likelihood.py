@@ -1,5 +1,6 @@
 """Felsenstein's pruning on the whole time tree, in double precision. A coding's correction is a sum over patterns."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import combinations, product
 
@@ -17,9 +18,11 @@ def log_likelihood(analysis, tree, rates, values):
     """`rates` is [clock, node], in substitutions a site a unit of time."""
     durations = np.array([trees.duration(tree, node) for node in range(len(tree.parent))])
     clocks = [clock.name for clock in analysis.clocks]
-    has_characters = np.any([partition.cells.any(axis=1) for partition in analysis.partitions], axis=0)
+    everyone = range(len(analysis.taxa))
+    partitions = [replace(each, cells=each.cells_of(everyone), row_taxa=None) for each in analysis.partitions]
+    has_characters = np.any([partition.cells.any(axis=1) for partition in partitions], axis=0)
     total = 0.0
-    for partition in analysis.partitions:
+    for partition in partitions:
         multiplier = partition.rate or values.get(f"{partition.name}.rate", 1.0)
         lengths = durations * rates[clocks.index(partition.clock)] * multiplier
         total += _of_partition(partition, tree, lengths, values, has_characters)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fbdmpi.analysis.characters.frequencies import frequency_prior
 from fbdmpi.analysis.characters.links import with_links
@@ -21,7 +22,7 @@ from fbdmpi.analysis.plain.partitions import PROTEIN_MODELS
 from fbdmpi.analysis.priors.domains import POSITIVE, PROPORTION
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.taxa.joining import DROPPED, Roster
-from fbdmpi.files.matrix import AMINO_ACIDS, BASES, MOST_CELLS, Kind
+from fbdmpi.files.matrix import AMINO_ACIDS, BASES, Cells, Kind
 from fbdmpi.files.sites import format_sites
 from fbdmpi.files.text import NOT_SUPPORTED, suggestion
 
@@ -35,35 +36,29 @@ _CODINGS = {"Mk": "variable", "Binary": "noabsencesites"}
 def resolve_partitions(
     selections: list[Selection], roster: Roster, clocks: Mapping[str, object], notes: list[str]
 ) -> tuple[Partition, ...]:
-    height = 1 + max((roster.index[name] for selection in selections for name in selection.matrix.taxa), default=0)
-    cells = height * sum(int(selection.sites.sum()) for selection in selections)
-    if cells > MOST_CELLS:
-        raise Refusal(("data",), f"taxa times sites is {cells:,}, above the limit of {MOST_CELLS:,}. Use fewer.")
     for selection in selections:
         if (name := selection.section.clock) and name not in clocks:
             hint = suggestion(name, clocks) or " Define it there."
             raise Refusal((*selection.keys, "clock"), f"there is no clock {name} under `clocks`.{hint}")
-    return with_links([_partition(selection, roster, height, notes) for selection in selections], selections)
+    return with_links([_partition(selection, roster, notes) for selection in selections], selections)
 
 
-def _partition(selection: Selection, roster: Roster, height: int, notes: list[str]) -> Partition:
+def _partition(selection: Selection, roster: Roster, notes: list[str]) -> Partition:
     section, model = selection.section, _model(selection)
     coding = section.coding or _CODINGS.get(model.name, "all")
     _check_keys(selection, model, coding)
-    rows = np.array([roster.index[name] for name in selection.matrix.taxa])
-    scored = selection.matrix.cells.compress(selection.sites, axis=1)[rows != DROPPED]
-    if np.count_nonzero(scored.any(axis=1)) < 2:
+    taxa, scored = _scored(selection, roster)
+    if len(taxa) < 2:
         raise Refusal(selection.keys, f"{selection.name} has data for fewer than two taxa. Leave its sites out.")
     if model.name in _CODINGS:
         characters = (mk_characters if model.name == "Mk" else binary_characters)(selection, scored, coding, notes)
     else:
         characters = Characters.unordered(scored, len(AMINO_ACIDS if model.name in PROTEIN_MODELS else BASES))
-    cells = np.zeros((height, len(characters.states)), dtype=np.uint32)
-    cells[rows[rows != DROPPED]] = characters.cells
     own, states = OWN_KEYS[model.name], int(characters.states[0])
     return Partition(
         name=selection.name,
-        cells=cells,
+        cells=characters.cells,
+        row_taxa=taxa,
         states=characters.states,
         ordered=characters.ordered,
         model=model.name,
@@ -74,12 +69,21 @@ def _partition(selection: Selection, roster: Roster, height: int, notes: list[st
         invariant=(section.invariant or _INVARIANT) if model.has_invariant else None,
         kappa=(section.kappa or _KAPPA) if "kappa" in own else None,
         exchangeabilities=(section.exchangeabilities or _EXCHANGEABILITIES) if "exchangeabilities" in own else None,
-        frequencies=frequency_prior(selection, model.name, cells, states) if "frequencies" in own else None,
+        frequencies=frequency_prior(selection, model.name, characters.cells, states) if "frequencies" in own else None,
         is_lognormal=model.is_lognormal,
         shape_is_sd=section.log_sd is not None,
         rate=section.rate,
         rate_concentration=section.rate_concentration,
     )
+
+
+def _scored(selection: Selection, roster: Roster) -> tuple[NDArray[np.int64], Cells]:
+    """The taxa that have data at its sites and are not dropped, in the order of the analysis, and those data."""
+    taxa = np.array([roster.index[name] for name in selection.matrix.taxa], np.int64)
+    cells = selection.matrix.cells.compress(selection.sites, axis=1)
+    rows = np.flatnonzero((taxa != DROPPED) & cells.any(axis=1))
+    rows = rows[np.argsort(taxa[rows])]
+    return taxa[rows], cells[rows]
 
 
 def _model(selection: Selection) -> SiteModel:
