@@ -1,14 +1,17 @@
 """An `Analysis` from the content of an analysis file, whether a user or an importer wrote it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from fbdmpi.analysis.blanks import refuse_blanks
+from fbdmpi.analysis.dating.fossil_sample import check_sample, young_fossils
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.resolve import resolve
 from fbdmpi.analysis.schema.file import AnalysisFile
 from fbdmpi.errors import InputError
 from fbdmpi.files.document import Document, parse_document
+from fbdmpi.files.text import counted, some
 
 
 def build_analysis(text: str, source: str, folder: Path, **overrides: object) -> Analysis:
@@ -20,6 +23,19 @@ def build_analysis(text: str, source: str, folder: Path, **overrides: object) ->
 
 def resolve_document(document: Document, folder: Path, overrides: dict[str, object]) -> Analysis:
     try:
-        return resolve(AnalysisFile.read(document.content), document, folder, overrides)
+        return resolve_content(document, folder, overrides)
     except Refusal as refusal:
         raise InputError(f"{document.place(refusal.keys)}: {refusal}") from None
+
+
+def resolve_content(document: Document, folder: Path, overrides: dict[str, object]) -> Analysis:
+    """A `Refusal` keeps its keys."""
+    file, notes = AnalysisFile.read(document.content), []
+    analysis = resolve(file, document, folder, overrides)
+    if young := young_fossils(analysis, file.tree):
+        analysis = resolve(
+            file.model_copy(update={"drop_taxa": [*file.drop_taxa, *young]}), document, folder, overrides
+        )
+        notes.append(f"tree.drop_fossils_under leaves out {counted(len(young), 'fossil')}: {some(young)}.")
+    notes += check_sample(analysis, file.tree)
+    return replace(analysis, notes=(*analysis.notes, *notes))

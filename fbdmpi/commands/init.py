@@ -1,10 +1,13 @@
 """`fbdmpi init`."""
 
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from fbdmpi.errors import InputError
 
 
 class Unlisted(StrEnum):
@@ -23,16 +26,81 @@ def command(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The file to write.  [default: the first file's stem.yaml]")
     ] = None,
+    extant_fraction: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE",
+            help="The share of the group's living species that are sampled. With none, 1 if it died out, else 0.",
+            min=0,
+            max=1,
+        ),
+    ] = None,
+    living_species: Annotated[
+        int | None,
+        Option(metavar="N", help="The number of the group's living species, in place of their share.", min=1),
+    ] = None,
+    sampling: Annotated[
+        str | None,
+        Option(metavar="random|diversified", help="diversified if the living taxa were chosen to span the group."),
+    ] = None,
+    root_age: Annotated[
+        str | None,
+        Option(metavar="AGE", help="Bounds such as 64-90, a prior, or a number. Needed with fewer than 20 fossils."),
+    ] = None,
+    placement: Annotated[
+        str | None,
+        Option(metavar="stem|crown|total", help="Where fossils lie in their clade, if their row does not say."),
+    ] = None,
+    ranges: Annotated[
+        str | None,
+        Option(
+            metavar="uncertainty|first|last", help="FAD and LAD bound one age, or a fossil is dated at one of them."
+        ),
+    ] = None,
+    occurrences: Annotated[
+        str | None, Option(metavar="each|oldest", help="Each row of a repeated name is a fossil, or just the oldest.")
+    ] = None,
+    alive: Annotated[
+        str | None,
+        Option(metavar="NAMES", help="Which of the taxa whose rows leave it open are alive: A,B, all, none or likely."),
+    ] = None,
     unlisted_taxa: Annotated[
         Unlisted | None,
         Option(
             metavar="extant|drop",
+            help="Taxa that the table lacks. Those with sequences are extant by default.",
             case_sensitive=False,
-            help="Taxa that the table lacks.  [default: extant if sequenced, else dropped]",
+        ),
+    ] = None,
+    ages_in_names: Annotated[
+        str | None, Option(metavar="yes|no", help="Whether the number at the end of every name is that taxon's age.")
+    ] = None,
+    fossil_sampling: Annotated[
+        str | None,
+        Option(metavar="random|oldest", help="The fossils are all or a random sample, or each clade's oldest."),
+    ] = None,
+    cladeage: Annotated[
+        str | None,
+        Option(metavar="RATES", help="For the oldest fossils: 'diversification=..., turnover=..., sampling_rate=...'."),
+    ] = None,
+    drop_fossils_under: Annotated[
+        str | None,
+        Option(
+            metavar="AGE", help="For diversified sampling: the age of the youngest split, or 0 to keep every fossil."
         ),
     ] = None,
 ) -> None:
-    """Write a commented analysis file from your data, MrBayes block or MCMCtree control file."""
-    from fbdmpi.importing.init import init
+    """Write a commented analysis file from your data, MrBayes block or MCMCtree control file.
 
-    print(init(files, out or Path(f"{files[0].stem}.yaml"), unlisted_taxa.value if unlisted_taxa else None))
+    The options are facts that only you know. Those that your files need and you do not give are asked for on a
+    terminal, and otherwise left as blanks to fill in.
+    """
+    facts = {name: value for name, value in locals().items() if name not in ("files", "out") and value is not None}
+    if extant_fraction is not None and living_species:
+        raise InputError("--extant-fraction and --living-species say the same thing. Give one of them.")
+    from fbdmpi.importing.init import init
+    from fbdmpi.importing.interview import Interview
+
+    options = {"--" + name.replace("_", "-"): str(value) for name, value in facts.items()}
+    on_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    print(init(files, out or Path(f"{files[0].stem}.yaml"), Interview(options, on_terminal)))

@@ -41,12 +41,7 @@ class Draft(Document):
         if comment:
             self.comments[keys] = comment
 
-    def choose(self, keys: tuple[str, ...], value: object, reason: str) -> None:
-        """Puts a value that the user's files do not settle, and tells the user."""
-        self.put(keys, value, comment=f"CHECK: {reason}")
-        self.notes.append(f"{'.'.join(keys)}: {reason}")
-
-    def ask(self, keys: tuple[str, ...], question: Question) -> object:
+    def ask(self, keys: tuple[str, ...], question: Question) -> Any:
         """Puts a fact that only the user knows, and returns it. Without an answer, that is the question's stand-in."""
         answer = self.interview.answer(question)
         if answer is None:

@@ -1,16 +1,20 @@
 """Writes an analysis file from a user's files."""
 
 import re
+from functools import reduce
+from operator import getitem
 from pathlib import Path
+from typing import Any, cast
 
 from fbdmpi.analysis.blanks import BLANK, blank_lines
-from fbdmpi.analysis.build import build_analysis, resolve_document
+from fbdmpi.analysis.build import resolve_document
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.errors import InputError
 from fbdmpi.files.document import parse_document
 from fbdmpi.files.text import read_text, some
 from fbdmpi.importing.bare.starter import start_analysis
 from fbdmpi.importing.draft import Draft
+from fbdmpi.importing.interview import Interview
 from fbdmpi.importing.mcmctree.translate import translate_control
 from fbdmpi.importing.mrbayes.block import Block
 from fbdmpi.importing.sorting import Files, sort_files
@@ -19,32 +23,46 @@ from fbdmpi.importing.writing import yaml_text
 _CLOCK_TREE = re.compile(r"(?i)\bbrl\w*\s*=\s*c")
 
 
-def init(paths: list[Path], out: Path, unlisted_taxa: str | None = None) -> str:
+def init(paths: list[Path], out: Path, interview: Interview | None = None) -> str:
     """Returns what to tell the user."""
     if out.exists() or out.is_symlink():
         raise InputError(f"{out} exists already, and is left as it is. Choose another name with --out.")
     if not out.parent.is_dir():
         raise InputError(f"{out}: there is no folder {out.parent}. Make it first.")
     files = sort_files(paths)
-    draft = Draft(str(paths[0]), folder=out.parent)
+    draft = Draft(str(paths[0]), folder=out.parent, interview=interview or Interview())
     if _translate(files, draft):
-        if unlisted_taxa:
-            raise InputError(f"{draft.source} says which taxa are alive. Leave out --unlisted-taxa.")
+        if options := draft.interview.options:
+            raise InputError(f"{draft.source} is a whole analysis, with its own facts. Leave out {some(options)}.")
         resolve_document(draft, out.parent, {})  # so that errors name the lines of the user's own file
     else:
-        start_analysis(files, unlisted_taxa, draft)
+        start_analysis(files, draft)
+    text = yaml_text(draft, f"Written by `fbdmpi init` from {some((path.name for path in paths), 10)}.")
     with out.open("x", encoding="utf-8") as file:
-        file.write(yaml_text(draft, f"Written by `fbdmpi init` from {some((path.name for path in paths), 10)}."))
-    if draft.unanswered:
-        text = read_text(out)
-        found = blank_lines(parse_document(text, str(out)), text)
-        return "\n".join([*(f"Note: {note}" for note in draft.notes), f"Wrote {out}. Fill in each {BLANK}:", *found])
+        file.write(text)
+    return "\n".join(_outcome(draft, text, out))
+
+
+def _outcome(draft: Draft, text: str, out: Path) -> list[str]:
+    """Checks the file as written, with stand-ins in its blanks."""
+    document = parse_document(text, str(out))
+    blanks = blank_lines(document, text)
+    to_fill = [f"Fill in each {BLANK} with what only you know:", *blanks] if blanks else []
+    for keys, question in draft.unanswered.items():
+        reduce(getitem, keys[:-1], cast(Any, document.content))[keys[-1]] = question.stand_in
+    document.matrices = draft.matrices
     try:
-        analysis = build_analysis(read_text(out), str(out), out.parent)
+        analysis = resolve_document(document, out.parent, {})
     except InputError as error:  # the cure, such as `rename`, may be a key of the new file
-        raise InputError(f"{out} was written, but cannot run until this is mended. {error}") from None
-    notes = [f"Note: {note}" for note in (*draft.notes, *analysis.notes) if "its MrBayes block is not" not in note]
-    return "\n".join([*notes, f"Wrote {out}: {_counts(analysis)}.", f"Read it, then run: fbdmpi run {out}"])
+        fault = f"{out} was written, but cannot run until this is mended. {error}"
+        raise InputError("\n".join([fault, *to_fill])) from None
+    notes = [*draft.notes, *(() if blanks else analysis.notes)]
+    if unused := draft.interview.options:
+        notes.append(f"These options are not used, since the files leave them nothing to settle: {some(unused)}.")
+    lines = [f"Note: {note}" for note in notes if "its MrBayes block is not" not in note]
+    if blanks:
+        return [*lines, f"Wrote {out}.", *to_fill, f"Then run: fbdmpi run {out}"]
+    return [*lines, f"Wrote {out}: {_counts(analysis)}.", f"Read it, then run: fbdmpi run {out}"]
 
 
 def _translate(files: Files, draft: Draft) -> bool:

@@ -16,33 +16,38 @@ class Question:
     stand_in: object  # any valid value, with which the rest of the analysis can be checked; never written
     read: Callable[[str], object] = str  # from an answer to the key's value; ValueError says what is wrong with it
     option: str = ""  # that of `fbdmpi init` which answers it, such as --sampling
+    prompt: str = ""  # in place of `wanted` on the terminal, if `read` takes other words than the file does
 
 
 @dataclass
 class Interview:
     options: dict[str, str] = field(default_factory=dict)  # the values of those that were given
     on_terminal: bool = False
-    used: set[str] = field(default_factory=set)  # the options that a question has called for
+
+    def take(self, option: str) -> str | None:
+        """What is left in `options` at the end had no bearing on the files."""
+        return self.options.pop(option, None)
 
     def answer(self, question: Question) -> object:
         """None if the user gives none."""
-        if question.option not in self.options:
+        given = self.take(question.option)
+        if given is None:
             return self._ask(question)
-        self.used.add(question.option)
         try:
-            return question.read(self.options[question.option].strip())
+            return question.read(given.strip())
         except ValueError as error:
-            raise InputError(f"{question.option} {self.options[question.option]}: {error}") from None
+            raise InputError(f"{question.option} {given}: {error}") from None
 
     def _ask(self, question: Question) -> object:
         if self.on_terminal:
-            print("\n" + textwrap.fill(f"{question.text} {question.wanted} Enter alone leaves it for later.", WIDTH))
+            print("", *textwrap.wrap(question.text, WIDTH, break_on_hyphens=False), sep="\n")
+            print(f"{question.prompt or question.wanted} Enter alone leaves a blank.")
         while self.on_terminal:
             try:
                 typed = input("> ").strip()
                 return question.read(typed) if typed else None
             except ValueError as error:
-                print(error)
+                print(f"That will not do: {error}")
             except EOFError:
                 self.on_terminal = False
         return None
@@ -52,7 +57,7 @@ def one_of(*words: str) -> Callable[[str], str]:
     """Reads an answer that is one of these words, or the start of just one."""
 
     def read(answer: str) -> str:
-        found = [word for word in words if word.startswith(answer.lower())]
+        found = [word for word in words if answer and word.startswith(answer.lower())]
         if len(found) != 1:
             raise ValueError(f"write {', '.join(words[:-1])} or {words[-1]}.")
         return found[0]

@@ -31,15 +31,10 @@ _YAML_WORDS = {"null", "true", "false", "yes", "no", "on", "off"}
 def yaml_text(draft: Draft, title: str) -> str:
     lines = list(_comment(title, ""))
     for note in draft.notes:
-        lines += _comment(f"- {note}", "", hang="  ") if not _is_beside_its_key(note, draft) else []
+        lines += _comment(f"- {note}", "", hang="  ")
     for key in sorted(draft.content, key=_ORDER.index):
         lines += ["", *_comment(_SECTIONS.get(key, ""), ""), *_entry((key,), draft.content[key], draft)]
     return "\n".join(lines) + "\n"
-
-
-def _is_beside_its_key(note: str, draft: Draft) -> bool:
-    keys, _, reason = note.partition(": ")
-    return draft.comments.get(tuple(keys.split("."))) == f"CHECK: {reason}"
 
 
 def _comment(text: str, indent: str, hang: str = "") -> list[str]:

@@ -33,17 +33,15 @@ def analysis_content(recipe: Recipe, given: Content, data: DataSet) -> Content:
         "clock": recipe.partitions and recipe.clock and _with_priors(recipe.clock, given["clock"]),
         "clocks": {name: _with_priors(clock, given["clocks"][name]) for name, clock in recipe.clocks.items()},
     }
-    return _merged({key: value for key, value in content.items() if value}, recipe.analysis)
+    return merged({key: value for key, value in content.items() if value}, recipe.analysis)
 
 
-def _merged(content: Content, changes: Content) -> Content:
+def merged(content: Content, changes: Content) -> Content:
     """Mappings are merged key by key, and an empty value removes its key."""
     result = dict(content)
     for key, change in changes.items():
         before = result.get(key)
-        result[key] = (
-            _merged(before if isinstance(before, dict) else {}, change) if isinstance(change, dict) else change
-        )
+        result[key] = merged(before if isinstance(before, dict) else {}, change) if isinstance(change, dict) else change
     return {key: value for key, value in result.items() if value is not None}
 
 
@@ -83,6 +81,9 @@ def _tree(recipe: Recipe, given: Content, data: DataSet) -> Content:
     if not recipe.age:
         content["origin_age"] = _broad("origin_age", data.truth["origin_age"])
     content["extant_fraction"] = data.truth["extant_fraction"]
+    content["sampling"] = recipe.tree.sampling
+    if recipe.fossils.placement:  # even for `keep: oldest`, which is there to show what that does to the dates
+        content["fossil_sampling"] = "random"
     if recipe.fossils.after_cutoff:  # the diversified model has no room for these fossils
         content |= {"sampling": "random", "cutoff": None}
     else:

@@ -115,6 +115,8 @@ class Recipe(Section):
             raise Refusal(
                 ("tree", key), "the tree is simulated. Remove this; `backbone: true` fixes it in the analysis."
             )
+        for key in self.tree.given("living_species", "fossil_sampling", "drop_fossils_under"):
+            raise Refusal(("tree", key), "this describes data, and draws none. Move it under `analysis: {tree: ...}`.")
         check_column_names("partitions", self.partitions)
         check_column_names("clades", self.clades)
         self._check_sampling()

@@ -21,6 +21,7 @@ STUDIES = {
     "matschiner": "matschiner.STUDY",
     "heath": "heath.STUDY",
     "gunkel": "gunkel.STUDY",
+    "facts": "facts.STUDY",
 }
 VERDICTS = {True: "passes", False: "FAILS", None: ""}
 

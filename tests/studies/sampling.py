@@ -68,10 +68,10 @@ def warmed_chain(analysis, replicate, start=None, cycle=schedule.cycle):
     return chain
 
 
-def sample_until(ess, quantities, analysis, replicate, **options):
+def sample_until(ess, quantities, analysis, replicate, least_samples=0, **options):
     """The traces that `quantities` makes of one chain's `Draws`, and whether each has reached this ESS."""
     chain, samples = warmed_chain(analysis, replicate, **options), []
-    names, wanted = [taxon.name for taxon in analysis.taxa], replicate.samples or 4 * ess
+    names, wanted = [taxon.name for taxon in analysis.taxa], replicate.samples or max(4 * ess, least_samples)
     while True:
         while len(samples) < wanted:
             if replicate.stop.reason:

@@ -1,7 +1,7 @@
 """Calibrations and fossil ages that cannot all be true, as when one is in Ma and another in units of 100 Myr.
 
-Soft bounds allow any age, so a sampler would settle far out in their tails, and converge there. Calibrations may overlap
-as they like: they contradict each other only if the least age of one node is above the greatest of its ancestor.
+Soft bounds allow any age, so a sampler would settle far out in their tails, and converge there. Calibrations may
+overlap as they like: they contradict each other only if the least age of a node is above the greatest of its ancestor.
 
 Sets of taxa are the bits of integers here, since every calibration is compared with every constraint.
 """

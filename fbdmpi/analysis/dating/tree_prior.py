@@ -14,10 +14,10 @@ MOST_SHIFTS = 1000
 MOST_SPECIES = 10**9
 _TRIPLES = (("diversification", "turnover", "fossil_proportion"), ("speciation", "extinction", "fossil_rate"))
 _BIRTH_DEATH_KEYS = (
-    *("root_age", "origin_age", "calibrations", "extant_fraction", "sampling", "cutoff"),
+    *("root_age", "origin_age", "calibrations", "extant_fraction", "living_species", "sampling", "cutoff"),
     *(name for triple in _TRIPLES for name in triple[:2]),
 )
-_FOSSIL_KEYS = ("fossil_proportion", "fossil_rate", "sampled_ancestors")
+_FOSSIL_KEYS = ("fossil_proportion", "fossil_rate", "sampled_ancestors", "fossil_sampling", "drop_fossils_under")
 # What each prior takes beside `topology` and `start`.
 _KEYS = {
     "uniform": ("root_age",),
@@ -58,7 +58,7 @@ def resolve_birth_death(tree: TreeSection, taxa: tuple[Taxon, ...]) -> BirthDeat
     first, second = (_skyline(tree, name) for name in _rate_names(tree, 2))
     model = BirthDeath(
         rates=(first, second),
-        extant_fraction=_extant_fraction(tree),
+        extant_fraction=_extant_fraction(tree, taxa),
         diversified=tree.sampling == "diversified",
         cutoff=tree.cutoff,
         conditional=tree.calibrations == "conditional",
@@ -76,19 +76,27 @@ def resolve_birth_death(tree: TreeSection, taxa: tuple[Taxon, ...]) -> BirthDeat
     return model
 
 
-def _extant_fraction(tree: TreeSection) -> float:
-    if tree.extant_fraction is None:
-        raise Refusal(("tree", "extant_fraction"), f"this key is required. {tree.help('extant_fraction')}")
+def _extant_fraction(tree: TreeSection, taxa: tuple[Taxon, ...]) -> float:
     if tree.cutoff and tree.sampling != "diversified":
         raise Refusal(("tree", "cutoff"), "a cutoff belongs to `sampling: diversified`. Add that, or remove this.")
-    return tree.extant_fraction
+    if tree.living_species is None:
+        if tree.extant_fraction is None:
+            required = "this key is required, or else living_species."
+            raise Refusal(("tree", "extant_fraction"), f"{required} {tree.help('extant_fraction')}")
+        return tree.extant_fraction
+    keys, sampled = ("tree", "living_species"), sum(taxon.is_extant for taxon in taxa)
+    if tree.extant_fraction is not None:
+        raise Refusal(keys, "this takes the place of extant_fraction. Keep one of the two.")
+    if sampled > tree.living_species:
+        raise Refusal(keys, f"{sampled:,} of the taxa are extant. Count all the living species, sampled or not.")
+    return sampled / tree.living_species
 
 
 def _fbd(tree: TreeSection, taxa: tuple[Taxon, ...]) -> FossilizedBirthDeath:
     first, second, third = (_skyline(tree, name) for name in _rate_names(tree, 3))
     fbd = FossilizedBirthDeath(
         rates=(first, second, third),
-        extant_fraction=_extant_fraction(tree),
+        extant_fraction=_extant_fraction(tree, taxa),
         diversified=tree.sampling == "diversified",
         cutoff=tree.cutoff,
         sampled_ancestors=tree.sampled_ancestors,

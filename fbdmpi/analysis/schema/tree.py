@@ -49,7 +49,20 @@ class TreeSection(Section):
         "The share of living species that are sampled. With no extant taxon, 1 says that the group died out, "
         "and 0 that survivors were not looked for."
     )
-    sampling: Annotated[Literal["random", "diversified"], ANY_CASE] = option("Of the extant taxa.", "random")
+    living_species: int | None = option(
+        "The number of the group's living species, sampled or not, in place of extant_fraction.", ge=1
+    )
+    sampling: Annotated[Literal["random", "diversified"], ANY_CASE] = option(
+        "How the extant taxa were chosen: random, or diversified if on purpose to span the group.", "random"
+    )
+    fossil_sampling: Annotated[Literal["random", "oldest"], ANY_CASE] | None = option(
+        "random for all known fossils or a random sample, oldest for each clade's oldest, which need "
+        "`prior: cladeage`. Required under fbd if nearly every fossil is alone in its clade."
+    )
+    drop_fossils_under: Annotated[fields.Number, Field(ge=0)] | None = option(
+        "fbd: leaves out the fossils whose median age is below this; 0 keeps all. Required under diversified sampling "
+        "if some are far younger than the splits can be."
+    )
     cutoff: fields.Age | None = option("Fixes the cutoff of diversified sampling.")
     sampled_ancestors: bool = option("If false, sampling ends a lineage.", True)
     shifts: Shifts = option("The ages at which rates change, oldest first; or such a list for each rate.", [])

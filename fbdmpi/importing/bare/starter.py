@@ -7,6 +7,7 @@ from fbdmpi.files.data import read_matrix
 from fbdmpi.files.matrix import Matrix
 from fbdmpi.files.text import read_text, some
 from fbdmpi.files.trees import read_tree
+from fbdmpi.importing.bare.fossil_sample import settle_fossil_sample
 from fbdmpi.importing.bare.partitions import put_partitions
 from fbdmpi.importing.bare.priors import put_clocks, put_tree_prior
 from fbdmpi.importing.bare.taxa import Census, put_ages_in_names, put_table
@@ -17,23 +18,24 @@ from fbdmpi.importing.mrbayes.block import Block
 from fbdmpi.importing.sorting import Files
 
 
-def start_analysis(files: Files, unlisted_taxa: str | None, draft: Draft) -> None:
+def start_analysis(files: Files, draft: Draft) -> None:
     if not (files.matrices or {"table", "tree"} & files.single.keys()):
         raise InputError(f"{draft.source} names no taxa. Give `init` the matrix too, or a table of ages or a tree.")
     matrices = _put_characters(files, draft)
     taxa = list(dict.fromkeys(name for matrix in matrices for name in matrix.taxa))
     tips, calibrations = _put_tree(files.single["tree"], taxa, draft) if "tree" in files.single else ([], {})
     if "table" in files.single:
-        census = put_table(files.single["table"], matrices, tips, unlisted_taxa, draft)
+        census = put_table(files.single["table"], matrices, tips, draft)
     else:
         everyone = list(dict.fromkeys((*taxa, *tips)))
         census = put_ages_in_names(everyone, draft) or Census(len(everyone), [])
-    span = put_tree_prior(census, calibrations, draft)
+    scale = put_tree_prior(census, calibrations, draft)
+    if matrices:
+        put_clocks(scale, draft)
+    draft.put_stopping_rule()
+    settle_fossil_sample(draft)
     if "topology" in draft.content["tree"]:  # it can be long, so it goes last
         draft.content["tree"]["topology"] = draft.content["tree"].pop("topology")
-    if matrices:
-        put_clocks(span, draft)
-    draft.put_stopping_rule()
 
 
 def _put_characters(files: Files, draft: Draft) -> list[Matrix]:
