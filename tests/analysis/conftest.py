@@ -18,6 +18,7 @@ BASE = {
         "turnover": 0.5,
         "fossil_proportion": 0.3,
         "extant_fraction": 0.6,
+        "sampling": "random",
     },
     "clock": {"model": "strict", "rate": 0.01},
 }
