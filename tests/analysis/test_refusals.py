@@ -123,7 +123,7 @@ BAD_CHARACTERS = [
     (DNA | {"clocks.fast": {"model": "strict", "rate": 1}}, "no partition uses this clock"),
 ]
 BAD_KEYS = [
-    ({"tree.turnovr": 0.5}, "line 18, tree.turnovr: unknown key. Did you mean turnover?"),
+    ({"tree.turnovr": 0.5}, "line 19, tree.turnovr: unknown key. Did you mean turnover?"),
     ({"taxa.F.minage": 2}, "line 11, taxa.F.minage: unknown key. Did you mean min_age?"),
     ({"zzz": 1}, "The keys here are data, taxa"),
     ({"tree": None}, "tree: this key is required"),

@@ -8,6 +8,7 @@ from fbdmpi.analysis.load import load_analysis
 from fbdmpi.analysis.priors.text import format_prior
 from fbdmpi.errors import InputError
 from fbdmpi.importing.init import init
+from fbdmpi.importing.interview import Interview
 from fbdmpi.importing.mcmctree.densities import read_density
 from fbdmpi.runs.check import check
 
@@ -26,9 +27,11 @@ CONTROL = {
 def start(save, tmp_path):
     """The analysis that `init` writes from these files, and what it printed."""
 
-    def start(files, given=None, **options):
+    def start(files, given=None, **facts):
         paths = {name: save(name, text) for name, text in files.items()}
-        said = init([paths[name] for name in given or paths], tmp_path / "new.yaml", **options)
+        facts = ({} if given else {"extant_fraction": "1", "root_age": "50-500"}) | facts
+        options = {"--" + name.replace("_", "-"): value for name, value in facts.items() if value}
+        said = init([paths[name] for name in given or paths], tmp_path / "new.yaml", Interview(options))
         assert "ready to run" in check(tmp_path / "new.yaml")
         return load_analysis(tmp_path / "new.yaml"), said
 
@@ -113,10 +116,9 @@ def status(analysis):
     return {taxon.name: taxon.is_extant for taxon in analysis.taxa}
 
 
-def test_a_missing_row_brings_no_fossil_to_life(start):
-    analysis, said = start({"dna.fasta": DNA, "anatomy.nex": ANATOMY, "ages.csv": "taxon,min,max\nOld,10,12\n"})
-    assert status(analysis) == {"Ape": True, "Bat": True, "Cat": True, "Old": False}
-    assert "left out: Odd" in said and "the table lacks Ape, Bat, Cat" in said
+def test_morphology_has_a_clock_of_its_own(start):
+    analysis, _ = start({"dna.fasta": DNA, "anatomy.nex": ANATOMY, "ages.csv": "taxon,age\nOld,10\nOdd,12\n"})
+    assert status(analysis) == {"Ape": True, "Bat": True, "Cat": True, "Old": False, "Odd": False}
     assert [(p.name, p.clock) for p in analysis.partitions] == [("dna", ""), ("anatomy", "morphology")]
 
 
@@ -125,41 +127,42 @@ def test_unlisted_taxa_can_be_settled(start):
     assert sum(status(analysis).values()) == 4
 
 
-def test_doubtful_status_is_written_out(start, tmp_path):
+@pytest.mark.parametrize(
+    ("alive", "extant"),
+    [("likely", "Ape Bat"), ("none", "Bat"), ("old, Ape", "Ape Bat Old"), ("all", "Ape Bat Cat Old")],
+)
+def test_doubtful_status(start, alive, extant):
     table = "taxon\tmin\tmax\nApe\t0\t0.1\nBat\t0\t0\nCat\t1\t2\nOld\t0\t3\nOdd\t4\t5\n"
-    analysis, _ = start({"dna.fasta": DNA, "anatomy.nex": ANATOMY, "ages.tsv": table})
-    assert [name for name, is_extant in status(analysis).items() if is_extant] == ["Ape", "Bat"]
-    assert re.search(
-        r"extant: \[Ape\]  # CHECK.*CHECK.*fossil: \[Cat, Old\]", (tmp_path / "new.yaml").read_text(), re.S
-    )
+    analysis, _ = start({"dna.fasta": DNA, "anatomy.nex": ANATOMY, "ages.tsv": table}, alive=alive)
+    assert [name for name, is_extant in status(analysis).items() if is_extant] == extant.split()
 
 
 @pytest.mark.parametrize("unit", [1, 1000])
 def test_priors_follow_the_unit_of_time(start, unit):
     ages = zip(["Ape", "Bat", "Cat", "Old", "Odd"], [100, 105, 110, 115, 119], strict=True)
     table = "taxon,FAD,LAD\n" + "".join(f"{name},{(age + 1) * unit},{age * unit}\n" for name, age in ages)
-    analysis, said = start({"anatomy.nex": ANATOMY, "ages.csv": table})
+    table += "".join(f"More_{n},{111 * unit},{110 * unit}\n" for n in range(15))
+    analysis, _ = start({"anatomy.nex": ANATOMY, "ages.csv": table}, ranges="uncertainty", root_age=None)
     medians = [
         2.71828 ** p.arguments[0] for p in (analysis.root_age, analysis.fbd.rates[0].priors[0], analysis.clocks[0].rate)
     ]
     assert medians == pytest.approx([10 * unit, 0.5 / unit, 0.01 / unit], rel=0.01)
     assert (analysis.root_age.offset, analysis.fbd.rates[0].name) == (119 * unit, "speciation")
-    assert "taxa.ranges" in said
 
 
 def test_a_calibrated_tree_without_a_control_file(start):
-    analysis, _ = start({"loci.txt": LOCI, "dated.trees": TREE})
-    assert (len(analysis.partitions), len(analysis.constraints), analysis.root_age.offset) == (2, 2, 0.3)
+    analysis, _ = start({"loci.txt": LOCI, "dated.trees": TREE}, root_age="0.5-1")
+    assert (len(analysis.partitions), len(analysis.constraints), analysis.root_age.arguments) == (2, 2, (0.5, 1))
 
 
 def test_data_alone_give_relative_ages(start):
-    analysis, said = start({"dna.fasta": DNA, "tree.tre": "((Ape,Bat),Cat);"})
-    assert analysis.root_age.arguments == (1,) and len(analysis.constraints) == 1 and "relative to the root" in said
+    analysis, _ = start({"dna.fasta": DNA, "tree.tre": "((Ape,Bat),Cat);"}, root_age="1")
+    assert analysis.root_age.arguments == (1,) and len(analysis.constraints) == 1 and analysis.time_unit == "root ages"
 
 
 def test_a_block_that_dates_nothing_lends_its_partitions(start):
     nexus = f"{MATRIX} begin mrbayes; lset nst=2; delete Ff; mcmc; end;"
-    analysis, _ = start({"m.nex": nexus, "ages.csv": "taxon,age\nEe,10\n"})
+    analysis, _ = start({"m.nex": nexus, "ages.csv": "taxon,age\nEe,10\n"}, alive="none")
     assert (len(analysis.taxa), analysis.partitions[1].model) == (5, "HKY")
 
 
@@ -179,28 +182,35 @@ def test_refusals(start, tmp_path, files, message):
     assert "new.yaml" not in files or (tmp_path / "new.yaml").read_text() == "kept"
 
 
-def test_ages_at_the_ends_of_names(start):
-    analysis, _ = start({"dna.fasta": DNA.replace("Ape", "Ape_0.0").replace("Bat", "Bat_0").replace("Cat", "Cat_2.5")})
-    assert [taxon.age.arguments for taxon in analysis.taxa] == [(0,), (0,), (2.5,)]
+@pytest.mark.parametrize(("answer", "age"), [("yes", 2.5), ("no", 0)])
+def test_ages_at_the_ends_of_names(start, answer, age):
+    fasta = DNA.replace("Ape", "Ape_0.0").replace("Bat", "Bat_0").replace("Cat", "Cat_2.5")
+    analysis, _ = start({"dna.fasta": fasta}, ages_in_names=answer)
+    assert [taxon.age.arguments for taxon in analysis.taxa] == [(0,), (0,), (age,)]
 
 
 @pytest.mark.parametrize("ends", [("0", "1", "2"), ("1999.5", "2001", "2002")])
 def test_serial_numbers_and_years_are_no_ages(start, ends):
-    analysis, said = start({"dna.fasta": "".join(f">t_{end}\nACGT\n" for end in ends)})
-    assert all(status(analysis).values()) and "no file gives an age" in said
+    analysis, _ = start({"dna.fasta": "".join(f">t_{end}\nACGT\n" for end in ends)})
+    assert all(status(analysis).values())
 
 
 def test_a_download_turns_no_living_species_into_a_fossil(start):
     table = "occurrence_no,collection_no,accepted_name,accepted_rank,max_ma,min_ma\n"
     table += "1,1,Ape,genus,2,0\n2,2,Ape,genus,4,3\n3,3,Old,genus,9,8\n4,4,Other,genus,7,6\n"
-    analysis, _ = start({"dna.fasta": DNA, "anatomy.nex": ANATOMY, "pbdb.csv": table})
+    analysis, _ = start(
+        {"dna.fasta": DNA, "anatomy.nex": ANATOMY, "pbdb.csv": table + "5,5,Odd,genus,7,6\n"},
+        occurrences="each",
+        alive="likely",
+    )
     assert [name for name, is_extant in status(analysis).items() if is_extant] == ["Ape", "Bat", "Cat"]
-    assert len(analysis.taxa) == 7
+    assert len(analysis.taxa) == 8
 
 
 def test_a_misspelt_row_is_reported(start):
     files = {"dna.fasta": DNA, "anatomy.nex": ANATOMY.replace("Odd", "Ursavus"), "ages.csv": "taxon,age\nUrsavis,10\n"}
-    assert "`rename: {Ursavus: Ursavis}`" in start(files)[1]
+    with pytest.raises(InputError, match="(?s)was written, but.*Ursavis.*Ursavus.*`rename: "):
+        start(files)
 
 
 @pytest.mark.parametrize(
@@ -221,7 +231,7 @@ def test_no_charset_is_taken_for_a_locus(start, sets):
 def test_a_calibration_may_start_at_zero(start, written, age):
     assert read_density(written, "tree").typical_age == age
     with suppress(InputError):  # some are no valid priors
-        start({"loci.txt": LOCI, "dated.trees": f"(((a, b) '{written}', c), d);"})
+        start({"loci.txt": LOCI, "dated.trees": f"(((a, b) '{written}', c), d);"}, root_age="5-9")
 
 
 def test_commands_without_data_are_refused_before_anything_is_written(start, tmp_path):
