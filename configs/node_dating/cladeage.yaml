@@ -15,6 +15,7 @@ tree:
   diversification: exponential(mean=0.1)
   turnover: uniform(0, 1)
   extant_fraction: 0.106            # 12 of 113 living species
+  sampling: random
 
 clock:
   model: lognormal

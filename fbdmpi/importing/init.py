@@ -47,22 +47,23 @@ def _outcome(draft: Draft, text: str, out: Path) -> list[str]:
     """Checks the file as written, with stand-ins in its blanks."""
     document = parse_document(text, str(out))
     blanks = blank_lines(document, text)
-    to_fill = [f"Fill in each {BLANK} with what only you know:", *blanks] if blanks else []
     for keys, question in draft.unanswered.items():
         reduce(getitem, keys[:-1], cast(Any, document.content))[keys[-1]] = question.stand_in
     document.matrices = draft.matrices
+    notes = list(draft.notes)
+    if unused := draft.interview.options:
+        notes.append(f"These options are not used, since the files leave them nothing to settle: {some(unused)}.")
+    ending = [f"Wrote {out}. Fill in each {BLANK} with what only you know:", *blanks, f"Then run: fbdmpi run {out}"]
     try:
         analysis = resolve_document(document, out.parent, {})
     except InputError as error:  # the cure, such as `rename`, may be a key of the new file
-        fault = f"{out} was written, but cannot run until this is mended. {error}"
-        raise InputError("\n".join([fault, *to_fill])) from None
-    notes = [*draft.notes, *(() if blanks else analysis.notes)]
-    if unused := draft.interview.options:
-        notes.append(f"These options are not used, since the files leave them nothing to settle: {some(unused)}.")
-    lines = [f"Note: {note}" for note in notes if "its MrBayes block is not" not in note]
-    if blanks:
-        return [*lines, f"Wrote {out}.", *to_fill, f"Then run: fbdmpi run {out}"]
-    return [*lines, f"Wrote {out}: {_counts(analysis)}.", f"Read it, then run: fbdmpi run {out}"]
+        if not blanks:
+            raise InputError(f"{out} was written, but cannot run until this is mended. {error}") from None
+        notes.append(f"Unless your answers settle it, this needs mending too. {error}")
+    if not blanks:
+        notes += analysis.notes
+        ending = [f"Wrote {out}: {_counts(analysis)}.", f"Read it, then run: fbdmpi run {out}"]
+    return [*(f"Note: {note}" for note in notes if "its MrBayes block is not" not in note), *ending]
 
 
 def _translate(files: Files, draft: Draft) -> bool:

@@ -207,10 +207,11 @@ def test_a_download_turns_no_living_species_into_a_fossil(start):
     assert len(analysis.taxa) == 8
 
 
-def test_a_misspelt_row_is_reported(start):
+def test_a_misspelt_row_is_reported(start, tmp_path):
     files = {"dna.fasta": DNA, "anatomy.nex": ANATOMY.replace("Odd", "Ursavus"), "ages.csv": "taxon,age\nUrsavis,10\n"}
-    with pytest.raises(InputError, match="(?s)was written, but.*Ursavis.*Ursavus.*`rename: "):
+    with pytest.raises(InputError, match="drop_taxa"):
         start(files)
+    assert "`rename: {Ursavus: Ursavis}`" in (tmp_path / "new.yaml").read_text().replace("\n#   ", " ")
 
 
 @pytest.mark.parametrize(

@@ -114,6 +114,17 @@ def test_the_oldest_fossils_calibrate_by_cladeage(start):
     assert analysis.fbd is None and {clade.stem_age.family for clade in analysis.clades} == {"cladeage"}
 
 
+def test_priors_are_scaled_to_ages_that_have_no_bounds(start):
+    table = "taxon,age,sd\n" + "".join(f"F{n},{10 * n},1\n" for n in range(1, 21))
+    path, _ = start(FEW | {"ages.csv": table}, {"--extant-fraction": "1"})
+    assert load_analysis(path).root_age.offset == pytest.approx(198, abs=0.1)
+
+
+def test_another_fault_is_named_beside_the_blanks(start):
+    _, said = start(FEW | {"ages.csv": "taxon,age,clade\nOld,10,Unknown\n"})
+    assert "needs mending too" in said and "Unknown" in said and "tree.root_age" in said
+
+
 def test_a_table_in_another_unit(start):
     path, _ = start(FEW | {"ages.csv": "taxon,Age (ka)\nOld,500\n"}, ALL)
     assert load_analysis(path).taxa[-1].age.arguments == (0.5,)
@@ -159,7 +170,7 @@ def on_a_terminal(tmp_path, save, typed):
         tmp_path / "new.yaml",
     ]
     ours, theirs = os.openpty()
-    with open(ours, "r+b", buffering=0) as terminal, open(theirs, "r+b", buffering=0) as its_end:
+    with os.fdopen(ours, "r+b", buffering=0) as terminal, os.fdopen(theirs, "r+b", buffering=0) as its_end:
         terminal.write(typed.encode())
         subprocess.run(command, stdin=its_end, stdout=its_end, check=True, timeout=120)
         shown = b""

@@ -187,10 +187,10 @@ def test_the_analysis_reads_the_characters_that_were_drawn():
     rows = [row[data.names[taxon]] for taxon in data.characters.taxa]
     assert data.extant < len(rows) < len(data.names)
     for partition in analysis.partitions:
-        assert np.array_equal(partition.cells[rows], data.characters.cells[partition.name])
+        assert np.array_equal(partition.cells_of(rows), data.characters.cells[partition.name])
     dna, morphology, more, steps = analysis.partitions
-    assert not dna.cells[rows[data.extant :]].any()
-    assert_mean((morphology.cells[rows[data.extant :]] > 0).ravel(), 0.5)
+    assert not dna.cells_of(rows[data.extant :]).any()
+    assert_mean((morphology.cells_of(rows[data.extant :]) > 0).ravel(), 0.5)
     assert (more.categories, more.invariant.family, steps.ordered.all(), steps.clock) == (8, "beta", True, "anatomy")
     sites = {"dna": 50, "morphology": 100, "more": 30}
     assert sum(count * data.truth[f"{name}.rate"] for name, count in sites.items()) == pytest.approx(180)

@@ -12,10 +12,12 @@ from runs.jobs import LIMIT, MPIEXEC, needs_mpi, started
 from scipy import stats
 
 from fbdmpi.analysis.plain import TimeTree
+from fbdmpi.runs.difference import difference
 from fbdmpi.runs.launch import FAILED, FINISHED, STOPPED
 from fbdmpi.runs.team import Team
+from fbdmpi.simulation.simulate import simulate
 from fbdmpi.stop import Stop
-from studies import calibration, gunkel, matschiner, scenarios
+from studies import calibration, facts, gunkel, matschiner, scenarios
 from studies.__main__ import main
 from studies.figures import compared
 from studies.study import Replicate, Stopped, Study, complete, results_of
@@ -95,6 +97,19 @@ def test_a_placement_is_as_likely_wherever_the_fossil_lies_in_it():
 )
 def test_a_figure_may_beat_the_paper_only_towards_the_ideal(hits, ideal, passes):
     assert compared("", ([1] * hits + [0] * (100 - hits)) * 10, 0.84, 1000, ideal).passes == passes
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "what"),
+    [
+        ("record", "record-all-species", "extant_fraction"),
+        ("uneven", "uneven-constant", "shifts"),
+        ("scored", "scored-all", "coding"),
+    ],
+)
+def test_a_guess_changes_its_fact(right, wrong, what):
+    simulation = simulate(facts.CASES[right].recipe, seed=1)
+    assert what in difference(*(facts.analysis_of(facts.CASES[case], simulation) for case in (right, wrong)))
 
 
 def test_simulated_gaps_follow_the_rate():

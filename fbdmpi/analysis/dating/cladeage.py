@@ -13,7 +13,7 @@ from fbdmpi.analysis.dating.rates import event_rates
 from fbdmpi.analysis.plain import Analysis, Clade, Prior
 from fbdmpi.analysis.priors.cladeage_density import Range, Reals
 from fbdmpi.analysis.priors.laws import support
-from fbdmpi.analysis.priors.quantiles import quantile
+from fbdmpi.analysis.priors.quantiles import plausible_range
 from fbdmpi.analysis.priors.text import CLADEAGE_KEYS, cladeage_prior, format_ranges
 from fbdmpi.analysis.refusal import NOT_IN_NAMES, Refusal
 from fbdmpi.analysis.schema.file import AnalysisFile
@@ -66,7 +66,7 @@ def with_oldest_fossils(extant: Analysis, whole: Analysis, tree: TreeSection) ->
     clades = _with_clades(extant, [taxa for taxa in oldest if taxa not in by_hand])
     first = {clade.taxa: position for position, clade in reversed(list(enumerate(clades)))}
     for taxa in oldest.keys() - by_hand.keys():
-        prior = replace(cladeage_prior(rates | {"fossil": _span(oldest[taxa].age)}), lower=0.0)
+        prior = replace(cladeage_prior(rates | {"fossil": plausible_range(oldest[taxa].age)}), lower=0.0)
         clades[first[taxa]] = replace(clades[first[taxa]], stem_age=prior)
     used = {fossil.name: fossil.age for taxa, fossil in oldest.items() if taxa not in by_hand}
     notes = [
@@ -78,10 +78,6 @@ def with_oldest_fossils(extant: Analysis, whole: Analysis, tree: TreeSection) ->
     if curved := [name for name, age in used.items() if age.family not in ("fixed", "uniform")]:
         notes.append(f"CladeAge takes the central 95% of these fossils' age priors as ranges: {some(curved)}.")
     return replace(extant, clades=tuple(clades), notes=(*extant.notes, *notes))
-
-
-def _span(age: Prior) -> Range:
-    return support(age) if age.family in ("fixed", "uniform") else (quantile(age, 0.025), quantile(age, 0.975))
 
 
 def _rates(tree: TreeSection) -> dict[str, Range]:
@@ -122,7 +118,7 @@ def _rates(tree: TreeSection) -> dict[str, Range]:
 def _oldest_fossils(whole: Analysis) -> dict[tuple[int, ...], int]:
     """For each clade of extant taxa that has a fossil record, the fossil whose range has the oldest middle."""
     is_extant = np.array([taxon.is_extant for taxon in whole.taxa])
-    middle = cache(lambda age: sum(_span(age)) / 2)
+    middle = cache(lambda age: sum(plausible_range(age)) / 2)
     ages = np.array([middle(taxon.age) for taxon in whole.taxa])
     records = sorted(_records(whole, is_extant, ages), key=lambda record: -ages[record.fossil])
     firsts = np.array([record.anchor[0] for record in records], int)

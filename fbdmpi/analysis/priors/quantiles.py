@@ -30,6 +30,11 @@ def quantile(prior: Prior, p: float) -> float:
     return min(max(x, math.nextafter(lower, upper)), math.nextafter(upper, lower))
 
 
+def plausible_range(prior: Prior) -> tuple[float, float]:
+    """The ends of a uniform prior, and the central 95% of any other."""
+    return support(prior) if prior.family in ("fixed", "uniform") else (quantile(prior, 0.025), quantile(prior, 0.975))
+
+
 def log_total(prior: Prior) -> float:
     total = log_kept_mass(prior)
     if total == -math.inf:

@@ -149,7 +149,7 @@ def unlisted_to_drop(names: list[str], dropped: list[str]) -> Question:
     return Question(
         question.text,
         f"Write [{', '.join(dropped)}] if they are all alive, or else list those to leave out.",
-        dropped,
+        [*dropped, *names],
         lambda answer: [*dropped, *names] if question.read(answer) == "drop" else dropped,
         prompt=question.wanted,
     )

@@ -1,6 +1,5 @@
 """The table of ages, and the facts that it leaves open: who is alive, and what its ranges mean."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -8,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fbdmpi.analysis.names import Spellings, as_renaming, near_misses, with_suffixes
-from fbdmpi.analysis.priors.laws import support
+from fbdmpi.analysis.priors.quantiles import plausible_range
 from fbdmpi.analysis.schema.taxa import REST, TableSection
 from fbdmpi.analysis.taxa.ages import needs_ranges, read_listings
 from fbdmpi.analysis.taxa.listing import Listing
@@ -45,9 +44,9 @@ def put_table(path: Path, matrices: list[Matrix], tips: Collection[str], draft: 
     # A tree that is not of the matrices' taxa is there to say how the living are related.
     living = _settle_unlisted(lacking, sequenced if matrices else set(everyone), draft)
     _suggest_renaming(list(listed - set(everyone)), [name for name in lacking if name not in living], draft)
-    ages = [support(row.age()) for row in listings if row.is_occurrence or row.name not in extant]
+    ages = [plausible_range(row.age()) for row in listings if row.is_occurrence or row.name not in extant]
     is_open = not draft.unanswered.keys().isdisjoint([("taxa", "extant"), ("unlisted_taxa",), ("drop_taxa",)])
-    return Census(len((extant | living) - dropped), _finite(ages), is_open)
+    return Census(len((extant | living) - dropped), ages, is_open)
 
 
 def _read(path: Path, draft: Draft) -> list[Listing]:
@@ -75,10 +74,6 @@ def put_ages_in_names(taxa: list[str], draft: Draft) -> Census | None:
         del draft.content["taxa"]
         return None
     return Census(values.count(0), [(value, value) for value in values if value])
-
-
-def _finite(ages: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    return [(low, high if math.isfinite(high) else 2 * low) for low, high in ages]
 
 
 def _settle_status(
