@@ -11,10 +11,12 @@ from fbdmpi.engine.moves.detached import Detached
 from fbdmpi.engine.moves.exchange import Exchange, ExchangeAtPriors, Reroot
 from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
 from fbdmpi.engine.moves.rehang import Rehang
+from fbdmpi.engine.moves.relaxed_root_jump import RelaxedRootJump
 from fbdmpi.engine.moves.scale import ScaleCore
 from fbdmpi.engine.moves.schedule import Any, AnyHeld, AtTheRoot, Each, EachHanging, EachHeld, Sequence, Tour
 from fbdmpi.engine.moves.short_branches import Huddle, Nudge
 from fbdmpi.engine.moves.stretch import Depth, Lean, Stretch, TimeScale
+from fbdmpi.engine.moves.strict_root_jump import StrictRootJump
 from fbdmpi.engine.parameters import Simplex
 
 from fbdmpi.engine.likelihood import kernels
@@ -158,6 +160,9 @@ MOVES = {
     "exchange past fossils": (exchange_past_fossils, None),
     "at the root": (at_the_root, None),
     "reroot": (on_state(Reroot), None),
+    "relaxed root jump": (on_state(RelaxedRootJump), None),
+    "strict root jump": (on_state(StrictRootJump, True), None),
+    "strict root jump, rate held": (on_state(StrictRootJump, False), None),
     "near regraft": (on_time_tree(NearRegraft, 0.0), "topology"),
     "near regraft, redrawn": (on_time_tree(NearRegraft, 1.0), "topology"),
     "near regraft, on the core": (lambda model, name: on_core(model, NearRegraft(name, model.state, 0.3)), None),

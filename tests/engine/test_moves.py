@@ -25,6 +25,7 @@ NESTED = ["mixed", "nested", "nested + white_noise sparse", "listed", "kept out"
 LISTED = ["listed", "listed, extant", "listed, no clade"]
 PLACED = ["crown", "stem", "total", *NESTED]
 LOOSE = [*OTHER_TREES[2:], "constant", "origin", "skyline", "horizon", "ties", "locality", "ancestor", *SPARSE, *PLACED]
+STRICT_ROOTS = ["four living + strict flat rich", "uniform + strict flat rich everywhere"]
 
 TABLE = {
     "age, length held": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES, "autocorrelated", "locality"],
@@ -62,6 +63,20 @@ TABLE = {
         "four living + gamma flat sparse",
         "origin + lognormal flat rich everywhere",
     ],
+    "relaxed root jump": [
+        *(f"origin + {model} flat rich" for model in RELAXED),
+        *(f"{tree} + autocorrelated flat rich everywhere" for tree in ("origin", "four living", "uniform")),
+        "four living + gamma flat sparse",
+        "four living + autocorrelated flat sparse",
+        "uniform + lognormal & autocorrelated flat rich",
+        "uniform + autocorrelated & strict flat rich",
+        "nested + white_noise flat rich",
+        "calibrated + lognormal flat rich",
+        "lognormal",
+        "autocorrelated",
+    ],
+    "strict root jump": [*STRICT_ROOTS, "strict", "origin + strict & gamma flat rich"],
+    "strict root jump, rate held": STRICT_ROOTS,
     "near regraft": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES, *PLACED],
     "near regraft, on the core": [*SPARSE, "origin", "ties", *PLACED[2:]],
     "side tree regraft": ["origin", "ties", "uniform", "calibrated", *SPARSE, "total", *NESTED[1:], LISTED[2]],

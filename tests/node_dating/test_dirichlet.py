@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from engine import targets, traces
+from engine import schedules, targets, traces
 from engine.analyses import dna, gamma_prior, samples, start_chain, total_evidence, with_data
+from fbdmpi.engine.moves.schedule import Sequence
 from node_dating.chains import BIRTH_DEATH, NINE, analysis, logged, misfits, mostly, simulated
 from reference import likelihood, trees
 from reference import node_dating as reference
@@ -151,6 +152,24 @@ def test_silent_characters_leave_a_tree_with_fossils_and_its_rates_at_their_prio
     found = traces.tree_quantities(model, traces.Trace(parent.astype(int), age, {}))
     expected = {"own": 1, "above": 1, "tied": 0.5, "rate": 0.5}
     assert misfits(found | dict(zip(expected, rest.T, strict=True)), target.expected | expected) == []
+
+
+def test_the_jump_of_the_root_with_rates_that_stay_with_their_nodes():
+    target = targets.target("four living + strict flat rich")
+    model = replace(target.analysis, clocks=(process(gamma_prior(0.5), fixed(0.5), fixed(1.0), per_root_age=True),))
+    jumps = schedules.DominatedBy("strict root jump")
+
+    def cycle(analysis, built):
+        own = [build(built.state) for build in built.parameters.own_moves]
+        return Sequence(built.state, [(jumps(analysis, built), 4), *own])
+
+    chain = start_chain(model, cycle=cycle)
+    traces.warm_up(chain, 200)
+    del chain.model.parameters.columns["clock_categories"]  # a trace holds only free parameters
+    trace = traces.record(chain, 4000)
+    found = traces.tree_quantities(model, trace) | {"rate": trace.parameters["clock_rate_per_root_age"]}
+    assert misfits(found, target.expected | {"rate": 0.5}) == []
+    assert chain.acceptance()[schedules.TESTED][1] > 4000
 
 
 def test_scaling_all_ages():

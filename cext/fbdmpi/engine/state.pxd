@@ -44,6 +44,9 @@ cdef class State:
 
     # Accepts or rejects the open proposal. A move that finds its own edits impossible passes minus infinity.
     cdef bint decide(self, double log_hastings, Hold hold) noexcept nogil
+    # The same in two stages, of which the priors are the first. It spares a move that leaves the likelihood nearly
+    # as it is, and is mostly refused.
+    cdef bint decide_by_priors_first(self, double log_hastings, Hold hold) noexcept nogil
     # The first half of `decide`: the log acceptance ratio. `close` must follow.
     cdef double weigh(self, double log_hastings, Hold hold) noexcept nogil
     # Call after moving a subtree. Returns false if a constraint is broken; `decide` checks the costlier placements.
@@ -54,6 +57,8 @@ cdef class State:
     # Recomputes everything from the state alone, and records a fault if that changes a density.
     cdef void audit(self) noexcept nogil
 
+    cdef bint passes(self, double gain) noexcept nogil
+    cdef bint conclude(self, bint accepted) noexcept nogil
     cdef double follow_priors(self, Hold hold) noexcept nogil
     cdef double follow_likelihood(self) noexcept nogil
     cdef double cached_prior(self) noexcept nogil

@@ -75,8 +75,16 @@ cdef class State:
         return follow_reductions(self, self.wide_constraints)
 
     cdef bint decide(self, double log_hastings, Hold hold) noexcept nogil:
-        cdef double gain = self.weigh(log_hastings, hold)
-        cdef bint accepted = isfinite(gain) and (gain >= 0 or -gain < self.random.exponential())
+        return self.conclude(self.passes(self.weigh(log_hastings, hold)))
+
+    cdef bint decide_by_priors_first(self, double log_hastings, Hold hold) noexcept nogil:
+        cdef bint accepted = isfinite(log_hastings) and self.passes(log_hastings + self.follow_priors(hold))
+        return self.conclude(accepted and self.passes(self.heat * self.follow_likelihood()))
+
+    cdef bint passes(self, double gain) noexcept nogil:
+        return isfinite(gain) and (gain >= 0 or -gain < self.random.exponential())
+
+    cdef bint conclude(self, bint accepted) noexcept nogil:
         accepted = accepted and self.placements.confirm()
         self.close(accepted)
         if self.audit_every and self.journal.proposal % self.audit_every == 0:

@@ -1,4 +1,4 @@
-"""Sampled trees, as arrays of parents: reducing them to some taxa, and writing them as Newick."""
+"""Sampled trees, as arrays of parents: reducing them to some taxa, dating their nodes, and writing them as Newick."""
 
 from cpython.conversion cimport PyOS_double_to_string
 from cpython.mem cimport PyMem_Free
@@ -50,6 +50,24 @@ cdef void link_forks(const int *parent, int size, const int *original, int *top,
             node = parent[node]
         if node >= 0:
             above[kept] = top[node]
+
+
+def pair_ages(const int[:, ::1] parent, const double[:, ::1] age, const int[:, ::1] pairs):
+    """[pair, tree]: the age of the common ancestor of two taxa."""
+    cdef double[:, ::1] found = np.empty((len(pairs), len(parent)))
+    cdef int tree, pair, first, second
+    for tree in range(len(parent)):
+        for pair in range(len(pairs)):
+            first, second = pairs[pair, 0], pairs[pair, 1]
+            while first != second:
+                # A sampled ancestor has its parent's age, and a lower number.
+                if age[tree, second] < age[tree, first] or age[tree, second] == age[tree, first] and second < first:
+                    first, second = second, first
+                first = parent[tree, first]
+                if first < 0:
+                    raise ValueError("a node is older than its parent")
+            found[pair, tree] = age[tree, first]
+    return np.asarray(found)
 
 
 cdef class Newick:

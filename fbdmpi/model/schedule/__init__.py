@@ -8,8 +8,9 @@ from fbdmpi.engine.priors.summed import Summable
 from fbdmpi.model.model import Model
 from fbdmpi.model.schedule.ages import ages_alone, ages_with_rates, tree_rates
 from fbdmpi.model.schedule.blocks import Steps, core_size, node_cost
-from fbdmpi.model.schedule.branches import at_each_node, far_regrafts, fossil_moves, fossil_rounds, rerootings
+from fbdmpi.model.schedule.branches import at_each_node, far_regrafts, fossil_moves, fossil_rounds
 from fbdmpi.model.schedule.loose import loose_taxa, with_loose_taxa
+from fbdmpi.model.schedule.roots import rerootings, root_jumps
 from fbdmpi.model.schedule.substitution import substitution_moves
 
 SMALL_TREE = 100  # nodes
@@ -36,6 +37,7 @@ def cycle(analysis: Analysis, model: Model) -> Sequence:
             *between,
             *far_regrafts(model),
             *rerootings(model),
+            *root_jumps(analysis, model),
             *whole_tree,
             *(build(state) for build in model.parameters.own_moves),
             *(step for group in model.groups for step in substitution_moves(model, group)),

@@ -5,15 +5,14 @@ import numpy as np
 from fbdmpi.engine.clocks.clock import Hold
 from fbdmpi.engine.moves.ages import Age
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
-from fbdmpi.engine.moves.exchange import Exchange, Reroot
+from fbdmpi.engine.moves.exchange import Exchange
 from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
-from fbdmpi.engine.moves.schedule import AnyHeld, AtTheRoot, Each, Sequence
+from fbdmpi.engine.moves.schedule import AnyHeld, Each
 from fbdmpi.engine.moves.short_branches import Huddle, Nudge
 from fbdmpi.model.model import ClockGroup, Model
 from fbdmpi.model.schedule.blocks import Steps, can_hold_lengths, core_size, lengths_are_free, node_cost
 
 MOST_FAR_REGRAFTS = 50  # each scores the whole tree, so a fixed number keeps a cycle linear
-ROOT_ROUNDS_PER_NODE, MOST_ROOT_ROUNDS = 0.12, 12
 
 
 def at_each_node(model: Model) -> Steps:
@@ -46,18 +45,6 @@ def far_regrafts(model: Model) -> Steps:
         return []
     far = GuidedRegraft("far regraft", model.state, 0.2, model.guides, 2)
     return [(AnyHeld(model.state, model.state.core, [(far, 1)]), min(0.15 * core_size(model), MOST_FAR_REGRAFTS))]
-
-
-def rerootings(model: Model) -> Steps:
-    """The root passes a node only when close to it, so the lengths and ages there move between the tries."""
-    state = model.state
-    clocks = [group.clock for group in model.groups if group.clock.is_independent and group.likelihoods]
-    if model.constraints.fixes_core or not clocks:
-        return []
-    nearby: Steps = [(ShareLength("shared length, at the root", state, clock), 1) for clock in clocks]
-    nearby.append((Age("age, at the root", state, Hold.HOLD_LENGTH), 2))
-    rounds = min(ROOT_ROUNDS_PER_NODE * core_size(model), MOST_ROOT_ROUNDS)
-    return [(Sequence(state, [(AtTheRoot(state, state.largest, nearby), 1), (Reroot("reroot", state), 2)]), rounds)]
 
 
 def fossil_moves(model: Model) -> Steps:

@@ -22,6 +22,7 @@ cdef class Autocorrelated(Clock):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.is_relaxed = True
+        self.older_share = 0.5
         self.variance_power = -1
         self.order = np.zeros(self.tree.size, np.intc)
         self.node_rate = np.zeros(self.tree.size)
@@ -42,6 +43,11 @@ cdef class Autocorrelated(Clock):
     cdef void update_length(self, int node) noexcept nogil:
         cdef double rate = (exp(self.parent_variable(node)) + exp(self.variable[node])) / 2
         self.set_length(node, rate * duration(self.tree, node))
+
+    cdef double scale_length(self, int node, double step) noexcept nogil:
+        self.set_length(node, self.length[node] * exp(step))
+        add(self.touched, node)
+        return step
 
     cdef double hold_lengths(self, double old_log_rate) noexcept nogil:
         """A length and the rate at the older end fix the rate at the younger end, and so on down to the tips."""

@@ -20,6 +20,7 @@ cdef class Clock:
     cdef Random random
     cdef readonly Parameter rate, variance
     cdef readonly bint is_relaxed, is_independent  # the latter if a variable is a branch's log length
+    cdef double older_share  # of a branch's mean rate, the part that is the rate at its older end
     cdef int variance_power  # the variance's unit is substitutions a site to this power
     cdef readonly double[::1] variable, length
     cdef double[::1] term
@@ -34,6 +35,10 @@ cdef class Clock:
     cdef void rebuild(self) noexcept nogil
     cdef void set_variable(self, int node, double value) noexcept nogil
     cdef void set_length(self, int node, double length) noexcept nogil
+    # For a relaxed clock, before a decision that holds the lengths: adds to a log length. Returns the log Jacobian.
+    cdef double scale_length(self, int node, double step) noexcept nogil
+    # For any other: the factor on the clock's rate, which no move of the ages changes.
+    cdef double relative_rate(self, int node) noexcept nogil
     cdef double expected_now(self, int node) noexcept nogil
     cdef void read_parameters(self) noexcept nogil
 

@@ -110,6 +110,13 @@ cdef class Clock:
             put(self.journal, &self.length[node], length)
             add(self.stretched, node)
 
+    cdef double scale_length(self, int node, double step) noexcept nogil:
+        self.set_variable(node, self.variable[node] + step)
+        return 0
+
+    cdef double relative_rate(self, int node) noexcept nogil:
+        return 1
+
     cdef double redraw(self, int node) noexcept nogil:
         self.set_variable(node, self.draw(node))
         return self.log_term(node)

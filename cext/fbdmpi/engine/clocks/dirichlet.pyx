@@ -71,8 +71,11 @@ cdef class DirichletClock(Paced):
     cdef double draw(self, int node) noexcept nogil:
         return self.random.log_gamma(1 / self.variance.value[0]) + log(self.variance.value[0])
 
+    cdef double relative_rate(self, int node) noexcept nogil:
+        return exp(self.variable[node])
+
     cdef void update_length(self, int node) noexcept nogil:
-        self.set_length(node, self.expected[node] * exp(self.variable[node]))
+        self.set_length(node, self.expected[node] * self.relative_rate(node))
 
     cdef double lift(self, int node) noexcept nogil:
         self.lifted_joint = self.tree.parent[node]

@@ -1,0 +1,104 @@
+"""The jump of the root under a clock whose branches can keep their lengths."""
+
+from libc.math cimport INFINITY, log, sqrt
+
+from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH
+from fbdmpi.engine.moves.root_jump cimport FITTED, RootJump
+from fbdmpi.engine.parameters cimport Scalar
+from fbdmpi.engine.state cimport State
+
+import numpy as np
+
+cdef double GOING_ON = 0.65
+
+
+cdef class RelaxedRootJump(RootJump):
+    """A node's residual is its rate times its age above its oldest fossil, over the mean length from it to its tips.
+
+    That does not change when a whole subtree is made older and slower, which is what a new root asks of the subtrees
+    beside its path. The likelihood hardly changes, so the priors judge the jump first, and a try costs little.
+    """
+
+    cdef double[::1] depth  # the mean length from a node down to the largest partition's taxa
+    cdef double[::1] oldest_tip, rate
+    cdef int[::1] above  # the parent in the character tree
+    cdef double old_depth
+
+    def __init__(self, str name, State state):
+        super().__init__(name, state)
+        self.depth, self.oldest_tip, self.rate = np.zeros((3, self.tree.size))
+        self.above = np.zeros(self.tree.size, np.intc)
+
+    cdef void run(self, int node) noexcept nogil:
+        if not self.find_path(self.walk_length(GOING_ON)):
+            return
+        cdef double log_hastings = self.leave(self.state.characters.root)
+        log_hastings += self.rewire()
+        log_hastings += self.arrive()
+        self.counts[0] += 1
+        self.counts[1] += self.state.decide_by_priors_first(log_hastings, HOLD_LENGTH)
+
+    cdef bint is_fitted(self, int node) noexcept nogil:
+        return self.state.characters.top[node] == node
+
+    cdef double to_residuals(self) noexcept nogil:
+        self.survey()
+        self.old_depth = self.depth[self.top]
+        return self.descend(False)
+
+    cdef double from_residuals(self) noexcept nogil:
+        cdef double gain = 0
+        self.survey()
+        if self.clock.rate.coordinate.shape[0]:
+            gain = (<Scalar>self.clock.rate).scale(self.depth[self.top] / self.old_depth)
+        return gain - self.descend(True) if gain > -INFINITY else gain
+
+    cdef void survey(self) noexcept nogil:
+        cdef double total
+        cdef int i, node, side, child, sides
+        for i in range(self.count - 1, -1, -1):
+            node = self.order[i]
+            if node < self.tree.tips:
+                self.oldest_tip[node], self.depth[node] = self.tree.age[node], 0
+                continue
+            total = self.oldest_tip[node] = sides = 0
+            for side in range(2):
+                child = self.tree.child[2 * node + side]
+                self.oldest_tip[node] = max(self.oldest_tip[node], self.oldest_tip[child])
+                if self.is_rich(child):
+                    total += self.depth[child] + (self.clock.length[child] if self.is_fitted(child) else 0)
+                    sides += 1
+            self.depth[node] = total / sides if sides else 1
+
+    cdef double descend(self, bint sets_ages) noexcept nogil:
+        """Works out the rates from the top down. Returns the log Jacobian from ages to residuals, or infinity."""
+        cdef double share = self.clock.older_share, log_jacobian = 0, change, carried, room, height, duration
+        cdef int i, node, parent
+        self.rate[self.top] = self.clock.rate.value[0]
+        for i in range(1, self.count):
+            node = self.order[i]
+            parent = self.tree.parent[node]
+            parent = self.above[node] = parent if self.is_fitted(parent) else self.above[parent]
+            if node < self.tree.tips or not self.is_fitted(node):
+                continue
+            # The rate at the branch's younger end is change / duration - carried.
+            change, carried = self.clock.length[node] / (1 - share), self.rate[parent] * share / (1 - share)
+            room = self.tree.age[parent] - self.oldest_tip[node]
+            if sets_ages and self.role[node] == FITTED:
+                height = solve_height(self.residual[node] * self.depth[node], change, carried, room)
+                self.tree.set_age(node, self.oldest_tip[node] + height)
+            height = self.tree.age[node] - self.oldest_tip[node]
+            duration = room - height
+            if not (duration > 0 and change > carried * duration):
+                return INFINITY
+            self.rate[node] = change / duration - carried
+            if self.role[node] == FITTED:
+                self.residual[node] = self.rate[node] * height / self.depth[node]
+                log_jacobian += log((change * height / duration**2 + self.rate[node]) / self.depth[node])
+        return log_jacobian
+
+
+cdef inline double solve_height(double product, double change, double carried, double room) noexcept nogil:
+    """The x between 0 and `room` at which x (change / (room - x) - carried) is `product`."""
+    cdef double linear = change - carried * room + product
+    return 2 * product * room / (linear + sqrt(linear * linear + 4 * carried * product * room))

@@ -1,0 +1,130 @@
+"""What the jumps of the root share under every clock."""
+
+from libc.math cimport INFINITY, exp, log
+
+from fbdmpi.engine.likelihood.partition cimport Partition
+from fbdmpi.engine.parameters cimport softplus
+from fbdmpi.engine.random cimport below
+from fbdmpi.engine.state cimport State
+from fbdmpi.engine.tree cimport is_ancestor, is_split, sum_along
+
+import numpy as np
+
+
+cdef class RootJump(TopologyMove):
+    def __init__(self, str name, State state, tuning=()):
+        super().__init__(name, state, state.largest, 0, tuning)
+        for partition in state.partitions.members:
+            if partition.tree is state.largest:
+                self.clock = (<Partition>partition).clock
+        self.order = np.zeros(self.tree.size, np.intc)
+        self.role = np.zeros(self.tree.size, np.uint8)
+        self.residual = np.zeros(self.tree.size)
+        self.floor = np.zeros(self.tree.size)
+
+    cdef bint is_fitted(self, int node) noexcept nogil:
+        return False
+
+    cdef double to_residuals(self) noexcept nogil:
+        return 0
+
+    cdef double from_residuals(self) noexcept nogil:
+        return 0
+
+    cdef bint find_path(self, int passed) noexcept nogil:
+        """Each step takes one of two branches, so the way back is as likely."""
+        cdef int side = below(self.random, 2), i
+        if passed > MOST_PASSED or self.among.root < self.tree.tips:
+            return False
+        self.passed = passed
+        self.path[0] = self.among.child[2 * self.among.root + side]
+        self.path[1] = self.among.child[2 * self.among.root + 1 - side]
+        for i in range(1, passed + 1):
+            if self.path[i] < self.tree.tips:
+                return False
+            self.path[i + 1] = self.among.child[2 * self.path[i] + below(self.random, 2)]
+        for i in range(passed + 2):
+            if is_ancestor(self.tree, self.path[i]):
+                return False
+        return True
+
+    cdef double leave(self, int top) noexcept nogil:
+        cdef double log_jacobian = 0, room
+        cdef int i, node
+        self.top, self.count = top, self.tree.descend(top, &self.order[0])
+        for i in range(self.count):
+            node = self.order[i]
+            if node == top or not is_split(self.tree, node):
+                self.role[node] = ANCESTOR if is_ancestor(self.tree, node) else PINNED
+            else:
+                self.role[node] = FITTED if self.is_fitted(node) else HANGING
+        self.find_floors()
+        for i in range(self.count):
+            node = self.order[i]
+            if self.role[node] == HANGING:
+                room = self.tree.age[self.tree.parent[node]] - self.floor[node]
+                self.residual[node] = (self.tree.age[node] - self.floor[node]) / room
+                log_jacobian -= log(room)
+        return log_jacobian + self.to_residuals()
+
+    cdef double rewire(self) noexcept nogil:
+        """Whatever hangs on a branch stays above the branch's lower node, so the reductions' `top` stays true."""
+        cdef int branch[MOST_PASSED + 2]
+        cdef double step = self.random.normal() * exp(self.random.normal()), log_jacobian = 0
+        cdef int i
+        for i in range(self.state.clocks.count):
+            if (<Clock>self.state.clocks.items[i]).is_relaxed:
+                log_jacobian += self.shift_lengths(<Clock>self.state.clocks.items[i], step)
+        for i in range(self.passed + 2):
+            branch[i] = self.whole_branch(self.path[i])
+        for i in range(self.passed):
+            self.tree.exchange(branch[i + 2], branch[i])
+        self.tree.descend(self.top, &self.order[0])
+        return log_jacobian
+
+    cdef double shift_lengths(self, Clock clock, double step) noexcept nogil:
+        """Keeps the unrooted lengths. The log ratio in which the root divides its branch changes by `step`."""
+        cdef double old[MOST_PASSED + 2]
+        cdef double new[MOST_PASSED + 2]
+        cdef int last = self.passed, i, node
+        for i in range(last + 2):
+            old[i] = log(sum_along(clock.tree, self.path[i], self.among.parent[self.path[i]], &clock.length[0], -1))
+        cdef double log_ratio = old[0] - old[1] + step, log_jacobian = 0
+        new[0] = old[1] + softplus(old[0] - old[1])
+        for i in range(1, last + 1):
+            new[i] = old[i + 1]
+        new[last + 1] = new[last] - softplus(log_ratio)
+        new[last] = new[last + 1] + log_ratio
+        for i in range(last + 2):
+            node = self.path[i]
+            while node != self.among.parent[self.path[i]]:
+                log_jacobian += clock.scale_length(node, new[i] - old[i])
+                node = clock.tree.parent[node]
+        return log_jacobian
+
+    cdef double arrive(self) noexcept nogil:
+        cdef double log_jacobian = self.from_residuals(), room
+        cdef int i, node, parent
+        if not log_jacobian > -INFINITY:
+            return -INFINITY
+        self.find_floors()
+        for i in range(1, self.count):
+            node = self.order[i]
+            parent = self.tree.parent[node]
+            if self.role[node] == HANGING:
+                room = self.tree.age[parent] - self.floor[node]
+                log_jacobian += log(room)
+                self.tree.set_age(node, self.floor[node] + room * self.residual[node])
+            if self.tree.age[node] >= self.tree.age[parent] and self.role[node] != ANCESTOR:
+                return -INFINITY
+        return log_jacobian if self.state.follow_topology(self.tree.root) else -INFINITY
+
+    cdef void find_floors(self) noexcept nogil:
+        """The oldest node at or below each one that does not hang."""
+        cdef int i, node
+        for i in range(self.count - 1, -1, -1):
+            node = self.order[i]
+            if self.role[node] == HANGING:
+                self.floor[node] = max(self.floor[self.tree.child[2 * node]], self.floor[self.tree.child[2 * node + 1]])
+            else:
+                self.floor[node] = self.tree.age[node]

@@ -1,0 +1,249 @@
+"""The jump of the root under a clock whose ages fix its lengths."""
+
+from libc.math cimport INFINITY, copysign, fabs, log, log1p
+from libc.stdint cimport int64_t
+
+from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH
+from fbdmpi.engine.moves.root_jump cimport RootJump
+from fbdmpi.engine.parameters cimport Scalar
+from fbdmpi.engine.random cimport uniform
+from fbdmpi.engine.state cimport State
+from fbdmpi.engine.tree cimport duration, is_split, sum_along
+
+import numpy as np
+
+cdef double GOING_ON = 0.55
+cdef double RELEARNT_SHARE = 0.03  # of the tries in warm-up
+cdef double PROBE_SHARE = 0.1, LEAST_PROBE = 1e-4  # a finite difference of a branch's length
+cdef double DOUBT = 5  # a forecast of the gain in log likelihood counts only beyond this
+cdef double SETTLED = 1e-3  # Newton's decrement
+cdef double RIGID = 1e30  # the curvature of a tip's depth
+
+cdef enum:
+    PACE, USUAL_SITES, SPLITS  # slots of `tuning`, from the last of which it holds the table of splits
+    MOST_ITERATIONS = 25
+
+
+cdef struct Split:
+    # As a function of the branch's length l alone, the log likelihood is about changes log(l) - sites l.
+    double key, changes, sites
+
+
+cdef struct Fit:
+    # Of a node of the largest partition's tree. A depth is an age in substitutions a site.
+    int parent
+    int64_t key
+    double changes, sites, speed  # of the branch above it; `speed` is its rate relative to the clock's
+    double depth, step
+    double gradient, curvature, pull  # given the parent's depth, which the node follows by the share `pull`
+
+
+cdef class StrictRootJump(RootJump):
+    """Warm-up learns what the data say of each unrooted branch. For any root, that gives the likeliest depths of the
+    nodes and a normal approximation about them, and the residuals are the deviates in it.
+    """
+
+    cdef bint scales_rate
+    cdef Split[::1] splits
+    cdef Fit[::1] fit
+    cdef int[::1] nodes  # the `size` nodes of the largest partition's tree, parents first
+    cdef int size
+    cdef double pace, peak  # substitutions a site a unit of time; the approximate log likelihood at the best depths
+
+    def __init__(self, str name, State state, bint scales_rate):
+        """The root's depth changes by the clock's rate if `scales_rate`, and otherwise by its age."""
+        slots = 4 * np.count_nonzero(np.asarray(state.largest.top)[:state.tree.tips] >= 0)
+        super().__init__(name, state, np.zeros(SPLITS + 3 * slots))
+        self.scales_rate = scales_rate
+        self.splits = <Split[:slots]><Split *>&self.tuning[SPLITS]
+        self.nodes = np.zeros(self.tree.size, np.intc)
+        numbers = [(name, float) for name in "changes sites speed depth step gradient curvature pull".split()]
+        fit = np.zeros(self.tree.size, np.dtype([("parent", np.intc), ("key", np.int64), *numbers], align=True))
+        fit["key"] = np.random.default_rng(0).integers(1, 2**52, self.tree.size)
+        self.fit = fit
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef int i
+        if not self.find_path(1 + self.walk_length(GOING_ON)):
+            return
+        for i in range(self.among.descend(self.among.root, &self.nodes[0])):
+            node = self.nodes[i]
+            if node >= self.tree.tips and not is_split(self.tree, node):  # a sampled ancestor pins its age
+                return
+        self.pace = self.clock.expected[self.path[0]] / duration(self.clock.tree, self.path[0])
+        if self.is_tuning and (self.tuning[PACE] == 0 or uniform(self.random) < RELEARNT_SHARE):
+            self.learn_splits()
+        if self.tuning[PACE] == 0:
+            return
+        cdef double log_hastings = self.leave(self.among.root), old_peak = self.peak
+        log_hastings += self.rewire()
+        log_hastings += self.arrive()
+        # Most roots are hopeless. Those are refused without a likelihood, and the way back pays for it.
+        cdef double forecast = copysign(max(fabs(self.peak - old_peak) / 2 - DOUBT, 0), self.peak - old_peak)
+        self.decide(log_hastings - forecast if -forecast < self.random.exponential() else -INFINITY, HOLD_LENGTH)
+
+    cdef bint is_fitted(self, int node) noexcept nogil:
+        return self.state.largest.top[node] == node
+
+    cdef double to_residuals(self) noexcept nogil:
+        cdef double log_jacobian = 0, centre
+        cdef int i, node
+        self.approximate()
+        for i in range(self.size):
+            node = self.nodes[i]
+            if node >= self.tree.tips:
+                centre = self.centre(node)
+                self.residual[node] = (self.pace * self.tree.age[node] - centre) * self.fit[node].curvature**0.5
+                log_jacobian += log(self.pace) + log(self.fit[node].curvature) / 2
+        return log_jacobian
+
+    cdef double from_residuals(self) noexcept nogil:
+        cdef double gain = 0, depth
+        cdef int i, node
+        self.approximate()
+        for i in range(self.size):
+            node = self.nodes[i]
+            if node < self.tree.tips:
+                continue
+            depth = self.centre(node) + self.residual[node] / self.fit[node].curvature**0.5
+            if not depth > 0:
+                return -INFINITY
+            if node == self.top and self.scales_rate:
+                gain = (<Scalar>self.clock.rate).scale(depth / self.tree.age[node] / self.pace)
+                self.pace = depth / self.tree.age[node]
+            else:
+                self.tree.set_age(node, depth / self.pace)
+            gain -= log(self.pace) + log(self.fit[node].curvature) / 2
+        node = self.tree.parent[self.top]
+        return gain if node < 0 or self.tree.age[self.top] < self.tree.age[node] else -INFINITY
+
+    cdef double centre(self, int node) noexcept nogil:
+        """The expected depth, given the parent's."""
+        cdef int parent = self.fit[node].parent
+        if parent < 0:
+            return self.fit[node].depth
+        return self.fit[node].depth + self.fit[node].pull * (self.pace * self.tree.age[parent] - self.fit[parent].depth)
+
+    cdef void list_nodes(self) noexcept nogil:
+        """From the time tree, since the reductions have not followed it yet. A clade's key is that of its taxa."""
+        cdef int i = 0, side, node, child
+        self.nodes[0], self.size = self.among.root, 1
+        self.fit[self.among.root].parent = -1
+        while i < self.size:
+            node = self.nodes[i]
+            i += 1
+            if node >= self.tree.tips:
+                self.fit[node].key = 0
+                for side in range(2):
+                    child = self.state.largest.top[self.state.characters.top[self.tree.child[2 * node + side]]]
+                    self.nodes[self.size], self.fit[child].parent = child, node
+                    self.size += 1
+        for i in range(self.size - 1, 0, -1):
+            self.fit[self.fit[self.nodes[i]].parent].key ^= self.fit[self.nodes[i]].key
+
+    cdef Split *split_above(self, int node) noexcept nogil:
+        """Its place in the table, which is empty if warm-up has not seen the split."""
+        cdef int64_t key = min(self.fit[node].key, self.fit[node].key ^ self.fit[self.among.root].key)
+        cdef int slot = key % self.splits.shape[0]
+        while self.splits[slot].key != key and self.splits[slot].key != 0:
+            slot = (slot + 1) % self.splits.shape[0]
+        if self.tuning[PACE] == 0:
+            self.splits[slot].key = key
+        return &self.splits[slot]
+
+    cdef void learn_splits(self) noexcept nogil:
+        cdef double length, step, once, twice, near, far
+        cdef int i, node
+        cdef Split *split
+        self.tuning[:] = 0
+        self.list_nodes()
+        for i in range(2, self.size):  # the root's two branches are one
+            node = self.nodes[i]
+            length = self.length_above(node) + (self.length_above(self.nodes[1]) if i == 2 else 0)
+            step = PROBE_SHARE * length + LEAST_PROBE
+            once, twice = self.probe(node, step), self.probe(node, 2 * step)
+            near, far = log1p(step / length), log1p(2 * step / length)
+            split = self.split_above(node)
+            split.changes = max((2 * once - twice) / (2 * near - far), 0)
+            # At most a tenfold length, however flat the likelihood is.
+            split.sites = max((split.changes * near - once) / step, (split.changes + 1) / (10 * (length + step)))
+            self.tuning[USUAL_SITES] += split.sites / (self.size - 2)
+        self.tuning[PACE] = self.pace
+
+    cdef double length_above(self, int node) noexcept nogil:
+        return sum_along(self.clock.tree, node, self.among.parent[node], &self.clock.length[0], -1)
+
+    cdef double probe(self, int node, double step) noexcept nogil:
+        self.clock.set_length(node, self.clock.length[node] + step)
+        cdef double gain = self.state.heat * self.state.follow_likelihood()
+        self.state.close(False)
+        return gain
+
+    cdef void approximate(self) noexcept nogil:
+        """By Newton's method, from a start that depends on no age that the jump changes."""
+        cdef int i, node
+        cdef Fit *own
+        cdef Split *split
+        self.list_nodes()
+        for i in range(self.size):
+            node = self.nodes[i]
+            self.fit[node].depth = self.tuning[PACE] * self.tree.age[node] if node < self.tree.tips else 0
+        for i in range(self.size - 1, 0, -1):
+            node = self.nodes[i]
+            own, split = &self.fit[node], self.split_above(node)
+            own.speed = self.clock.relative_rate(node)
+            own.changes, own.sites = split.changes, split.sites if split.key else self.tuning[USUAL_SITES]
+            self.fit[own.parent].depth = max(
+                self.fit[own.parent].depth, own.depth + (own.changes + 1) / (own.sites * own.speed)
+            )
+        for _ in range(MOST_ITERATIONS):
+            if self.eliminate() < SETTLED:
+                break
+            self.take_step()
+
+    cdef double eliminate(self) noexcept nogil:
+        """Solves Newton's equations from the tips up, sets `peak`, and returns the decrement.
+
+        Each branch counts one change more than it has, which keeps it from vanishing. The root's two branches share
+        their changes in proportion to their lengths.
+        """
+        cdef double at_root = self.length(self.nodes[1]) + self.length(self.nodes[2])
+        cdef double decrement = 0, gap, changes, slope, bend
+        cdef int i
+        cdef Fit *own
+        for i in range(self.size):
+            own = &self.fit[self.nodes[i]]
+            own.gradient, own.curvature = 0, RIGID if self.nodes[i] < self.tree.tips else 0
+        self.peak = self.fit[self.nodes[1]].changes * log(at_root)
+        for i in range(self.size - 1, 0, -1):
+            own = &self.fit[self.nodes[i]]
+            gap = self.fit[own.parent].depth - own.depth
+            changes = 1 + own.changes * (own.speed * gap / at_root if i <= 2 else 1)
+            self.peak += (own.changes * log(own.speed * gap) if i > 2 else 0) - own.sites * own.speed * gap
+            slope, bend = changes / gap - own.sites * own.speed, changes / gap**2
+            own.gradient -= slope
+            own.curvature += bend
+            own.pull = bend / own.curvature
+            decrement += own.gradient**2 / own.curvature
+            self.fit[own.parent].gradient += slope + own.pull * own.gradient
+            self.fit[own.parent].curvature += bend * (1 - own.pull)
+        own = &self.fit[self.nodes[0]]
+        return decrement + own.gradient**2 / own.curvature
+
+    cdef void take_step(self) noexcept nogil:
+        """No branch shrinks below a fifth."""
+        cdef double share = 1, shrinkage
+        cdef int i
+        cdef Fit *own
+        for i in range(self.size):
+            own = &self.fit[self.nodes[i]]
+            own.step = own.gradient / own.curvature
+            if i:
+                own.step += own.pull * self.fit[own.parent].step
+                shrinkage = (own.step - self.fit[own.parent].step) / (self.fit[own.parent].depth - own.depth)
+                share = min(share, 0.8 / max(shrinkage, 0.8))
+        for i in range(self.size):
+            self.fit[self.nodes[i]].depth += share * self.fit[self.nodes[i]].step
+
+    cdef double length(self, int node) noexcept nogil:
+        return self.fit[node].speed * (self.fit[self.fit[node].parent].depth - self.fit[node].depth)

@@ -1,0 +1,47 @@
+"""The moves of the root."""
+
+from fbdmpi.analysis.plain import Analysis
+from fbdmpi.engine.clocks.clock import Hold
+from fbdmpi.engine.moves.ages import Age
+from fbdmpi.engine.moves.branches import ShareLength
+from fbdmpi.engine.moves.exchange import Reroot
+from fbdmpi.engine.moves.relaxed_root_jump import RelaxedRootJump
+from fbdmpi.engine.moves.schedule import AtTheRoot, Sequence
+from fbdmpi.engine.moves.strict_root_jump import StrictRootJump
+from fbdmpi.model.model import Model
+from fbdmpi.model.schedule.blocks import Steps, core_size, node_cost
+
+ROOT_ROUNDS_PER_NODE, MOST_ROOT_ROUNDS = 0.12, 12
+JUMPS_PER_COST, LEAST_JUMPS, MOST_JUMPS = 0.005, 2, 200  # a try needs the priors of the whole tree, and seldom more
+STRICT_JUMPS = 4
+
+
+def rerootings(model: Model) -> Steps:
+    """The root passes a node only when close to it, so the lengths and ages there move between the tries."""
+    state = model.state
+    clocks = [group.clock for group in model.groups if group.clock.is_independent and group.likelihoods]
+    if model.constraints.fixes_core or not clocks:
+        return []
+    nearby: Steps = [(ShareLength("shared length, at the root", state, clock), 1) for clock in clocks]
+    nearby.append((Age("age, at the root", state, Hold.HOLD_LENGTH), 2))
+    rounds = min(ROOT_ROUNDS_PER_NODE * core_size(model), MOST_ROOT_ROUNDS)
+    return [(Sequence(state, [(AtTheRoot(state, state.largest, nearby), 1), (Reroot("reroot", state), 2)]), rounds)]
+
+
+def root_jumps(analysis: Analysis, model: Model) -> Steps:
+    """To other roots, with all the ages refitted, by the clock of the largest partition."""
+    state = model.state
+    if model.constraints.fixes_core or state.largest is None:
+        return []
+    plan, clock = next(
+        (plan, group.clock)
+        for plan, group in zip(analysis.clocks, model.groups, strict=True)
+        if any(likelihood.tree is state.largest for likelihood in group.likelihoods)
+    )
+    thrift = core_size(model) / state.tree.size  # a jump moves the taxa without characters too
+    if clock.is_relaxed:
+        tries = min(max(JUMPS_PER_COST * node_cost(model), LEAST_JUMPS), MOST_JUMPS)
+        return [(RelaxedRootJump("root jump", state), thrift * tries)]
+    if plan.per_root_age and plan.rate.is_fixed:  # the root's depth is fixed, so there is nothing to refit
+        return []
+    return [(StrictRootJump("root jump", state, not plan.rate.is_fixed), thrift * STRICT_JUMPS)]
