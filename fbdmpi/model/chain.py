@@ -1,7 +1,8 @@
 """One Markov chain. It knows nothing of MPI, HDF5 or YAML."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from fbdmpi.engine.moves.schedule import Sequence
 from fbdmpi.engine.state import FAULTS
 from fbdmpi.errors import InputError
 from fbdmpi.model import laplace, patterns, schedule
+from fbdmpi.model.clocks import Guess
 from fbdmpi.model.columns import Columns
 from fbdmpi.model.model import Model, build_model
 from fbdmpi.model.sample import Sample
@@ -30,17 +32,19 @@ class Chain:
         start: TimeTree,
         seed: np.random.SeedSequence,
         cycle: Callable[[Analysis, Model], Sequence] = schedule.cycle,
+        guesses: Mapping[str, Guess] | None = None,
     ) -> None:
         self._bits = np.random.SFC64(seed)
-        self.model = build_model(analysis, start, np.random.Generator(self._bits), kernels.available()[0])
+        self.model = build_model(analysis, start, np.random.Generator(self._bits), kernels.available()[0], guesses)
         self._state = self.model.state
         if not (self._state.is_allowed and math.isfinite(self._state.log_prior + self._state.log_likelihood)):
             raise InputError(
                 f"{analysis.source}: the starting tree has no probability under this model. "
                 "Check that the fixed rates and ages allow every fossil, or give a tree that fits as `tree.start`."
             )
-        self.cycle = cycle(analysis, self.model)
-        self._moves = [move for move in dict.fromkeys(moves_in(self.cycle)) if move.name]
+        self._new_cycle = partial(cycle, analysis, self.model)
+        self.cycle = self._new_cycle()
+        self._moves = _named_moves(self.cycle)
         self.cycles_per_sample = schedule.cycles_per_sample(self.model)  # the spacing of the log's `state` column
         self.warmup_samples = schedule.warmup_samples(self.model)  # so many first calls of `advance` should tune
         self._is_tuning = False
@@ -71,6 +75,10 @@ class Chain:
     def log_likelihood(self) -> float:
         """Not heated; 0 without data or with `prior_only`."""
         return float(self._state.log_likelihood)
+
+    @property
+    def heated_log_posterior(self) -> float:
+        return self.heat * self.log_likelihood + float(self._state.log_prior)
 
     @property
     def proposals(self) -> int:
@@ -104,6 +112,18 @@ class Chain:
         self._state.tree.set_children(_spread(position, self._continuous))
         self._state.refresh()
 
+    def start_over(self, fresh: "Chain") -> None:
+        """Takes another chain's state and untunes the moves, but keeps the substitution models, which suit any tree."""
+        owned = (parameter for group in self.model.groups for own in group.substitution for parameter in own)
+        kept = [(each, np.array(each.coordinate)) for each in (*owned, *(group.shares for group in self.model.groups))]
+        self._state.tree.set_children(_spread(fresh.position(), self._continuous))
+        for parameter, coordinate in kept:
+            np.asarray(parameter.coordinate)[:] = coordinate
+        self._state.refresh()
+        for move, untuned in zip(self._moves, _named_moves(self._new_cycle()), strict=True):
+            if move.name != SUBSTITUTION:
+                np.asarray(move.tuning)[:] = untuned.tuning
+
     def snapshot(self) -> dict[str, NDArray[Any]]:
         """Everything but the heat that an exact resume needs."""
         return {
@@ -134,6 +154,10 @@ def moves_in(move: Move) -> Iterator[Move]:
     yield move
     for part in move.parts():
         yield from moves_in(part)
+
+
+def _named_moves(cycle: Move) -> list[Move]:
+    return [move for move in dict.fromkeys(moves_in(cycle)) if move.name]
 
 
 def _spread(values: NDArray[Any], arrays: list[NDArray[Any]]) -> NDArray[Any]:

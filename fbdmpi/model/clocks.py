@@ -1,5 +1,7 @@
 """The clocks of an analysis, as parts of the engine."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from fbdmpi.analysis import plain
@@ -30,11 +32,19 @@ MODELS: dict[tuple[str, str], tuple[type[Clock], float]] = {
 }
 
 
+@dataclass(frozen=True)
+class Guess:
+    """About where a clock starts."""
+
+    depth: float = TYPICAL_DEPTH  # substitutions a site from the root to the present
+    looseness: float = 1.0  # a factor on the model's typical variance
+
+
 def column_prefix(name: str) -> str:
     return f"{name}." if name else ""
 
 
-def clock(plan: plain.Clock, characters: Reduction, random: Random, parameters: Parameters) -> Clock:
+def clock(plan: plain.Clock, characters: Reduction, random: Random, parameters: Parameters, guess: Guess) -> Clock:
     model, typical_variance = MODELS[plan.model, plan.variance_scale]
     prefix = column_prefix(plan.name)
 
@@ -43,12 +53,12 @@ def clock(plan: plain.Clock, characters: Reduction, random: Random, parameters: 
         return parameters.shared([prefix + column], [owners], lambda: parameters.scalar(owners, prior, typical))
 
     if plan.per_root_age:
-        rate = parameters.scalar(f"{prefix}clock_rate_per_root_age", plan.rate, TYPICAL_DEPTH)
+        rate = parameters.scalar(f"{prefix}clock_rate_per_root_age", plan.rate, guess.depth)
     else:
-        rate = linked("rate", "clock_rate", plan.rate, TYPICAL_DEPTH / max(characters.age))
+        rate = linked("rate", "clock_rate", plan.rate, guess.depth / max(characters.age))
     variance = parameters.fixed(0.0)
     if plan.variance:
-        variance = linked("variance", f"clock_{plan.variance_scale}", plan.variance, typical_variance)
+        variance = linked("variance", f"clock_{plan.variance_scale}", plan.variance, guess.looseness * typical_variance)
     built: Clock
     if plan.concentration:
         concentration = parameters.scalar(f"{prefix}clock_concentration", plan.concentration, 1.0)

@@ -1,5 +1,6 @@
 """The posterior of an analysis, assembled from the parts of the engine."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,7 +45,13 @@ class Model:
     guides: list[Parsimony]
 
 
-def build_model(analysis: plain.Analysis, start: plain.TimeTree, rng: np.random.Generator, kernels: Kernels) -> Model:
+def build_model(
+    analysis: plain.Analysis,
+    start: plain.TimeTree,
+    rng: np.random.Generator,
+    kernels: Kernels,
+    guesses: Mapping[str, clocks.Guess] | None = None,
+) -> Model:
     journal, random = Journal(), Random(rng.bit_generator)
     parameters = Parameters(journal, rng)
     is_fossil = [not taxon.is_extant for taxon in analysis.taxa]
@@ -60,7 +67,7 @@ def build_model(analysis: plain.Analysis, start: plain.TimeTree, rng: np.random.
     built = {
         group.name: group
         for owner in dict.fromkeys(plan.owner("rate") for plan in analysis.clocks)
-        for group in _family(analysis, owner, characters, random, parameters, kernels)
+        for group in _family(analysis, owner, characters, random, parameters, kernels, guesses or {})
     }
     groups = [built[plan.name] for plan in analysis.clocks]
     state = State(
@@ -86,10 +93,14 @@ def _family(
     random: Random,
     parameters: Parameters,
     kernels: Kernels,
+    guesses: Mapping[str, clocks.Guess],
 ) -> list[ClockGroup]:
     """The clocks that have the rate of `owner`. A shared parameter moves with the first that has it."""
     plans = [plan for plan in analysis.clocks if plan.owner("rate") == owner]
-    family = {plan.name: clocks.clock(plan, characters, random, parameters) for plan in plans}
+    family = {
+        plan.name: clocks.clock(plan, characters, random, parameters, guesses.get(plan.name, clocks.Guess()))
+        for plan in plans
+    }
     members = {index: member for index, member in enumerate(analysis.partitions) if member.clock in family}
     shares, multipliers = partitions.multipliers(list(members.values()), analysis.relative_rates, parameters)
     groups: dict[str, ClockGroup] = {}

@@ -4,19 +4,22 @@ A slot is a run and a place on its ladder, numbered run by run. Every random num
 so the samples do not depend on how the slots are dealt. States move between slots; heats and tuning stay.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
-from fbdmpi.analysis.plain import Analysis
+from fbdmpi.analysis.plain import Analysis, Settings
 from fbdmpi.model.chain import Chain
 from fbdmpi.model.resuming import logged_columns, require_last_sample, resume
 from fbdmpi.runs.messages import Swaps
+from fbdmpi.runs.scouts import KEYS, Scouts
 from fbdmpi.runs.team import Team
 from fbdmpi.start.tree import starting_tree
 from fbdmpi.store.packing import Packed, Packer
 from fbdmpi.store.records import Block, ChainState, Checkpoint, Header
 
-START, MOVES, SWAPS = range(3)  # a slot's random streams
+START, MOVES, SWAPS, SCOUTS = range(4)  # a slot's random streams
 SWAPS_AT_ONCE = 1024
 NOT_BEGUN, OUTWARD, HOMEWARD = range(3)  # the legs of a state's round trip from the cold chain to the hottest
 
@@ -26,10 +29,12 @@ class NeighbourLeft(Exception):
 
 
 def new_chain(analysis: Analysis, run: int, place: int) -> Chain:
-    def stream(purpose: int) -> np.random.SeedSequence:
-        return np.random.SeedSequence(analysis.settings.seed, spawn_key=(run, place, purpose))
+    start = starting_tree(analysis, np.random.default_rng(_stream(analysis.settings, run, place, START)))
+    return Chain(analysis, start, _stream(analysis.settings, run, place, MOVES))
 
-    return Chain(analysis, starting_tree(analysis, np.random.default_rng(stream(START))), stream(MOVES))
+
+def _stream(settings: Settings, *key: int) -> np.random.SeedSequence:
+    return np.random.SeedSequence(settings.seed, spawn_key=key)
 
 
 def deal(slots: int, ranks: int) -> list[int]:
@@ -49,6 +54,11 @@ class Slots:
         self.ranks = sorted(set(ranks))  # those that hold chains
         self.chains = {
             slot: new_chain(analysis, *divmod(slot, places)) for slot, rank in enumerate(ranks) if rank == team.rank
+        }
+        self._scouts = {
+            slot: Scouts(analysis, chain, run, partial(_stream, analysis.settings, run, place, SCOUTS))
+            for slot, chain in self.chains.items()
+            for run, place in [divmod(slot, places)]
         }
         self._cold = [chain for slot, chain in self.chains.items() if slot % places == 0]
         pairs = [slot for slot in range(len(ranks)) if (slot + 1) % places]  # named by their colder slot
@@ -74,7 +84,10 @@ class Slots:
             if not checkpoint.samples:
                 continue
             state, (run, place) = checkpoint.state.chains[slot], divmod(slot, self._places)
-            retune |= resume(chain, state.snapshot, state.acceptance)
+            retune |= resume(
+                chain, {name: each for name, each in state.snapshot.items() if name not in KEYS}, state.acceptance
+            )
+            self._scouts[slot].restore(state.snapshot)
             if place == 0 and checkpoint.state.retuning is None:
                 require_last_sample(chain, header.columns, last_values[run, 0])
             self._legs[slot], self._earlier_proposals[slot] = state.leg, state.proposals - chain.proposals
@@ -83,7 +96,12 @@ class Slots:
     def states(self) -> list[ChainState]:
         earlier, legs = self._earlier_proposals, self._legs
         return [
-            ChainState(chain.snapshot(), earlier[slot] + chain.proposals, chain.acceptance(), legs[slot])
+            ChainState(
+                chain.snapshot() | self._scouts[slot].snapshot(),
+                earlier[slot] + chain.proposals,
+                chain.acceptance(),
+                legs[slot],
+            )
             for slot, chain in self.chains.items()
         ]
 
@@ -134,7 +152,8 @@ class Slots:
             block.rate[run, row] = sample.rate
 
     def _advance(self) -> None:
-        for chain in self.chains.values():
+        for slot, chain in self.chains.items():
+            self._scouts[slot].prepare(self.samples - 1)
             chain.advance(self.samples <= chain.warmup_samples)
         if self._pairs:
             self._swap([slot for slot in self._pairs if slot % self._places % 2 == self.samples % 2])
@@ -180,6 +199,6 @@ class Slots:
         """A function of the seed, the pair and the sample's number, so there is no stream to share or to save."""
         batch, row = divmod(self.samples, SWAPS_AT_ONCE)
         if slot not in self._luck or self._luck[slot][0] != batch:
-            stream = np.random.SeedSequence(self._settings.seed, spawn_key=(*divmod(slot, self._places), SWAPS, batch))
+            stream = _stream(self._settings, *divmod(slot, self._places), SWAPS, batch)
             self._luck[slot] = batch, np.random.default_rng(stream).standard_exponential(SWAPS_AT_ONCE).tolist()
         return self._luck[slot][1][row]

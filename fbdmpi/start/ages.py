@@ -94,7 +94,9 @@ def _pin(
         elif node < tree.taxon_count:
             ages[node] = _fossil_age(demands.tips[node], low, high, level, demands.gaps)
         elif node == tree.root:
-            ages[node] = _root_age(_prior(room.bounds[node]), low, high, wish[node], level, demands)
+            ages[node] = _root_age(
+                _prior(room.bounds[node]), low, high, wish[node], demands.root_level or level, demands
+            )
         elif node in room.bounds:
             base = max(low, wish[node]) if wish[node] < high else low
             target = base + (ceiling - base) * depth[node] / ceiling_depth

@@ -58,6 +58,7 @@ class Demands:
     negatives: tuple[Constraint, ...]
     backbone: Indices
     is_crowded: bool = False  # with so many fossils that the oldest must lie near the root
+    root_level: float | None = None  # the quantile of its prior at which the root starts; by default a central one
 
     def among(self, held: Flags) -> Demands:
         """The nearest equivalent for a tree of some of the taxa."""

@@ -59,9 +59,10 @@ def _neighbours(distances: NDArray[np.float32], spread: NDArray[np.float32]) -> 
     return first, second
 
 
-def midpoint_side(tree: Topology, length: Reals) -> Indices:
-    """The taxa on one side of the midpoint of the longest path."""
-    node = tree.preorder[1 + int(_reach(tree, length)[tree.nodes[1:]].argmin())]
+def side_of_root(tree: Topology, length: Reals, remoteness: float) -> Indices:
+    """The taxa on one side of a root: the midpoint of the longest path at 0, and ever less clocklike ones up to 1."""
+    ranked = np.argsort(_reach(tree, length)[tree.nodes[1:]], kind="stable")
+    node = tree.preorder[1 + ranked[int(len(ranked) ** remoteness) - 1]]
     taxa = np.flatnonzero(tree.holds).astype(np.int32)
     return taxa[tree.descend(taxa, node)]
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from fbdmpi.start.demands import Conflict, Demands, demands_of, tip_bounds
 from fbdmpi.start.given import Start, given_ages, given_depths, restore_ancestors
 from fbdmpi.start.grafting import graft_all
 from fbdmpi.start.hanging import hang
-from fbdmpi.start.joining import midpoint_side, neighbour_joining, rooted, with_random_taxa
+from fbdmpi.start.joining import neighbour_joining, rooted, side_of_root, with_random_taxa
 from fbdmpi.start.parsimony import improved
 from fbdmpi.start.topology import Flags, Reals, Topology
 from fbdmpi.start.waiting import with_loose_root, with_waits
@@ -33,10 +33,21 @@ CROWD = 100  # fossils
 FRESH_SEARCHES = 5  # a search that fails without proof has most often had an unlucky guide
 
 
-def starting_tree(analysis: Analysis, rng: np.random.Generator) -> TimeTree:
+@dataclass(frozen=True)
+class Outset:
+    """How far a start lies from the usual one."""
+
+    remoteness: float = 0.0  # of the root from the midpoint, up to 1
+    age_level: float | None = None  # the quantile of its prior at which the root starts; by default a central one
+
+
+USUAL = Outset()
+
+
+def starting_tree(analysis: Analysis, rng: np.random.Generator, outset: Outset = USUAL) -> TimeTree:
     """Raises InputError if the constraints and ages leave no tree."""
     if analysis.wait:
-        return with_waits(starting_tree(with_loose_root(analysis), rng), analysis, analysis.wait, rng)
+        return with_waits(starting_tree(with_loose_root(analysis), rng, outset), analysis, analysis.wait, rng)
     tips = tip_bounds(analysis)
     for tip in tips:
         if tip.low > tip.high or math.isinf(tip.low):
@@ -47,18 +58,21 @@ def starting_tree(analysis: Analysis, rng: np.random.Generator) -> TimeTree:
         demands = replace(demands_of(core.analysis, [tips[taxon] for taxon in core.taxa]), is_crowded=is_crowded)
     except Conflict as conflict:
         raise InputError(_message(analysis, [each.label for each in conflict.demands], is_certain=True)) from None
-    tree = _core_tree(core.analysis, demands, rng)
+    tree = _core_tree(core.analysis, replace(demands, root_level=outset.age_level), outset, rng)
     return hang(analysis, tips, core, tree, rng) if core.followers else tree
 
 
-def _core_tree(analysis: Analysis, demands: Demands, rng: np.random.Generator) -> TimeTree:
+def _core_tree(analysis: Analysis, demands: Demands, outset: Outset, rng: np.random.Generator) -> TimeTree:
     start = Start(analysis.start, len(analysis.taxa)) if analysis.start else None
     if start:
         demands = replace(demands, constraints=start.constraints() + demands.constraints)
     characters = Characters(analysis, rng)
     central = tip_ages(demands, rng)
     for searches_left in reversed(range(FRESH_SEARCHES)):
-        guide, wanted = _backbone(_first_taxa(characters, central, start), demands, characters, start, rng), None
+        guide, wanted = (
+            _backbone(_first_taxa(characters, central, start), demands, characters, start, outset, rng),
+            None,
+        )
         if not guide.holds.all():
             guide, wanted = _completed(guide, demands, characters, central, start, rng)
         try:
@@ -88,13 +102,13 @@ def _first_taxa(characters: Characters, central: Reals, start: Start | None) -> 
 
 
 def _backbone(
-    taxa: Flags, demands: Demands, characters: Characters, start: Start | None, rng: np.random.Generator
+    taxa: Flags, demands: Demands, characters: Characters, start: Start | None, outset: Outset, rng: np.random.Generator
 ) -> Topology:
     """An undated guide for the first taxa."""
     tree = start.topology() if start and len(start.taxa) == taxa.sum() else None
     if tree is None and len(characters.joined) > 1:
         tree, length = neighbour_joining(characters.joined, characters.distances, len(taxa))
-        side = midpoint_side(tree, length)
+        side = side_of_root(tree, length, outset.remoteness)
         tree = rooted(improved(tree, characters.cells, rng), side, demands.among(tree.holds).constraints, rng)
     rest = taxa & ~tree.holds if tree else taxa
     return with_random_taxa(tree, np.flatnonzero(rest).astype(np.int32), len(taxa), rng)
