@@ -9,7 +9,8 @@ from fbdmpi.errors import InputError
 
 
 def resolve_settings(section: McmcSection, overrides: dict[str, object]) -> Settings:
-    return overridden(_settings(section), overrides)
+    unstated = tuple(name for name in ("runs", "chains") if name not in section.model_fields_set)
+    return overridden(replace(_settings(section), unstated=unstated), overrides)
 
 
 def overridden(settings: Settings, overrides: dict[str, object]) -> Settings:
@@ -23,7 +24,7 @@ def overridden(settings: Settings, overrides: dict[str, object]) -> Settings:
                 settings = replace(settings, **{name: getattr(_settings(McmcSection.read(given)), name)})
             except Refusal as refusal:
                 raise InputError(f"--{name.replace('_', '-')}: {refusal}") from None
-    return settings
+    return replace(settings, unstated=tuple(name for name in settings.unstated if overrides.get(name) is None))
 
 
 def _settings(section: McmcSection) -> Settings:

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import Analysis, Prior
 from fbdmpi.model.model import Model
+from fbdmpi.model.sample import DENSITIES
 
 STEM = "stem_age"
 
@@ -39,7 +40,7 @@ class Columns:
         if sum(len(taxa) > 1 for taxa in fixed) + sum(bool(c.stem_age) for c in analysis.clades) >= len(everyone) - 1:
             pinned = [*pinned, "tree_length"]
         counts = [name for name in self.names if name.endswith("_categories")]
-        densities = [name for name in self.names if name.startswith("log_")]
+        densities = [name for name in self.names if name in DENSITIES]
         self.may_be_constant = frozenset(["sampled_ancestors", *counts, *densities, *pinned])
 
     def values(self) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.model.chain import Chain
+from fbdmpi.model.sample import DENSITIES
 
 CARRIED_OVER = ("position", "random")  # the parts of a snapshot that do not depend on the moves
 
@@ -37,7 +38,7 @@ def resume(chain: Chain, saved: dict[str, NDArray[Any]], moves: Iterable[str]) -
 
 def require_last_sample(chain: Chain, columns: Sequence[str], values: NDArray[np.float64]) -> None:
     """A position of the right length could still mean something else. Densities may differ by a constant."""
-    compared = [not column.startswith("log_") for column in columns]
+    compared = [column not in DENSITIES for column in columns]
     found = chain.sample().values[logged_columns(chain, columns)]
     if not np.allclose(found[compared], values[compared], rtol=1e-6, atol=0, equal_nan=True):
         raise OtherSampler

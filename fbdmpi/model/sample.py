@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from fbdmpi.analysis.plain import TimeTree
 
+DENSITIES = ("log_posterior", "log_likelihood", "log_prior", "log_tree_prior")  # among the columns
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:

@@ -11,7 +11,7 @@ from fbdmpi.analysis.priors.text import format_prior
 
 # Neither wording nor when to stop changes a sample.
 WORDING = {"source", "label", "notes", "imported_from", "time_unit", "time_offset"}
-IGNORED = WORDING | {"until_ess", "until_asdsf", "samples", "max_time", "checkpoint_every"}
+IGNORED = WORDING | {"until_ess", "until_asdsf", "samples", "max_time", "checkpoint_every", "unstated"}
 WORDS = {"cells": "data", "row_taxa": "data", "fbd": "tree", "settings": "mcmc"}  # in the terms of the analysis file
 
 

@@ -2,12 +2,13 @@
 
 from datetime import timedelta
 
-from fbdmpi.analysis.plain import RHAT_LIMIT, Settings
+from fbdmpi.analysis.plain import Settings
 from fbdmpi.store.records import Diagnosis
 from fbdmpi.summaries.traces import BURN_IN_PARTS
 
 FIRST_CHECK = 100  # samples, if the warm-up asks for no more
 CHECK_GROWTH = 10  # each check comes a tenth later than the last
+MOST_GROWTH = 10_000  # that an R-hat, which may be infinite, predicts
 
 
 def next_check(samples: float, warmup_samples: int) -> int:
@@ -29,8 +30,8 @@ def samples_needed(samples: int, warmup_samples: int, settings: Settings, diagno
         return None
     growth = max(
         settings.until_ess / diagnosis.slowest.ess if diagnosis.slowest else 0,
-        min(diagnosis.largest_rhat - 1, 100) / (RHAT_LIMIT - 1),
-        ((diagnosis.asdsf or 0) / max(settings.until_asdsf, 1e-6)) ** 2,
+        min(max((each.excess for each in diagnosis.quantities), default=0), MOST_GROWTH),
+        (diagnosis.disagreement / max(settings.until_asdsf, 1e-6)) ** 2,
     )
     return next_check(max(samples + 1, growth * diagnosis.samples), warmup_samples)
 

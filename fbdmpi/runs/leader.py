@@ -46,7 +46,7 @@ class Leader:
             vector_path=vector_path(),
             versions=versions(),
             time_labels=(analysis.time_unit, analysis.time_offset),
-            diagnosis=saved.diagnosis if same_rule else None,
+            diagnosis=saved.valid_diagnosis if same_rule else None,
             stopped_by="",
         )
         self.finished = self._is_finished()
@@ -131,7 +131,8 @@ class Leader:
 
     def conclude(self) -> None:
         """Adds the final diagnosis, so that `status` need not read the samples. They were saved first, to be safe."""
-        self._diagnose()
+        if not (self.state.diagnosis and self.state.diagnosis.samples == self.traces.samples):
+            self._diagnose()
         self.writer.commit(replace(self.writer.checkpoint.state, diagnosis=self.state.diagnosis))
 
     def save_time_labels(self) -> None:
@@ -160,7 +161,13 @@ class Leader:
         samples = self.traces.samples
         if self.settings.samples:
             return samples >= self.settings.samples
-        return samples == next_check(samples, self.writer.header.warmup_samples) and self._rule.holds()
+        if samples != next_check(samples, self.writer.header.warmup_samples):
+            return False
+        if not (self.state.diagnosis and self.state.diagnosis.samples == samples):
+            if not self._rule.holds():
+                return False
+            self.state = replace(self.state, diagnosis=self._rule.diagnosis)
+        return self.state.diagnosis is not None and not self.state.diagnosis.faults
 
     @cached_property
     def _rule(self) -> "Rule":

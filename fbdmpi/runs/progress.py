@@ -16,6 +16,7 @@ from rich.text import Text
 from fbdmpi.console import say
 from fbdmpi.runs.forecast import rough_time, samples_needed
 from fbdmpi.stop import Stop
+from fbdmpi.summaries.rounding import rounded_down
 
 if TYPE_CHECKING:
     from fbdmpi.runs.leader import Leader
@@ -74,7 +75,7 @@ class Progress:
             asdsf = "" if diagnosis.asdsf is None else f", ASDSF {diagnosis.asdsf:.4f}"
             yield (
                 f"at {diagnosis.samples:,}: least ESS {int(slowest.ess)} of {self._leader.settings.until_ess:g} "
-                f"({slowest.column}), R-hat {diagnosis.largest_rhat:.3f}{asdsf}"
+                f"({slowest.column}), R-hat {rounded_down(diagnosis.largest_rhat, 3)}{asdsf}"
             )
         elif diagnosis and diagnosis.faults:
             yield diagnosis.faults[-1]

@@ -112,7 +112,8 @@ def _open(analysis: Analysis, out: Path, stack: ExitStack) -> tuple[Analysis, Le
         return _with_settings(analysis, seed=secrets.randbits(32) if seed is None else seed), None
     stack.enter_context(locked(out))
     writer = Writer(out)
-    analysis = _with_settings(analysis, seed=writer.header.analysis.settings.seed if seed is None else seed)
+    kept = (*analysis.settings.unstated, *(["seed"] if seed is None else []))
+    analysis = _with_settings(analysis, **{name: getattr(writer.header.analysis.settings, name) for name in kept})
     if found := difference(writer.header.analysis, analysis):
         raise InputError(
             f"{out} holds a run of another analysis: {found}. Undo the change to resume it, or give another --out."

@@ -12,6 +12,7 @@ from fbdmpi.runs.forecast import next_check, rough_size, rough_time, samples_nee
 from fbdmpi.store.reader import Store
 from fbdmpi.store.records import Diagnosis
 from fbdmpi.store.writer import is_locked
+from fbdmpi.summaries.rounding import rounded_down
 from fbdmpi.summaries.swaps import Tempering, tempering
 from fbdmpi.summaries.traces import Traces
 
@@ -73,7 +74,7 @@ class Status:
             asdsf = "" if self.asdsf is None else f" ASDSF: {self.asdsf:.4f}."
             yield (
                 f"Slowest at {self.judged_at:,} samples: {self.slowest}, ESS {int(self.ess)} of {self.until_ess:g}. "
-                f"Largest R-hat: {self.rhat:.3f}.{asdsf}"
+                f"Largest R-hat: {rounded_down(self.rhat, 4)}.{asdsf}"
             )
         yield "Converged." if self.converged else f"NOT CONVERGED: {'; '.join(self.faults)}."
         if self.state != "finished" and self.seconds_left is not None:
@@ -123,8 +124,8 @@ def status(folder: Path) -> Status:
 def _diagnosis(store: Store, share: float) -> Diagnosis:
     """A long run has saved a recent one, and a short one is quickly read."""
     state = store.checkpoint.state
-    if state.diagnosis and state.diagnosis.samples >= share * store.checkpoint.samples:
-        return state.diagnosis
+    if (saved := state.valid_diagnosis) and saved.samples >= share * store.checkpoint.samples:
+        return saved
     from fbdmpi.summaries.convergence import diagnose
 
     return diagnose(Traces(store, state.settings))

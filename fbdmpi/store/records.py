@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fbdmpi.analysis.plain import RHAT_LIMIT, Analysis, Settings
+from fbdmpi.analysis.plain import RHAT_LIMIT, SPLIT_DEVIATION_FACTOR, Analysis, Settings
 
+RULE = 2  # the version of the stopping rule. A verdict by another is made afresh.
 Snapshot = dict[str, NDArray[np.generic]]
 
 
@@ -45,30 +46,50 @@ class Ladder:
 
 @dataclass(frozen=True)
 class Mixing:
-    """Of one column. ESS 0 stands for a frozen or too short trace."""
+    """Of a column, an age in the trees, or the topology. ESS 0 stands for a frozen or too short trace."""
 
     column: str
     ess: float
     rhat: float
+    needs_ess: bool = True
+    rhat_limit: float = RHAT_LIMIT
+
+    @property
+    def excess(self) -> float:
+        """R-hat's way from 1 to its limit, as a share."""
+        return (self.rhat - 1) / (self.rhat_limit - 1)
 
     def passes(self, wanted_ess: float) -> bool:
-        return self.ess >= wanted_ess and self.rhat < RHAT_LIMIT
+        return (self.ess >= wanted_ess or not self.needs_ess) and self.excess < 1
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     samples: int  # a run's, when it was made
-    mixing: dict[str, Mixing]  # without the columns that are rightly constant
+    mixing: dict[str, Mixing]  # by column, without those that are rightly constant
     asdsf: float | None
     faults: tuple[str, ...]  # the parts of the rule that do not hold
+    of_trees: tuple[Mixing, ...] = ()  # the topology, the age of least ESS, and that of greatest R-hat
+    largest_deviation: float | None = None  # of those that the ASDSF averages
+    rule: int = 1
+
+    @property
+    def quantities(self) -> list[Mixing]:
+        return [*self.mixing.values(), *self.of_trees]
 
     @property
     def slowest(self) -> Mixing | None:
-        return min(self.mixing.values(), key=lambda mixing: mixing.ess, default=None)
+        return min((each for each in self.quantities if each.needs_ess), key=lambda each: each.ess, default=None)
+
+    @property
+    def disagreement(self) -> float:
+        """Of the runs on the clades, to compare with `until_asdsf`."""
+        return max(self.asdsf or 0, (self.largest_deviation or 0) / SPLIT_DEVIATION_FACTOR)
 
     @property
     def largest_rhat(self) -> float:
-        return max((mixing.rhat for mixing in self.mixing.values()), default=1.0)
+        """Of the quantities whose limit is the usual one."""
+        return max((each.rhat for each in self.quantities if each.rhat_limit == RHAT_LIMIT), default=1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +111,10 @@ class State:
     @property
     def proposals(self) -> int:
         return sum(chain.proposals for chain in self.chains)
+
+    @property
+    def valid_diagnosis(self) -> Diagnosis | None:
+        return self.diagnosis if self.diagnosis and self.diagnosis.rule == RULE else None
 
 
 @dataclass(frozen=True)

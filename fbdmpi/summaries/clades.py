@@ -1,11 +1,14 @@
 """Clades as 64-bit hashes, and how well the runs agree on them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fbdmpi.summaries.forest import Forest
 
 LEAST_FREQUENCY = 0.1
+CELLS_AT_ONCE = 2_000_000
 
 
 def random_keys(count: int) -> NDArray[np.uint64]:
@@ -26,6 +29,22 @@ def clade_hashes(parent: NDArray[np.int32], keys: NDArray[np.uint64]) -> NDArray
 
 def split_frequencies(hashes: NDArray[np.uint64]) -> NDArray[np.float64]:
     """From [run, tree, clade] to [run, clade], for the clades that are common in some run."""
+    return _common_clades(hashes)[1]
+
+
+def clade_presence(hashes: NDArray[np.uint64]) -> Iterator[NDArray[np.bool_]]:
+    """From [run, tree, clade] to parts of [clade, run, tree], for the common clades that some trees lack."""
+    common, frequencies = _common_clades(hashes)
+    unsure = common[(frequencies < 1).any(axis=0)]
+    if not unsure.size:
+        return
+    place = np.searchsorted(unsure, hashes).clip(max=unsure.size - 1)
+    present = np.zeros((unsure.size + 1, *hashes.shape[:2]), bool)  # the last row takes every other clade
+    np.put_along_axis(present.transpose(1, 2, 0), np.where(unsure[place] == hashes, place, -1), True, axis=2)
+    yield from np.array_split(present[:-1], min(1 + present.size // CELLS_AT_ONCE, unsure.size))
+
+
+def _common_clades(hashes: NDArray[np.uint64]) -> tuple[NDArray[np.uint64], NDArray[np.float64]]:
     trees = hashes.shape[1]
     counted = [np.unique(run, return_counts=True) for run in hashes]
     common = np.unique(np.concatenate([clades[counts / trees >= LEAST_FREQUENCY] for clades, counts in counted]))
@@ -33,7 +52,11 @@ def split_frequencies(hashes: NDArray[np.uint64]) -> NDArray[np.float64]:
     for row, (clades, counts) in zip(frequencies, counted, strict=True):
         place = np.searchsorted(clades, common).clip(max=clades.size - 1)
         row[:] = np.where(clades[place] == common, counts[place] / trees, 0.0)
-    return frequencies
+    return common, frequencies
+
+
+def largest_deviation(frequencies: NDArray[np.float64]) -> float:
+    return float(frequencies.std(axis=0, ddof=1).max(initial=0))
 
 
 def asdsf(frequencies: NDArray[np.float64]) -> float:

@@ -1,20 +1,26 @@
-"""ESS, R-hat and the stopping rule."""
+"""The stopping rule: what is judged, and against which limits."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
-from arviz_stats.base.array import array_stats
 from numpy.typing import NDArray
 
-from fbdmpi.analysis.plain import RHAT_LIMIT
-from fbdmpi.store.records import Diagnosis, Mixing
+from fbdmpi.analysis.plain import RHAT_LIMIT, SPLIT_DEVIATION_FACTOR
+from fbdmpi.store.records import RULE, Diagnosis, Mixing
+from fbdmpi.summaries.clades import asdsf, clade_presence, largest_deviation
+from fbdmpi.summaries.mixing import FEWEST_SAMPLES, ROUNDING, age_mixing, rhat_limit, topology_mixing
+from fbdmpi.summaries.rounding import rounded_down
 from fbdmpi.summaries.traces import BURN_IN_PARTS, Traces
+from fbdmpi.summaries.tree_ages import reported_ages
 
 __all__ = ["FEWEST_SAMPLES", "Diagnosis", "Mixing", "Rule", "diagnose", "mixing_of"]
 
-FEWEST_SAMPLES = 8  # a run's, after the burn-in, for any estimate
-ROUNDING = 1e-12  # a trace that varies by a smaller share of its value has not moved
+MANY = 10  # beyond so many partitions, clocks or named clades, nobody reads each one's columns
+TOPOLOGY = "the topology"
+PLATEAU_GAP = 2.0  # in standard deviations within a run
 
 
 def mixing_of(column: str, trace: NDArray[np.float64], may_be_constant: bool) -> Mixing | None:
@@ -27,70 +33,162 @@ def mixing_of(column: str, trace: NDArray[np.float64], may_be_constant: bool) ->
         return None
     if (np.ptp(trace, axis=1) <= noise).any():
         return unknown
-    trace = trace / np.ptp(trace)  # arviz takes a small range for a constant
-    half = trace.shape[1] // 2
-    compared = trace if len(trace) > 1 else trace[0, -2 * half :].reshape(2, half)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ess = min(float(array_stats.ess(trace, method=method)) for method in ("mean", "bulk"))  # type: ignore[no-untyped-call]
-        rhat = float(array_stats.rhat(compared, method="rank"))  # type: ignore[no-untyped-call]
-    return unknown if math.isnan(ess + rhat) else Mixing(column, ess, rhat)
+    (ess,), (rhat,) = age_mixing(trace[None])
+    return unknown if math.isnan(ess + rhat) else Mixing(column, float(ess), float(rhat))
 
 
 def diagnose(traces: Traces) -> Diagnosis:
-    settings, warmup = traces.settings, traces.header.warmup_samples
-    mixing, asdsf = list(_mixing(traces, traces.header.columns)), traces.asdsf()
-    faults = []
-    if traces.burn_in < warmup and traces.chosen_burn_in is None:
-        faults.append(f"the burn-in covers the warm-up only from {BURN_IN_PARTS * warmup:,} samples on")
-    elif traces.burn_in < warmup:
-        faults.append(f"the burn-in must cover the warm-up of {warmup:,} samples")
-    if traces.samples - traces.burn_in < FEWEST_SAMPLES:
-        faults.append("there are too few samples to judge")
-    elif frozen := [each.column for each in mixing if each.ess == 0]:
-        faults.append(f"{frozen[0]}{_and_others(len(frozen))} has not moved in some run")
-    if slow := sorted((each.ess, each.column) for each in mixing if 0 < each.ess < settings.until_ess):
-        ess, column = slow[0]
-        faults.append(f"ESS is under {settings.until_ess:g} for {column} ({int(ess)}){_and_others(len(slow))}")
-    if apart := sorted((each.rhat, each.column) for each in mixing if each.ess > 0 and each.rhat >= RHAT_LIMIT):
-        rhat, column = apart[-1]
-        faults.append(f"R-hat is {RHAT_LIMIT} or more for {column} ({rhat:.3f}){_and_others(len(apart))}")
-    if asdsf is not None and asdsf > settings.until_asdsf:
-        faults.append(f"ASDSF is over {settings.until_asdsf:g} ({asdsf:.4f})")
-    return Diagnosis(traces.samples, {each.column: each for each in mixing}, asdsf, tuple(faults))
+    return _diagnosis(traces, list(_columns(traces, traces.header.columns)), _of_trees(traces))
 
 
 class Rule:
     """Says what `diagnose` would, but stops at the first fault, and looks first where the last ones were."""
 
     def __init__(self, traces: Traces) -> None:
+        self.diagnosis: Diagnosis | None = None  # of the latest check that came to its end
         self._traces = traces
         self._suspects = traces.header.columns
         self._trees_disagreed = False
 
     def holds(self) -> bool:
-        if self._traces.samples < BURN_IN_PARTS * self._traces.header.warmup_samples:
+        traces = self._traces
+        if traces.samples < BURN_IN_PARTS * traces.header.warmup_samples:
             return False
-        if self._trees_disagreed:
-            return self._trees_agree() and self._columns_pass()
-        return self._columns_pass() and self._trees_agree()
-
-    def _columns_pass(self) -> bool:
-        for mixing in _mixing(self._traces, self._suspects):
-            if not mixing.passes(self._traces.settings.until_ess):
+        if self._trees_disagreed and not self._trees_agree():
+            return False
+        columns = []
+        for mixing in _columns(traces, self._suspects):
+            if not mixing.passes(traces.settings.until_ess):
                 self._suspects = (mixing.column, *(column for column in self._suspects if column != mixing.column))
                 return False
-        return True
+            columns.append(mixing)
+        if not self._trees_agree():
+            return False
+        order = {column: place for place, column in enumerate(traces.header.columns)}
+        self.diagnosis = _diagnosis(traces, sorted(columns, key=lambda each: order[each.column]), _of_trees(traces))
+        return not self.diagnosis.faults
 
     def _trees_agree(self) -> bool:
-        self._trees_disagreed = (self._traces.asdsf() or 0.0) > self._traces.settings.until_asdsf
+        self._trees_disagreed = any(_split_faults(self._traces))
         return not self._trees_disagreed
 
 
-def _mixing(traces: Traces, columns: tuple[str, ...]) -> Iterator[Mixing]:
+def _columns(traces: Traces, columns: Sequence[str]) -> Iterator[Mixing]:
     by_name = dict(zip(traces.header.columns, traces.columns(), strict=True))
+    of_loci, ages = _columns_of_many_loci(traces, by_name), _columns_of_many_clades(traces)
+    limits = {
+        column: limit
+        for group in (of_loci, ages)
+        for limit in [rhat_limit(RHAT_LIMIT, len(group), traces.settings.runs)]
+        for column in group
+    }
     for column in columns:
         if mixing := mixing_of(column, by_name[column], column in traces.header.may_be_constant):
-            yield mixing
+            yield replace(mixing, needs_ess=column not in of_loci, rhat_limit=limits.get(column, RHAT_LIMIT))
+
+
+def _columns_of_many_loci(traces: Traces, by_name: dict[str, NDArray[np.float64]]) -> set[str]:
+    """The own parameters of one among many partitions or clocks. A linked one has several equal columns."""
+    analysis = traces.header.analysis
+    partitions = {each.name for each in analysis.partitions} if len(analysis.partitions) > MANY else set()
+    clocks = {each.name for each in analysis.clocks if each.name} if len(analysis.clocks) > MANY else set()
+    starts = {column: trace[:, :FEWEST_SAMPLES].tobytes() for column, trace in by_name.items()}
+    copies = Counter(starts.values())
+    return {
+        column
+        for column in by_name
+        for owner, _, name in [column.rpartition(".")]
+        if owner in (clocks if name.startswith("clock_") else partitions) and copies[starts[column]] == 1
+    }
+
+
+def _columns_of_many_clades(traces: Traces) -> set[str]:
+    clades = traces.header.analysis.clades
+    names = {f"{kind}({clade.name})" for clade in clades for kind in ("age", "stem_age")}
+    return names.intersection(traces.header.columns) if len(clades) > MANY else set()
+
+
+def _of_trees(traces: Traces) -> list[Mixing]:
+    """The topology's mixing, and that of each age which varies."""
+    if traces.samples - traces.burn_in < FEWEST_SAMPLES:
+        return []
+    runs, found = traces.settings.runs, list[tuple[str, float, float]]()
+    for names, ages in reported_ages(traces.header.analysis, traces.trees()):
+        if names:
+            ess, rhat = age_mixing(ages.reshape(len(names), runs, -1))
+            found += [each for each in zip(names, ess.tolist(), rhat.tolist(), strict=True) if not math.isnan(each[1])]
+    limit = rhat_limit(RHAT_LIMIT, len(found), runs)
+    topology = topology_mixing(clade_presence(traces.clades()))
+    return [*([Mixing(TOPOLOGY, *topology)] if topology else []), *(Mixing(*each, rhat_limit=limit) for each in found)]
+
+
+def _diagnosis(traces: Traces, columns: list[Mixing], of_trees: list[Mixing]) -> Diagnosis:
+    frequencies = traces.split_frequencies()
+    faults = (
+        *_length_faults(traces),
+        *_plateau_faults(traces),
+        *_mixing_faults(traces, columns + of_trees),
+        *_split_faults(traces),
+    )
+    extremes = (
+        [min(of_trees, key=lambda each: each.ess), max(of_trees, key=lambda each: each.excess)] if of_trees else []
+    )
+    return Diagnosis(
+        traces.samples,
+        {each.column: each for each in columns},
+        None if frequencies is None else asdsf(frequencies),
+        faults,
+        tuple(dict.fromkeys([*(each for each in of_trees[:1] if each.column == TOPOLOGY), *extremes])),
+        None if frequencies is None else largest_deviation(frequencies),
+        RULE,
+    )
+
+
+def _length_faults(traces: Traces) -> Iterator[str]:
+    warmup = traces.header.warmup_samples
+    if traces.burn_in < warmup and traces.chosen_burn_in is None:
+        yield f"the burn-in covers the warm-up only from {BURN_IN_PARTS * warmup:,} samples on"
+    elif traces.burn_in < warmup:
+        yield f"the burn-in must cover the warm-up of {warmup:,} samples"
+    if traces.samples - traces.burn_in < FEWEST_SAMPLES:
+        yield "there are too few samples to judge"
+
+
+def _plateau_faults(traces: Traces) -> Iterator[str]:
+    """R-hat fails too. This names the cause, since more samples are unlikely to help."""
+    is_warm = traces.burn_in >= traces.header.warmup_samples and traces.samples - traces.burn_in >= FEWEST_SAMPLES
+    for column, trace in zip(traces.header.columns, traces.columns(), strict=True):
+        if is_warm and column in ("log_posterior", "log_likelihood") and np.isfinite(trace).all():
+            means = trace.mean(axis=1)
+            if np.ptp(means) > PLATEAU_GAP * trace.std(axis=1).max() > 0:
+                yield f"the runs are on different plateaus of {column}, from {means.min():,.1f} to {means.max():,.1f}"
+                return
+
+
+def _mixing_faults(traces: Traces, mixing: list[Mixing]) -> Iterator[str]:
+    wanted = traces.settings.until_ess
+    frozen = [each.column for each in mixing if each.ess == 0]
+    if frozen and traces.samples - traces.burn_in >= FEWEST_SAMPLES:
+        yield f"{frozen[0]}{_and_others(len(frozen))} has not moved in some run"
+    if slow := sorted((each.ess, each.column) for each in mixing if each.needs_ess and 0 < each.ess < wanted):
+        ess, column = slow[0]
+        yield f"ESS is under {wanted:g} for {column} ({int(ess)}){_and_others(len(slow))}"
+    if apart := [each for each in mixing if each.ess > 0 and each.excess >= 1]:
+        worst = max(apart, key=lambda each: each.excess)
+        limit = math.floor(worst.rhat_limit * 1000 + 1e-9) / 1000
+        yield f"R-hat is {limit:g} or more for {worst.column} ({rounded_down(worst.rhat, 3)}){_and_others(len(apart))}"
+
+
+def _split_faults(traces: Traces) -> Iterator[str]:
+    """The average hides one clade on which the runs disagree among many on which they agree."""
+    frequencies, wanted = traces.split_frequencies(), traces.settings.until_asdsf
+    if frequencies is None:
+        return
+    if asdsf(frequencies) > wanted:
+        yield f"ASDSF is over {wanted:g} ({math.ceil(asdsf(frequencies) * 1e4) / 1e4:.4f})"
+    elif largest_deviation(frequencies) > SPLIT_DEVIATION_FACTOR * wanted:
+        supports = frequencies[:, frequencies.std(axis=0).argmax()]
+        yield f"the runs give one clade supports from {supports.min():.2f} to {supports.max():.2f}"
 
 
 def _and_others(count: int) -> str:

@@ -1,15 +1,20 @@
 """The trees of a run after its burn-in, read in one pass over the store."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fbdmpi.analysis.plain import Settings
+from fbdmpi.store.packing import Packed
 from fbdmpi.store.reader import Store
 from fbdmpi.summaries.trees import Trees
 
 MOST_NODES = 24_000_000  # 100,000 trees of 120 taxa; beyond it the trees are thinned evenly
+TREES_PER_ESS = 5  # but never so far that an age could not show the ESS which the stopping rule asks for
 MOST_CURVE_TREES, MOST_CURVE_NODES = 1_000, 2_000_000
 
 
@@ -21,16 +26,22 @@ class Posterior:
     few_rates: NDArray[np.float64]  # [tree of `few_trees`, clock, node]
 
 
-def read_posterior(store: Store, burn_in: int) -> Posterior:
-    analysis, total = store.header.analysis, store.checkpoint.samples
+def read_posterior(
+    store: Store, burn_in: int, settings: Settings | None = None, unsaved: Sequence[Packed] = ()
+) -> Posterior:
+    """A running job gives its own `settings`, and the samples that follow those in the store."""
+    analysis, total = store.header.analysis, unsaved[-1].numbers.stop if unsaved else store.checkpoint.samples
     names, runs = tuple(taxon.name for taxon in analysis.taxa), analysis.settings.runs
     nodes = 2 * len(names) - 1
-    stride = min(math.ceil((total - burn_in) * runs * nodes / MOST_NODES), total - burn_in)
+    least_trees = TREES_PER_ESS * (settings or store.checkpoint.state.settings).until_ess
+    strides = math.ceil((total - burn_in) * runs * nodes / MOST_NODES), (total - burn_in) * runs // least_trees
+    stride = max(int(min(*strides, total - burn_in)), 1)
     kept = len(range(burn_in + -burn_in % stride, total, stride))
     step = math.ceil(kept * runs / min(MOST_CURVE_TREES, MOST_CURVE_NODES / nodes))
     parent, age = np.empty((runs, kept, nodes), np.int32), np.empty((runs, kept, nodes))
     rates, done = [], 0
-    for block in store.blocks(burn_in, stride):
+    later = (part for packed in unsaved if (part := packed.only(burn_in, total, stride)).numbers)
+    for block in chain(store.blocks(burn_in, stride), map(store.packer.unpack, later)):
         rows = slice(done, done + len(block.numbers))
         parent[:, rows], age[:, rows] = block.parent, block.age
         rates.append(block.rate[:, -done % step :: step].copy())

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from arviz_stats.base.array import array_stats
 from numpy.typing import NDArray
 
 from fbdmpi.store.reader import Store
 from fbdmpi.store.records import Header, State
-from fbdmpi.summaries.convergence import FEWEST_SAMPLES, Diagnosis, diagnose
+from fbdmpi.summaries.convergence import Diagnosis, diagnose
+from fbdmpi.summaries.intervals import intervals
 from fbdmpi.summaries.traces import Traces
 
 MRBAYES_FLOOR = 1e-5
@@ -64,11 +64,11 @@ def _diagnosis(store: Store, traces: Traces) -> Diagnosis:
     """A launch that ended in good order has saved it."""
     state = store.checkpoint.state
     same_question = traces.settings == state.settings and traces.chosen_burn_in is None
-    if same_question and state.diagnosis and state.diagnosis.samples == traces.samples:
-        return state.diagnosis
+    if same_question and (saved := state.valid_diagnosis) and saved.samples == traces.samples:
+        return saved
     return diagnose(traces)
 
 
 def _estimate(values: NDArray[np.float64]) -> Estimate:
-    low, high = array_stats.hdi(values, 0.95) if values.size >= FEWEST_SAMPLES else (values.min(), values.max())  # type: ignore[no-untyped-call]
-    return Estimate(float(np.median(values)), float(values.mean()), (float(low), float(high)))
+    median, low, high = intervals(values.reshape(1, -1).copy())[:, 0].tolist()
+    return Estimate(median, float(values.mean()), (low, high))

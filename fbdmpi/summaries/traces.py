@@ -11,6 +11,8 @@ from fbdmpi.analysis.plain import Settings
 from fbdmpi.store.packing import Packed
 from fbdmpi.store.reader import Store
 from fbdmpi.summaries.clades import asdsf, clade_hashes, random_keys, split_frequencies
+from fbdmpi.summaries.posterior import read_posterior
+from fbdmpi.summaries.trees import Trees
 
 BURN_IN_PARTS = 4  # the first of this many parts is dropped
 LEAST_CAPACITY = 20_000
@@ -30,7 +32,8 @@ class Traces:
         self.header, self.settings = store.header, settings
         self.samples = store.checkpoint.samples
         self._capacity = capacity(settings)
-        self._keys = random_keys(len(store.packer.taxa)) if settings.runs > 1 else None
+        self._keys = random_keys(len(store.packer.taxa))
+        self._store, self._unsaved = store, list[Packed]()
         self._parts: list[tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.uint64]]] = []
         for outline in store.outlines(self.burn_in, self.stride):
             self._keep(outline)
@@ -49,6 +52,7 @@ class Traces:
         if self.stride != stride:
             self._prune()
         self._keep(packed.only(self.burn_in, self.samples, self.stride))
+        self._unsaved = [*self._still_unsaved(), packed]
 
     def columns(self) -> NDArray[np.float64]:
         """[column, run, sample]"""
@@ -65,10 +69,20 @@ class Traces:
 
     def split_frequencies(self) -> NDArray[np.float64] | None:
         """[run, clade], of the clades that ASDSF averages over."""
+        return split_frequencies(self.clades()) if self.settings.runs > 1 and self.samples > self.burn_in else None
+
+    def clades(self) -> NDArray[np.uint64]:
+        """[run, sample, clade]: the hashes of the clades of the taxa that have characters."""
         self._prune()
-        if self._keys is None or not self._parts:
-            return None
-        return split_frequencies(np.concatenate([hashes for _, _, hashes in self._parts], axis=1))
+        parts = [hashes for _, _, hashes in self._parts] or [np.empty((self.settings.runs, 0, 0), np.uint64)]
+        return np.concatenate(parts, axis=1)
+
+    def trees(self) -> Trees:
+        """Those that the tables rest on, run after run. They are read afresh, since they are large."""
+        return read_posterior(self._store, self.burn_in, self.settings, self._still_unsaved()).trees
+
+    def _still_unsaved(self) -> list[Packed]:
+        return [part for part in self._unsaved if part.numbers.start >= self._store.checkpoint.samples]
 
     def _keep(self, outline: Packed) -> None:
         if outline.numbers:
@@ -77,7 +91,7 @@ class Traces:
             )
 
     def _hashes(self, parent: NDArray[np.int32]) -> NDArray[np.uint64]:
-        if self._keys is None or len(self._keys) < 3:
+        if len(self._keys) < 3:
             return np.empty((*parent.shape[:2], 0), np.uint64)
         return np.stack([clade_hashes(run, self._keys) for run in parent])
 

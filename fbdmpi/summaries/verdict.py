@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fbdmpi.analysis.plain import RHAT_LIMIT, Settings
-from fbdmpi.summaries.convergence import FEWEST_SAMPLES
+from fbdmpi.summaries.convergence import FEWEST_SAMPLES, Diagnosis
+from fbdmpi.summaries.rounding import rounded_down
 from fbdmpi.summaries.summary import Summary
 
 USUAL = Settings()
@@ -34,13 +35,37 @@ def _line(summary: Summary) -> str:
         return f"NOT CONVERGED: {'; '.join(diagnosis.faults)}. Do not rely on these estimates yet."
     found = []
     if slowest := diagnosis.slowest:
-        found += [f"least ESS {int(slowest.ess)} ({slowest.column})", f"largest R-hat {diagnosis.largest_rhat:.4f}"]
+        found += [f"least ESS {int(slowest.ess)} ({slowest.column})"]
+        found += [f"largest R-hat {rounded_down(diagnosis.largest_rhat, 4)}"]
     found.append("no second run to compare with" if diagnosis.asdsf is None else f"ASDSF {diagnosis.asdsf:.4f}")
     return f"Converged: {', '.join(found)}."
 
 
+def rule_in_words(settings: Settings) -> str:
+    """For a methods paragraph."""
+    splits = f", and an average standard deviation of split frequencies of at most {settings.until_asdsf:g}"
+    return (
+        f"Convergence required an effective sample size of {settings.until_ess:g}, for the bulk and both tails, and a "
+        f"rank-normalised split R-hat under {RHAT_LIMIT} (Vehtari et al. 2021), for the parameters, the topology, and "
+        f"the age of every fossil and every node of the consensus{splits * (settings.runs > 1)}. The limit on R-hat "
+        "was corrected for the number of ages. Among more than ten partitions or clocks, one's own parameters were "
+        "judged by such an R-hat alone."
+    )
+
+
+def findings(diagnosis: Diagnosis) -> str:
+    """The figures of a run that has converged, for a methods paragraph."""
+    found = [f"the least effective sample size was {int(diagnosis.slowest.ess):,}"] if diagnosis.slowest else []
+    found += [f"the largest R-hat was {rounded_down(diagnosis.largest_rhat, 4)}"]
+    if eased := [each.rhat for each in diagnosis.quantities if each.rhat_limit > RHAT_LIMIT]:
+        found[-1] += f" ({rounded_down(max(eased), 4)} where its limit was corrected)"
+    if diagnosis.asdsf is not None:
+        found += [f"the average standard deviation of split frequencies was {diagnosis.asdsf:.4f}"]
+    return f"At the end, {'; '.join(found)}."
+
+
 def _cures(summary: Summary) -> Iterator[str]:
-    diagnosis, settings, own = summary.diagnosis, summary.state.settings, summary.state.diagnosis
+    diagnosis, settings, own = summary.diagnosis, summary.state.settings, summary.state.valid_diagnosis
     if own and own.samples == summary.samples and not own.faults:  # the same command would add no sample
         yield (
             "The run has converged with the default burn-in. Leave out `--burn-in`, or sample longer: give "
@@ -57,8 +82,9 @@ def _cures(summary: Summary) -> Iterator[str]:
         return
     if least == 0:
         yield "A value that never moves is stuck or pinned. If more samples do not free it, widen its prior."
-    trees_differ = (diagnosis.asdsf or 0) > settings.until_asdsf
-    if trees_differ or RHAT_LIMIT <= diagnosis.largest_rhat < math.inf:
+    if diagnosis.disagreement > settings.until_asdsf or any(
+        1 <= each.excess < math.inf for each in diagnosis.quantities
+    ):
         yield (
             f"If the {'runs' if settings.runs > 1 else 'halves of the run'} still disagree after that, start again in "
             f"another folder with more heated chains (`--chains {2 * max(settings.chains, 2)}`)."

@@ -10,12 +10,13 @@ from fbdmpi.analysis.plain import Settings
 from fbdmpi.runs.check import check
 from fbdmpi.runs.forecast import next_check, rough_size, rough_time, samples_needed
 from fbdmpi.runs.status import status
-from fbdmpi.store.records import Diagnosis, Mixing
+from fbdmpi.store.records import RULE, Diagnosis, Mixing
 from fbdmpi.store.writer import locked
 
 
 def diagnosis(ess=500.0, rhat=1.0, asdsf=0.0, samples=1000):
-    return Diagnosis(samples, {"quick": Mixing("quick", 1e4, rhat), "slow": Mixing("slow", ess, 1.0)}, asdsf, ("ESS",))
+    mixing = {"quick": Mixing("quick", 1e4, rhat), "slow": Mixing("slow", ess, 1.0)}
+    return Diagnosis(samples, mixing, asdsf, ("ESS",), rule=RULE)
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from arviz_stats.base.array import array_stats
+from engine.analyses import dna
 from rich.console import Console
 from scipy.signal import lfilter
 from store.made_up import analysis_of, between, block_of, comb, new_store, save
 
-from fbdmpi.store.records import join
+from fbdmpi.analysis.plain import Prior, Taxon
+from fbdmpi.runs.status import status
+from fbdmpi.store.records import Block, Diagnosis, Mixing, join
 from fbdmpi.summaries import traces as traces_module
 from fbdmpi.summaries.closing import print_summary
 from fbdmpi.summaries.convergence import Rule, diagnose, mixing_of
 from fbdmpi.summaries.summary import summarize
 from fbdmpi.summaries.traces import Traces
+from fbdmpi.summaries.verdict import judge
 
 
 def noise(samples=2000, runs=2):
@@ -57,12 +62,12 @@ def test_the_first_quarter_is_ignored_and_no_more(tmp_path):
 def test_each_part_of_the_rule_can_fail_alone(tmp_path):
     assert faults(tmp_path / "a", block_of(noise()), warmup=501).startswith("the burn-in covers")
     assert faults(tmp_path / "b", block_of(noise()), until_ess=5000).startswith("ESS is under 5000")
-    wider = noise() * np.array([[[1, 1]], [[1, 2]]])
+    wider = noise() * np.array([[[1, 1]], [[1, 1.4]]])
     assert faults(tmp_path / "c", block_of(wider)).startswith("R-hat is 1.01 or more for turnover")
     parent, age = comb(5)
     other = (parent[[2, 1, 0, *range(3, 9)]], age)
     apart = join([block_of(noise()[:1]), block_of(noise()[1:], other)], axis=0)
-    assert faults(tmp_path / "d", apart) == f"ASDSF is over 0.01 ({0.5**0.5 / 2:.4f})"
+    assert faults(tmp_path / "d", apart).endswith(f"ASDSF is over 0.01 ({0.5**0.5 / 2:.4f})")
 
 
 @pytest.mark.parametrize(
@@ -75,6 +80,116 @@ def test_a_frozen_trace(tmp_path, first, second, allowed, passes):
     values[1, :, 1] = values[1, :, 1] > 3 if second is None else second
     found = faults(tmp_path, block_of(values), may_be_constant=("turnover",) * allowed)
     assert found == ("" if passes else "turnover has not moved in some run")
+
+
+def test_a_slow_tail_fails_though_the_bulk_mixes(tmp_path):
+    """As a minor mode does, on which the end of an interval hangs."""
+    values = np.random.default_rng(1).uniform(size=(2, 2000, 2))
+    values[:, :, 1] = np.where(np.arange(2000) % 500 < 25, -0.01, 0.5) + values[:, :, 1] * 0.01
+    values[:, :, 1] += np.where(values[:, :, 1] > 0, noise()[:, :, 0] ** 2, 0)
+    assert array_stats.ess(values[:, 500:, 1], method="bulk") > 200
+    assert faults(tmp_path, block_of(values)).startswith("ESS is under 200 for turnover")
+
+
+def test_runs_on_different_plateaus_are_named_so(tmp_path):
+    values = noise() + np.array([[[0, -59026]], [[0, -59109]]])
+    store = save(new_store(tmp_path, columns=("root_age", "log_likelihood")), block_of(values))
+    first, *_ = diagnose(Traces(store, store.header.analysis.settings)).faults
+    assert first == "the runs are on different plateaus of log_likelihood, from -59,109.0 to -59,026.0"
+
+
+def slow_noise():
+    return lfilter([0.2], [1, -0.98], noise()[:, :, 0])
+
+
+@pytest.mark.parametrize(("node", "named"), [(6, "mrca(A, C)"), (4, "the age of E")])
+def test_an_age_that_is_not_logged_is_judged(tmp_path, node, named):
+    analysis = analysis_of()
+    analysis = replace(analysis, taxa=(*analysis.taxa[:4], Taxon("E", Prior("uniform", (0.0, 2.0)), False)))
+    for folder, wander in ("quick", noise()[:, :, 1]), ("slow", slow_noise()):
+        block = block_of(noise())
+        block.age[:, :, node] += 0.3 + 0.05 * wander
+        store = save(new_store(tmp_path / folder, analysis), block)
+        found = "; ".join(diagnose(Traces(store, analysis.settings)).faults)
+        assert Rule(Traces(store, analysis.settings)).holds() == (folder == "quick") == (not found)
+    assert found.startswith(f"ESS is under 200 for {named} (")
+
+
+def test_samples_that_are_not_saved_yet_are_judged(tmp_path):
+    block = block_of(noise())
+    block.age[:, :, 6] += 0.05 * slow_noise()
+    store = save(new_store(tmp_path), between(block, 0, 700))
+    growing = Traces(store, store.header.analysis.settings)
+    for start, stop in (700, 900), (900, 1500), (1500, 2000):
+        store.append(packed := store.packer.pack(between(block, start, stop)))
+        growing.add(packed)
+        if stop == 900:
+            store.commit(store.checkpoint.state)
+    unsaved = diagnose(growing)
+    store.commit(store.checkpoint.state)
+    assert unsaved.faults and unsaved == diagnose(Traces(store, growing.settings))
+
+
+def with_cherries_swapped(is_swapped):
+    """[run, sample, group]: whether A(BC) takes the place of (AB)C in each group of three taxa, along a comb."""
+    groups = is_swapped.shape[2]
+    tips, first = 3 * groups, 3 * np.arange(groups)
+    cherry, triple, spine = (tips + part * groups + np.arange(groups) for part in range(3))
+    parent = np.full((*is_swapped.shape[:2], 2 * tips - 1), -1, np.int32)
+    parent[:, :, first + 1], parent[:, :, cherry] = cherry, triple
+    parent[:, :, first], parent[:, :, first + 2] = (
+        np.where(is_swapped, triple, cherry),
+        np.where(is_swapped, cherry, triple),
+    )
+    parent[:, :, triple], parent[:, :, spine[:-2]] = np.r_[spine[0], spine[:-1]], spine[1:-1]
+    age = np.r_[np.zeros(tips), np.ones(groups), np.full(groups, 2), 3 + np.arange(groups - 1)] + 0 * parent
+    return Block(0, noise(is_swapped.shape[1]), parent, age, np.ones_like(age)[:, :, None]), [
+        f"T{tip}" for tip in range(tips)
+    ]
+
+
+def test_a_slow_topology_fails_though_the_runs_agree(tmp_path):
+    quick = np.random.default_rng(1).random((2000, 2)) < 0.5
+    for folder, is_swapped in ("quick", quick), ("slow", np.tile(np.arange(2000) % 300 < 150, (2, 1)).T):
+        block, names = with_cherries_swapped(np.stack([is_swapped, is_swapped]))
+        store = save(new_store(tmp_path / folder, analysis_of(names)), block)
+        found = diagnose(Traces(store, store.header.analysis.settings))
+        assert (found.asdsf, found.of_trees[0].column) == (0, "the topology")
+        assert found.of_trees[0].passes(200) == (not found.faults) == (folder == "quick")
+
+
+def test_one_clade_in_dispute_fails_among_many_that_are_not(tmp_path):
+    is_swapped = np.tile(np.random.default_rng(1).random((400, 60)) < 0.5, (2, 1, 1))
+    is_swapped[0, :, 0], is_swapped[1, :, 0] = True, False
+    block, names = with_cherries_swapped(is_swapped)
+    found = faults(tmp_path, block, names=names)
+    assert "ASDSF" not in found and found.endswith("the runs give one clade supports from 0.00 to 1.00")
+
+
+@pytest.mark.parametrize(("loci", "shift", "fault"), [(10, 0, "ESS is under"), (11, 0, ""), (11, 3, "R-hat is")])
+def test_the_parameters_of_one_among_many_loci_need_only_agree(tmp_path, loci, shift, fault):
+    partitions = tuple(dna(f"locus{number}", np.ones((5, 1), np.uint32)) for number in range(loci))
+    values = np.random.default_rng(1).normal(size=(2, 2000, loci))
+    values[:, :, 0] = lfilter([0.3], [1, -0.93], values[:, :, 0]) + [[0], [shift]]
+    columns = tuple(f"{partition.name}.shape" for partition in partitions)
+    store = save(new_store(tmp_path, replace(analysis_of(), partitions=partitions), columns), block_of(values))
+    found = diagnose(Traces(store, store.header.analysis.settings))
+    assert found.mixing["locus0.shape"].ess < 200
+    assert found.faults[0].startswith(fault) if fault else not found.faults
+
+
+def test_a_verdict_by_an_earlier_rule_is_made_afresh(tmp_path):
+    block = block_of(noise())
+    block.age[:, :, 6] += 0.05 * slow_noise()
+    store = save(new_store(tmp_path), block)
+    store.commit(replace(store.checkpoint.state, diagnosis=Diagnosis(2000, {}, 0.0, ())))
+    assert not summarize(store).converged and not status(tmp_path).converged
+
+
+def test_an_r_hat_just_under_its_limit_is_printed_so(tmp_path):
+    summary = summarize(save(new_store(tmp_path), block_of(noise())))
+    diagnosis = replace(summary.diagnosis, mixing={"x": Mixing("x", 300, 1.00996)})
+    assert "largest R-hat 1.0099," in judge(replace(summary, diagnosis=diagnosis)).text
 
 
 def test_one_run_is_compared_with_itself(tmp_path):

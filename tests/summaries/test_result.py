@@ -72,6 +72,7 @@ def test_burn_in_holds_for_values_and_trees_alike(tmp_path, burn_in, first):
 
 def test_trees_are_thinned_evenly_past_the_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(posterior, "MOST_NODES", 500)
+    monkeypatch.setattr(posterior, "TREES_PER_ESS", 0.1)
     runs = [wandering(100, 5, 4, seed) for seed in (1, 2)]
     result = Result(run_of(tmp_path, NAMES, runs, "F"))
     np.testing.assert_array_equal(result.common_ancestor_age("all"), [[a.max() for _, a in run[27::3]] for run in runs])

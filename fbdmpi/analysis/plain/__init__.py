@@ -40,6 +40,7 @@ __all__ = [
 ClockModel = Literal["strict", "white_noise", "lognormal", "gamma", "autocorrelated", "dirichlet_process"]
 TYPICAL_DEPTH = 0.2  # substitutions a site from the root to the present
 RHAT_LIMIT = 1.01  # the part of the stopping rule that `Settings` cannot change
+SPLIT_DEVIATION_FACTOR = 10  # no clade's support may vary among the runs by more than so many times `until_asdsf`
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,7 @@ class Settings:
     max_time: float | None = None  # seconds
     checkpoint_every: float = 60.0  # seconds
     prior_only: bool = False
+    unstated: tuple[str, ...] = ()  # runs or chains, if left to the default: a resumed run then keeps its own
 
 
 @dataclass(frozen=True, eq=False)
