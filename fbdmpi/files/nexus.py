@@ -12,6 +12,8 @@ from fbdmpi.errors import InputError
 # It must see the letter before a quote alone, to tell an opening quote from an apostrophe.
 _PIECE = re.compile(r"[^'\[\];\s](?:[^'\[\];\n]*[^'\[\];\s])?(?!')|.", re.DOTALL)
 _KEYWORD = re.compile(r"\s*(?:#nexus\s*)?([a-z_]*)", re.IGNORECASE)
+_BEGIN = re.compile(r"\bbegin\s+\w+\s*\Z", re.IGNORECASE)
+_END = re.compile(r"\s*end(?:block)?\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,9 @@ def is_nexus(text: str) -> bool:
 def commands(text: str, source: str) -> Iterator[Command]:
     block, line = "", 1
     for statement in statements(text, source):
+        if (begin := _BEGIN.search(statement[-200:])) and (not block or _END.match(statement)):
+            skipped = statement[: -len(begin[0])]  # text between blocks, or an END without its semicolon
+            statement, line = begin[0], line + skipped.count("\n")
         keyword = _KEYWORD.match(statement)
         assert keyword is not None
         name, rest = keyword[1].lower(), statement[keyword.end() :]
@@ -48,7 +53,7 @@ def commands(text: str, source: str) -> Iterator[Command]:
 
 def statements(text: str, source: str) -> Iterator[str]:
     """The text between semicolons, with each comment reduced to its line breaks."""
-    pieces = _PIECE.finditer(f"{text};")
+    pieces = _PIECE.finditer(f"{text};".replace("\xa0", " "))  # pasted text has spaces that do not break
     parts: list[str] = []
     line, is_whole = 1, False
     try:

@@ -11,9 +11,14 @@ from fbdmpi.files.nexus import Command, commands
 from fbdmpi.files.nexus_assumptions import read_options, with_gap_states
 from fbdmpi.files.nexus_format import Format, options
 from fbdmpi.files.nexus_labels import read_labels, sites_by_label, title
-from fbdmpi.files.nexus_sets import MATRIX_BLOCKS, Part, commands_by_part, joined, with_sets
+from fbdmpi.files.nexus_sets import MATRIX_BLOCKS, SET_BLOCKS, Part, commands_by_part, joined, with_sets
 from fbdmpi.files.rows import NAME, Rows, Symbols
-from fbdmpi.files.text import some, taxon_name
+from fbdmpi.files.text import QUOTED, some, taxon_name
+
+_WITH_NAMES = ("matrix", "taxlabels", "charlabels", "statelabels", "charstatelabels")
+_LOST = re.compile(
+    r"(?i)\n[^\S\n]*(format|matrix|eliminate|options|typeset|exset|wtset|charset|charpartition|begin)(?![^\s*])"
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class _Block:
 
 def parse_nexus_matrix(text: str, source: str) -> Matrix:
     everything = list(commands(text, source))
+    for command in everything:
+        _refuse_lost_command(command)
     taxa_blocks: list[_Block] = []
     blocks, parts, offset = [], [], 0
     for block in _blocks(everything):
@@ -52,6 +59,20 @@ def parse_nexus_matrix(text: str, source: str) -> Matrix:
         matrix = _matrix(block, form, labels)
         matrices.append(with_sets(with_gap_states(matrix) if form.gap_is_state else matrix, own, assumed, form))
     return joined(matrices, parts, everything)
+
+
+def _refuse_lost_command(command: Command) -> None:
+    """Readers pass over what they do not know, so a missing semicolon could silently cost the next command."""
+    if not command.block and command.name in ("typeset", "exset", "wtset", "options", "eliminate"):
+        raise InputError(f"{command.place}: {command.name.upper()} stands outside any block. Move it into its block.")
+    if command.block not in SET_BLOCKS or command.name in _WITH_NAMES:
+        return
+    if lost := _LOST.search(re.sub(QUOTED, lambda quoted: "\n" * quoted[0].count("\n"), command.text)):
+        line = command.line + lost.string.count("\n", 0, lost.end(1))
+        raise InputError(
+            f"{command.source}, line {line}: {lost[1].upper()} is part of the text before it. "
+            "End that with ; or put it in [brackets]."
+        )
 
 
 def _blocks(everything: list[Command]) -> list[_Block]:

@@ -23,7 +23,7 @@ MATRICES = "matrices"  # the scheme with a subset for each matrix of a file
 
 _DEFINITION = re.compile(rf"\s*(\*)?\s*({QUOTED}|[^\s=(]+)?\s*((?:\([^)]*\)\s*)*|vector\s*)=(.*)", re.S | re.I)
 _OWNER = re.compile(rf"(?i)characters\s*=\s*({QUOTED}|[^\s)]+)")
-_SET_BLOCKS = ("sets", "assumptions", "codons", *MATRIX_BLOCKS)
+SET_BLOCKS = ("sets", "assumptions", "codons", *MATRIX_BLOCKS)
 _DEFINITIONS = ("charset", "charpartition", "codonposset", "typeset", "exset", "wtset", "ancstates")
 _FOREIGN_BLOCKS = ("paup", "tnt")
 _FOREIGN_CHOICES = ("ctype", "typeset", "assume", "exclude", "exset", "delete", "ccode", "cc", "taxcode")
@@ -110,7 +110,7 @@ def commands_by_part(parts: list[Part], everything: list[Command]) -> list[list[
             last, link = by_begin.get(id(command), last), None
         elif command.name == "link":
             link = _OWNER.search(command.text)
-        elif command.block in _SET_BLOCKS and command.name in (*_DEFINITIONS, "options", "eliminate"):
+        elif command.block in SET_BLOCKS and command.name in (*_DEFINITIONS, "options", "eliminate"):
             owner = (_OWNER.search(_split(command)[3]) if command.name in _DEFINITIONS else None) or link
             index = by_title.get(title(owner[1]).lower(), by_title.get("")) if owner else last
             if index is not None:

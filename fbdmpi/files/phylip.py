@@ -16,7 +16,7 @@ from fbdmpi.files.matrix import CODON_POSITIONS, MATCH, Matrix, check_size, side
 from fbdmpi.files.sites import site_text
 from fbdmpi.files.text import NOT_SUPPORTED, QUOTED, taxon_name
 
-HEADER = re.compile(r"\s*([0-9]{1,12})[ \t]+([0-9]{1,12})((?:[ \t]+[GCISPgcisp]+)*)[ \t\r]*$", re.MULTILINE)
+HEADER = re.compile(r"\s*([0-9]{1,12})[^\S\n]+([0-9]{1,12})((?:[^\S\n]+[GCISPgcisp]+)*)[^\S\n]*$", re.MULTILINE)
 # A name is one word; or ends at two spaces, as in PAML; or fills ten columns.
 _NAMES = [re.compile(pattern) for pattern in (rf"\s*({QUOTED}|\S+)", r"\s*(\S+(?: \S+)*)", r"(.{1,10})")]
 
@@ -68,6 +68,11 @@ def parse_phylip(text: str, source: str) -> Matrix:
     while index < len(kept) and (match := HEADER.match(lines.texts[index])):
         locus, index = _locus(lines, _Header(index, int(match[1]), int(match[2]), match[3].upper()))
         loci.append(locus)
+    if index < len(kept) and re.match(r"\s*[0-9]+\s+[0-9]+\b", lines.texts[index]):
+        raise InputError(
+            f"{lines.place(index)}: another alignment seems to start here. Leave only its numbers of taxa and sites on "
+            "this line, or put a line with // before any notes."
+        )
     matrix = loci[0]
     if len(loci) > 1:
         matrix, ranges = side_by_side(source, loci)

@@ -5,7 +5,7 @@ import re
 from fbdmpi.files.nexus import is_nexus
 
 _MRBAYES_COMMAND = re.compile(r"(?im)(?:^|[;\]])[ \t]*(?:exe(?:c|cu|cut|cute)?|lset|prset)[ \t]+[^\s:]")
-_CONTROL_LINE = re.compile(r"(?im)^[ \t]*(?:seqfile|treefile)[ \t]*=")
+_CONTROL_LINE = re.compile(r"(?im)^[^\S\n]*(?:seqfile|treefile)[^\S\n]*=")
 _YAML_SECTION = re.compile(r"(?m)^tree[ ]*:")
 
 

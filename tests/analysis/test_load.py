@@ -43,7 +43,7 @@ def test_taxa_are_joined_renamed_and_dropped(load):
     analysis = load(changes, {"genes/b.fasta": ">D\nG\n>Old_A\nT\n>Z\nA", "genes/a.fasta": ">A\nAA\n>B\nCC"})
     assert names(analysis) == "ABDCF"
     assert [partition.name for partition in analysis.partitions] == ["a", "b"]
-    assert analysis.partitions[1].cells[:, 0].tolist() == [8, 0, 4]
+    assert analysis.partitions[1].cells_of(range(3))[:, 0].tolist() == [8, 0, 4]
 
 
 def test_unlisted_taxa(load):

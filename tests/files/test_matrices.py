@@ -47,6 +47,8 @@ BEGIN NOTES; TEXT TAXON=1 CHARACTER=2 TEXT='end; begin data;'; ENDBLOCK;
         nexus().upper().replace("A_A", "A_a"),
         nexus().replace("#NEXUS", "[made by hand]\n#nexus"),
         nexus().replace("end;\n", ""),
+        "Bears, after Smith\n" + nexus(),
+        MORPHOBANK.replace(" ", "\xa0"),
         nexus().replace("begin", "[M\xfcller]begin").encode("latin-1"),
         nexus("A_a 01(01)?\nB 0-21"),
         nexus("A_a 0 1 (0 1) ?\nB\t0[a\ncomment]-21"),
@@ -156,6 +158,10 @@ def test_any_layout_reads_back(data):
         (">A\nACGT\n>B\nACG\n>C\nACGT", "B has 3 sites, but others have 4"),
         (">A\nACGT\n>A\nACGT", "two sequences are named A"),
         (">A\nACGT\n>B\n..GA", "A dot may be a gap or repeat the first row"),
+        (nexus(after="begin sets; charset a = 1\nexset * x = 2; end;"), "line 11: EXSET is part of the text before"),
+        (nexus().replace("nchar=4;", "nchar=4; see notes"), "line 4: FORMAT is part of the text before"),
+        (nexus(after="typeset * t = ord: 1;"), "line 10: TYPESET stands outside any block"),
+        ("1 2\nA  AC\n1 2 [cytb]\nA  EF", "line 3: another alignment seems to start"),
         (">A\n>B\nACGT", "A has no sequence"),
         (">A\nACGTACGT\n>B\nACGTECGT", "B has the unknown state 'E' at site 5. Use IUPAC"),
         (">A\nMKLVE" + "ACGT" * 26 + "MKLVE" * 30, "both proteins and DNA"),
@@ -211,3 +217,9 @@ def test_the_gaps_of_bioedit_and_macse(save, content):
 
 def test_the_gaps_of_macse_in_proteins(save):
     assert read_matrix(save(">A\nE!L~\n>B\nEQ*F")).cells.astype(bool).tolist() == [[1, 0, 1, 0], [1, 1, 0, 1]]
+
+
+@pytest.mark.parametrize("between", ["end;\nchecked in May\n", "end\n"])
+def test_text_between_blocks_hides_no_block(save, between):
+    text = nexus(after="begin assumptions; exset * x = 2; end;").replace("end;\n", between)
+    assert read_matrix(save(text)).excluded == "2"

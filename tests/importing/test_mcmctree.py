@@ -9,6 +9,7 @@ from importing.samples import substance
 from fbdmpi.analysis.load import load_analysis
 from fbdmpi.errors import InputError
 from fbdmpi.importing.init import init
+from fbdmpi.importing.mcmctree.densities import read_density
 
 CONTROL = {
     **{"seqfile": "a.phy", "treefile": "a.tre", "usedata": "2 in.BV", "clock": "2", "model": "0", "alpha": "0"},
@@ -86,3 +87,9 @@ def test_files_are_found_from_the_working_folder(control, tmp_path, monkeypatch)
 def test_all_names_that_the_tree_lacks_come_with_their_matches(control):
     with pytest.raises(InputError, match=r"lacks tAa \(did you mean tA\?\), tBb \(did you mean tB\?\)"):
         control(phylip(random_rows(80)).replace("tA ", "tAa ").replace("tB ", "tBb "))
+
+
+def test_numbers_and_quotes_as_word_processors_write_them(control):
+    with pytest.raises(InputError, match="line 9: .* write decimals with a point"):
+        control(rgene_gamma="2 10 1,5")
+    assert read_density("\u2018<1.5\u2019", "").prior == "soft_maximum(max=1.5)"

@@ -40,6 +40,8 @@ class Line:
             try:
                 found.append(parse_number(word))
             except ValueError:
+                if re.fullmatch(r"[\d.]+,[\d.,]*", word):
+                    raise self.error("write decimals with a point, and put only spaces between numbers.") from None
                 break
         if len(found) < least:
             raise self.error(f"give {least} numbers, with spaces between them." if least > 1 else "give a number.")

@@ -50,7 +50,7 @@ class Density:
 
 
 def read_density(text: str, place: str) -> Density:
-    written = " ".join(text.strip("'\" \t\n").split())
+    written = " ".join(text.strip().strip("'\"\u2018\u2019\u201c\u201d").split())
     try:
         if written[:1] in ("@", "="):
             return Density("fixed", {"value": parse_number(written[1:])}, written)

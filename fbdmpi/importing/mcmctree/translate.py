@@ -52,6 +52,7 @@ def _put_tree_prior(control: Control, draft: Draft) -> None:
     draft.put(("tree", "prior"), "birth_death", line.place, str(line))
     for key, value in zip(("speciation", "extinction", "extant_fraction"), values, strict=False):
         draft.put(("tree", key), number(value), line.place)
+    draft.put(("tree", "sampling"), "random", line.place)
     draft.put(("tree", "calibrations"), "conditional" if word[0] == "c" else "multiplicative", line.place)
 
 

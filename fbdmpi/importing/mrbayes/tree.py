@@ -84,6 +84,9 @@ def _put_sampling(option: Option, has_fossils: bool, rates: tuple[str, ...], dra
     draft.put(("tree", "sampling"), "diversified" if strategy == "diversity" else "random", option.place, option.origin)
     if has_fossils:
         draft.put(("tree", "sampled_ancestors"), "false" if strategy == "fossiltip" else "true", option.place)
+        draft.put(("tree", "fossil_sampling"), "random", option.place)
+        if strategy == "diversity":
+            draft.put(("tree", "drop_fossils_under"), "0", option.place)
     if slices and (strategy == "fossiltip" or not has_fossils):
         raise option.error("only clock:fossilization with random or diversity sampling has shifts. Remove them.")
     if slices:
