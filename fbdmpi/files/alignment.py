@@ -13,6 +13,7 @@ from fbdmpi.files.matrix import (
     Kind,
     Kinds,
     Matrix,
+    Tile,
     check_size,
     code_points,
     decode,
@@ -34,7 +35,8 @@ def alignment(source: str, rows: Mapping[str, str], further_symbols: Alphabet) -
     check_size(len(rows), len(sequences[0]), source)
     kinds = _kinds(sequences, source)
     symbols = dict.fromkeys(GAPS, 0) | further_symbols
-    matrix = Matrix(source, tuple(rows), decode(sequences, kinds, lambda kind: ALPHABETS[kind] | symbols), kinds)
+    cells = decode(sequences, kinds, lambda kind: ALPHABETS[kind] | symbols)
+    matrix = Matrix(source, tuple(rows), (Tile.whole(cells),), kinds)
     refuse_invalid_cells(matrix, lambda taxon, site: sequences[taxon][site])
     return matrix
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from itertools import compress
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,12 +67,29 @@ _DOT_CURE = "A dot may be a gap or repeat the first row. Write - for a gap, or t
 
 
 @dataclass(frozen=True, eq=False)
+class Tile:
+    """A stretch of a matrix's sites, for the taxa that the file lists there."""
+
+    cells: Cells
+    rows: NDArray[np.intp]  # each one's taxon
+    first_site: int = 0
+
+    @classmethod
+    def whole(cls, cells: Cells) -> Self:
+        return cls(cells, np.arange(len(cells)))
+
+    @property
+    def sites(self) -> slice:
+        return slice(self.first_site, self.first_site + self.cells.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
 class Matrix:
     """Sets of sites stay text until they are used, so that a faulty one that nobody needs does no harm."""
 
     source: str
     taxa: tuple[str, ...]
-    cells: Cells
+    tiles: tuple[Tile, ...]  # in the order of their sites, so that a gene takes no room for the taxa that lack it
     kinds: Kinds
     charsets: Mapping[str, str] = field(default_factory=dict)
     schemes: Mapping[str, Subsets] = field(default_factory=dict)  # ways to divide the sites, such as CHARPARTITIONs
@@ -84,6 +102,35 @@ class Matrix:
     gap_states: NDArray[np.uint32] | None = None  # [site]: the code of its gaps, where the file makes them a state
 
     @property
+    def cells(self) -> Cells:
+        """Of every taxon and site. `scored` takes less room."""
+        return self._gathered(np.ones(len(self.taxa), dtype=bool), np.ones(len(self.kinds), dtype=bool))
+
+    def has_data(self, sites: Mask) -> Mask:
+        """For each taxon."""
+        found = np.zeros(len(self.taxa), dtype=bool)
+        for tile in self.tiles:
+            if sites[tile.sites].any():
+                found[tile.rows] |= tile.cells.any(axis=1, where=sites[tile.sites])
+        return found
+
+    def scored(self, sites: Mask) -> tuple[NDArray[np.intp], Cells]:
+        """The taxa that have data at these sites, and those data."""
+        taxa = self.has_data(sites)
+        return np.flatnonzero(taxa), self._gathered(taxa, sites)
+
+    def _gathered(self, taxa: Mask, sites: Mask) -> Cells:
+        shape = int(taxa.sum()), int(sites.sum())
+        check_size(*shape, self.source)
+        cells, row_of, start = np.zeros(shape, dtype=np.uint32), np.cumsum(taxa) - 1, 0
+        for tile in self.tiles:
+            wanted = np.flatnonzero(sites[tile.sites])
+            for row in np.flatnonzero(taxa[tile.rows]) if len(wanted) else ():
+                tile.cells[row].take(wanted, out=cells[row_of[tile.rows[row]], start : start + len(wanted)])
+            start += len(wanted)
+        return cells
+
+    @property
     def is_dna(self) -> Mask:
         return np.asarray(self.kinds == Kind.DNA)
 
@@ -94,7 +141,7 @@ class Matrix:
     @property
     def sequenced(self) -> list[str]:
         """The taxa that have some DNA or protein."""
-        return list(compress(self.taxa, np.asarray(self.cells.any(axis=1, where=self.is_sequence))))
+        return list(compress(self.taxa, self.has_data(self.is_sequence)))
 
     @property
     def site_sets(self) -> dict[str, str]:
@@ -111,11 +158,12 @@ class Matrix:
     def has_gap_state(self) -> Mask:
         return np.zeros(len(self.kinds), dtype=bool) if self.gap_states is None else self.gap_states != 0
 
-    def with_gaps_missing(self, sites: Mask) -> "Matrix":
+    def with_gaps_missing(self, sites: Mask) -> Self:
         if self.gap_states is None:
             return self
         codes = self.gap_states * sites
-        return replace(self, cells=self.cells * (self.cells & codes == 0), gap_states=self.gap_states - codes)
+        tiles = (replace(tile, cells=tile.cells * (tile.cells & codes[tile.sites] == 0)) for tile in self.tiles)
+        return replace(self, tiles=tuple(tiles), gap_states=self.gap_states - codes)
 
 
 def check_size(taxa: int, sites: int, place: str) -> None:
@@ -146,9 +194,11 @@ def code_points(row: str) -> NDArray[np.uint32]:
 
 
 def refuse_invalid_cells(matrix: Matrix, cell_text: Callable[[int, int], str]) -> None:
-    if matrix.cells.max() < 1 << MOST_STATES:
+    """Of a matrix with one tile."""
+    cells = matrix.tiles[0].cells
+    if cells.max() < 1 << MOST_STATES:
         return
-    taxon, site = divmod(int(np.argmax(matrix.cells >= 1 << MOST_STATES)), matrix.cells.shape[1])
+    taxon, site = divmod(int(np.argmax(cells >= 1 << MOST_STATES)), cells.shape[1])
     symbol = cell_text(taxon, site)
     cure = _DOT_CURE if symbol == "." else _CURES[Kind(matrix.kinds[site])]
     raise InputError(
@@ -179,14 +229,15 @@ def side_by_side(source: str, parts: Sequence[Matrix]) -> tuple[Matrix, list[str
     """The cells of all parts, joined by taxon, and the sites of each part. A taxon that a part lacks is missing."""
     row_of = {name: row for row, name in enumerate(dict.fromkeys(name for part in parts for name in part.taxa))}
     kinds = np.concatenate([part.kinds for part in parts])
-    check_size(len(row_of), len(kinds), source)
-    cells, ranges, start = np.zeros((len(row_of), len(kinds)), dtype=np.uint32), [], 0
+    check_size(1, len(kinds), source)
+    tiles, ranges, start = [], [], 0
     for part in parts:
-        end = start + len(part.kinds)
-        cells[[row_of[name] for name in part.taxa], start:end] = part.cells
-        ranges.append(f"{start + 1}-{end}")
-        start = end
-    joined = Matrix(source, tuple(row_of), cells, kinds, notes=tuple(note for part in parts for note in part.notes))
+        rows = np.array([row_of[name] for name in part.taxa])
+        tiles += [Tile(tile.cells, rows[tile.rows], start + tile.first_site) for tile in part.tiles]
+        ranges.append(f"{start + 1}-{start + len(part.kinds)}")
+        start += len(part.kinds)
+    notes = tuple(note for part in parts for note in part.notes)
+    joined = Matrix(source, tuple(row_of), tuple(tiles), kinds, notes=notes)
     if any(part.gap_states is not None for part in parts):
         codes = [np.zeros(len(p.kinds), np.uint32) if p.gap_states is None else p.gap_states for p in parts]
         joined = replace(joined, gap_states=np.concatenate(codes))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fbdmpi.errors import InputError
-from fbdmpi.files.matrix import GAP_STATE, Kind, Matrix, highest_code_plus_one
+from fbdmpi.files.matrix import GAP_STATE, Kind, Matrix, Tile, highest_code_plus_one
 from fbdmpi.files.nexus import Command
 from fbdmpi.files.nexus_format import known_options
 
@@ -36,8 +36,10 @@ def read_options(commands: list[Command]) -> Options:
 
 def with_gap_states(matrix: Matrix) -> Matrix:
     """In each character the gap becomes the state after its highest. Sequences have no room for one."""
-    is_gap = (matrix.cells & GAP_STATE) != 0
-    cells = matrix.cells & ~np.uint32(GAP_STATE)
+    cells = matrix.cells
+    is_gap = (cells & GAP_STATE) != 0
+    cells &= ~np.uint32(GAP_STATE)
     is_discrete = np.isin(matrix.kinds, (Kind.STANDARD, Kind.BINARY))
     codes = np.where(is_discrete, 1 << np.maximum(highest_code_plus_one(cells), 2), GAP_STATE).astype(np.uint32)
-    return replace(matrix, cells=cells | (is_gap & is_discrete) * codes, gap_states=is_gap.any(axis=0) * codes)
+    cells |= (is_gap & is_discrete) * codes
+    return replace(matrix, tiles=(Tile.whole(cells),), gap_states=is_gap.any(axis=0) * codes)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fbdmpi.errors import InputError
-from fbdmpi.files.matrix import INVALID, Alphabet, Kind, Kinds, Matrix, check_size, decode, refuse_invalid_cells
+from fbdmpi.files.matrix import INVALID, Alphabet, Kind, Kinds, Matrix, Tile, check_size, decode, refuse_invalid_cells
 from fbdmpi.files.text import QUOTED, taxon_name, underscored, unquote
 
 GROUP = re.compile(r"[({\[][^(){}\[\]]*[)}\]]")  # a polymorphism or an uncertainty
@@ -86,7 +86,7 @@ class Symbols:
             return alphabet | {stand_in: group_code(group, alphabet) for group, stand_in in self._stand_ins.items()}
 
         check_size(len(taxa), len(kinds), self.source)
-        matrix = Matrix(self.source, tuple(taxa), decode(rows, kinds, with_groups), kinds)
+        matrix = Matrix(self.source, tuple(taxa), (Tile.whole(decode(rows, kinds, with_groups)),), kinds)
         groups = {stand_in: group for group, stand_in in self._stand_ins.items()}
         refuse_invalid_cells(matrix, lambda taxon, site: groups.get(rows[taxon][site], rows[taxon][site]))
         return matrix

@@ -62,7 +62,7 @@ def _xread(command: Command, kind: Kind) -> Matrix:
     if size is None:
         raise InputError(f"{command.place}: xread needs the numbers of characters and of taxa, after any 'title'.")
     sites, taxa = int(size[1]), int(size[2])
-    check_size(taxa, sites, command.place)
+    check_size(1, sites, command.place)
     body, line = command.text[size.end() :], command.line + size[0].count("\n")
     pieces = _BLOCK.split(re.sub(r"@\S*", "", body))  # @ starts a taxon's classification
     blocks = []
@@ -74,7 +74,7 @@ def _xread(command: Command, kind: Kind) -> Matrix:
     if not blocks:
         raise InputError(f"{command.place}: the matrix has no rows.")
     matrix, ranges = side_by_side(command.source, blocks)
-    if matrix.cells.shape != (taxa, sites):
+    if (len(matrix.taxa), len(matrix.kinds)) != (taxa, sites):
         raise InputError(
             f"{command.place}: xread says {sites} characters and {taxa} taxa, but there are {len(matrix.kinds)} "
             f"and {len(matrix.taxa)}. Correct the numbers or the matrix."

@@ -1,6 +1,7 @@
 """PHYLIP, TNT, partition files, and the less common layouts of NEXUS."""
 
 import re
+import tracemalloc
 from contextlib import suppress
 
 import numpy as np
@@ -55,6 +56,7 @@ xgroup =0 (bones) 4. =1 2 3;
 proc /;
 ccode + .;
 """
+OPENING = "begin data; dimensions nchar={}; format datatype=dna; matrix\n"
 IQ_TREE = "#nexus\nbegin sets; charset a = x.phy: 1-3\\2 5; charset b = 4; charpartition p = HKY{2,1}+G:a, JC:b; end;"
 
 
@@ -277,3 +279,24 @@ def test_a_paup_block_that_orders_characters_is_named(save):
     assert not read_matrix(save(f"{text} begin paup; hsearch; end;")).notes
     (note,) = read_matrix(save(f"{text}\nbegin paup; ctype ord: 4; exclude 1; end;")).notes
     assert "line 2: its PAUP block is not used, though it has ctype, exclude" in note
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "end"),
+    [
+        ("900 4\n", "2 100000\n", ""),
+        ("xread 100004 900\n&[dna]\n", "&[dna]\n", ";"),
+        (f"#NEXUS {OPENING.format(4)}", f"; end; {OPENING.format(100000)}", "; end;"),
+    ],
+)
+def test_a_gene_takes_no_room_for_the_taxa_that_lack_it(save, first, second, end):
+    short = "".join(f"t{taxon}  ACGT\n" for taxon in range(900))
+    path = save(f"{first}{short}{second}t7  {'ACGT' * 25000}\nt3  {'CCGT' * 25000}\n{end}")
+    tracemalloc.start()
+    matrix = read_matrix(path)
+    taxa, cells = matrix.scored(np.arange(100004) >= 4)
+    assert len(matrix.sequenced) == 900
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (taxa.tolist(), cells.shape, cells[:, 0].tolist()) == ([3, 7], (2, 100000), [2, 1])
+    assert peak < 30e6  # a cell for each taxon and site would take 360 MB

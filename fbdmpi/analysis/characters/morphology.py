@@ -94,7 +94,8 @@ def _present(cells: Cells) -> NDArray[np.uint32]:
 
 def _state_counts(selection: Selection, cells: Cells, numbers: NDArray[np.intp]) -> Counts:
     given = selection.section.states
-    needed = np.maximum(highest_code_plus_one(selection.matrix.cells[:, numbers] if given is None else cells), 2)
+    counted = selection.matrix.scored(selection.sites)[1] if given is None else cells  # dropped taxa too, by default
+    needed = np.maximum(highest_code_plus_one(counted), 2)
     if not isinstance(given, int):
         return needed
     if (needed > given).any():

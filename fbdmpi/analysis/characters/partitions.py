@@ -79,9 +79,9 @@ def _partition(selection: Selection, roster: Roster, notes: list[str]) -> Partit
 
 def _scored(selection: Selection, roster: Roster) -> tuple[NDArray[np.int64], Cells]:
     """The taxa that have data at its sites and are not dropped, in the order of the analysis, and those data."""
-    taxa = np.array([roster.index[name] for name in selection.matrix.taxa], np.int64)
-    cells = selection.matrix.cells.compress(selection.sites, axis=1)
-    rows = np.flatnonzero((taxa != DROPPED) & cells.any(axis=1))
+    scored, cells = selection.matrix.scored(selection.sites)
+    taxa = np.array([roster.index[selection.matrix.taxa[row]] for row in scored], np.int64)
+    rows = np.flatnonzero(taxa != DROPPED)
     rows = rows[np.argsort(taxa[rows])]
     return taxa[rows], cells[rows]
 

@@ -66,7 +66,8 @@ def select_sites(file: AnalysisFile, matrices: list[Matrix], folder: Path, notes
 def _is_placeholder(selection: Selection) -> bool:
     """As stands beside the in.BV of MCMCtree."""
     matrix, sites = selection.matrix, selection.sites
-    return bool(0 < sites.sum() <= 2 and matrix.is_sequence[sites].all() and is_constant(matrix.cells[:, sites]).all())
+    is_stub = 0 < sites.sum() <= 2 and matrix.is_sequence[sites].all()
+    return bool(is_stub and is_constant(matrix.scored(sites)[1]).all())
 
 
 def _named(sections: dict[str, PartitionSection], matrices: list[Matrix], folder: Path) -> list[Selection]:

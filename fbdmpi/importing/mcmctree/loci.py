@@ -21,7 +21,7 @@ _CLOCKS = ("", "strict", "lognormal", "autocorrelated")
 def put_loci(control: Control, matrix: Matrix, draft: Draft) -> None:
     draft.add_data(matrix)
     loci, everything = _loci(control, matrix), np.ones(len(matrix.kinds), dtype=bool)
-    if control.is_approximate and not any(_is_real(matrix.cells[:, sites]) for sites in loci.values()):
+    if control.is_approximate and not any(_is_real(matrix.scored(sites)[1]) for sites in loci.values()):
         raise control["usedata"].error(
             f"{matrix.source} seems to be a placeholder, with too few sites that vary, and reading in.BV is "
             f"{NOT_SUPPORTED}. Give the real alignment as seqfile. If this is the real one, set usedata = 1."
@@ -29,8 +29,7 @@ def put_loci(control: Control, matrix: Matrix, draft: Draft) -> None:
     included = np.logical_or.reduce(list(loci.values()))
     if (clean := control.get("cleandata", "0")).choice(2):
         for sites in loci.values():
-            cells = matrix.cells[:, sites]
-            included[sites] = (np.bitwise_count(cells[cells.any(axis=1)]) == 1).all(axis=0)
+            included[sites] = (np.bitwise_count(matrix.scored(sites)[1]) == 1).all(axis=0)
     if not included.all():
         draft.put(("exclude_sites",), site_text(everything & ~included), clean.place, f"ndata, and {clean}")
     for name, sites in loci.items():

@@ -43,13 +43,12 @@ def put_characters(workspace: Workspace, new_version: str, draft: Draft) -> list
 
 def _members(workspace: Workspace, draft: Draft) -> list[Member]:
     members, names = [], ColumnNames("each", "scheme")
-    is_scored = workspace.cells[~workspace.deleted] != 0
     for part, settings in zip(workspace.parts, workspace.settings, strict=True):
         sites = workspace.sites(part.sites, part.place) & ~workspace.excluded
         if part.kind == Kind.CONTINUOUS and sites.any():
             listed = format_sites(np.flatnonzero(sites), 8)
             raise InputError(f"{part.place}: continuous characters are {NOT_SUPPORTED}. Exclude sites {listed}.")
-        if np.count_nonzero(is_scored[:, sites].any(axis=1)) > 1:
+        if np.count_nonzero(workspace.data.has_data(sites) & ~workspace.deleted) > 1:
             members.append(Member(names.make(part.name), part, sites, settings, read_model(part.kind, settings)))
         elif sites.any():
             draft.notes.append(f"Partition {part.name} has data for fewer than two taxa, so it is left out.")
@@ -108,7 +107,7 @@ def _empirical(group: list[Member], workspace: Workspace) -> list[str]:
     """Linked partitions are counted together. An ambiguous or missing cell counts evenly for the states that fit."""
     states = _STATES[group[0].part.kind]
     sites = np.logical_or.reduce([member.sites for member in group])
-    codes, counts = np.unique(workspace.cells[np.ix_(~workspace.deleted, sites)], return_counts=True)
+    codes, counts = np.unique(workspace.data.cells[np.ix_(~workspace.deleted, sites)], return_counts=True)
     fits = (np.where(codes, codes, (1 << states) - 1)[:, None] >> np.arange(states)) & 1
     totals = (counts / fits.sum(axis=1)) @ fits
     return [number(total) for total in totals / totals.sum()]

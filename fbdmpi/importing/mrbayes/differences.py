@@ -48,7 +48,7 @@ def _of_codings(corrected: list[Member], workspace: Workspace) -> Iterator[str]:
         "shortcut, which treats every character as binary and scored for all taxa. Without _mrbayes, in a file from "
         "`fbdmpi init`, the correction is exact."
     )
-    is_empty = ~workspace.deleted & ~workspace.cells.any(axis=1, where=~workspace.excluded)
+    is_empty = ~workspace.deleted & ~workspace.data.has_data(~workspace.excluded)
     if is_empty.any():
         yield (
             "MrBayes counts taxa without characters in the coding's correction, and fbdmpi does not, so the "

@@ -43,7 +43,7 @@ class Workspace:
 
     def __init__(self, matrix: Matrix, source: str, taxon_sets: list[Command]) -> None:
         self.matrix, self.source = matrix, source
-        self.cells = matrix.with_gaps_missing(matrix.has_gap_state).cells
+        self.data = matrix.with_gaps_missing(matrix.has_gap_state)  # as MrBayes reads them
         self.charsets = {key_of(name): sites for name, sites in matrix.site_sets.items()}
         self.taxa = {key_of(name): taxon for taxon, name in enumerate(matrix.taxa)}
         self.excluded = np.zeros(len(matrix.kinds), dtype=bool)
