@@ -12,7 +12,7 @@ import typer
 
 from fbdmpi import commands
 from fbdmpi.environment import ONE_THREAD
-from fbdmpi.errors import InputError
+from fbdmpi.errors import InputError, explanation
 from fbdmpi.runs import launch
 
 app = typer.Typer(
@@ -52,6 +52,8 @@ def main() -> None:
         sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     try:
         app(prog_name="fbdmpi")
-    except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+    except Exception as error:
+        if not (message := explanation(error)):
+            raise
+        print(f"error: {message}", file=sys.stderr)
         sys.exit(launch.BAD_INPUT if isinstance(error, InputError) else launch.FAILED)

@@ -8,28 +8,24 @@ from fbdmpi.analysis.describe import describe
 from fbdmpi.analysis.load import load_analysis
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.files.text import counted
-from fbdmpi.model.chain import Chain, memory_need, vector_path
+from fbdmpi.model.chain import Chain, vector_path
 from fbdmpi.runs.forecast import next_check, rough_size
+from fbdmpi.runs.memory import Need, memory_need
 from fbdmpi.runs.slots import new_chain
-from fbdmpi.store.packing import Packer, character_taxa
+from fbdmpi.store.packing import Packer
 from fbdmpi.store.records import Block
-from fbdmpi.summaries.traces import capacity
 
 
 def check(source: Path | Analysis) -> str:
     """Reads everything and builds the first chain. Returns the model and its needs as text, and writes nothing."""
     analysis = source if isinstance(source, Analysis) else load_analysis(source)
-    settings = analysis.settings
-    chain = new_chain(replace(analysis, settings=replace(settings, seed=settings.seed or 0)), 0, 0)
-    megabytes, chains = math.ceil(memory_need(analysis) / 1e6), settings.runs * settings.chains
+    chain = first_chain(analysis)
     return "\n".join(
         [
             describe(analysis).rstrip(),
             "",
             *(f"Note: {note}" for note in analysis.notes),
-            f"Memory: {megabytes:,} MB a chain, {chains * megabytes:,} MB for {chains}, and about 200 MB a rank "
-            "for Python and its libraries. "
-            f"The checks of convergence take up to {rough_size(_checks(analysis, chain))}.",
+            _memory(memory_need(analysis, chain)),
             f"Sampling: {counted(chain.cycles_per_sample, 'cycle')} of moves a sample, the first "
             f"{chain.warmup_samples:,} samples in warm-up, on {vector_path()} kernels.",
             _disk(analysis, chain),
@@ -38,11 +34,22 @@ def check(source: Path | Analysis) -> str:
     )
 
 
-def _checks(analysis: Analysis, chain: Chain) -> float:
-    """Eight bytes for each column and clade of the samples that are held, and as much again to work in."""
+def first_chain(analysis: Analysis) -> Chain:
     settings = analysis.settings
-    held = min(capacity(settings), settings.samples or math.inf)
-    return 16 * held * settings.runs * (len(chain.columns) + len(character_taxa(analysis)))
+    return new_chain(replace(analysis, settings=replace(settings, seed=settings.seed or 0)), 0, 0)
+
+
+def _memory(need: Need) -> str:
+    ranks = need.chains
+    spread = (
+        f" On {ranks} ranks, {rough_size(need.of_rank(ranks))} on the first and "
+        f"{rough_size(need.of_rank(ranks, is_first=False))} on each other."
+    )
+    return (
+        f"Memory: up to {rough_size(need.of_rank(1))} on one rank.{spread if ranks > 1 else ''} That counts "
+        f"{math.ceil(need.chain / 1e6):,} MB a chain, {rough_size(need.snapshot)} for each of its snapshots, and up to "
+        f"{rough_size(need.checks)} for the checks of convergence."
+    )
 
 
 def _disk(analysis: Analysis, chain: Chain) -> str:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from fbdmpi.errors import InputError
+from fbdmpi.errors import InputError, explanation
 from fbdmpi.runs.launch import FAILED, INSTALL_MPI, LOST_RANK, launcher_size
 
 if TYPE_CHECKING:
@@ -164,8 +164,8 @@ def launched_team() -> Iterator[Team]:
         team.disband()
         raise
     except BaseException as error:
-        expected = isinstance(error, InputError | OSError)
-        print(f"error: {error}" if expected else traceback.format_exc(), file=sys.__stderr__, flush=True)
+        message = explanation(error)
+        print(f"error: {message}" if message else traceback.format_exc(), file=sys.__stderr__, flush=True)
         time.sleep(0.2)  # lets the launcher pass the message on
         world.Abort(FAILED)
         os._exit(FAILED)  # MPICH returns from Abort
@@ -184,6 +184,6 @@ def _world_of(size: int) -> MPI.Intracomm:
         raise InputError(
             f"The launcher started {size} ranks, but {MPI.get_vendor()[0]} sees {MPI.COMM_WORLD.Get_size()}: "
             "each would run the whole job. Use the mpiexec of that MPI, `srun --mpi=pmi2` for MPICH, or "
-            "`srun --mpi=pmix` for Open MPI."
+            "`srun --mpi=pmix` for Open MPI. For Intel MPI, also set I_MPI_PMI_LIBRARY to SLURM's libpmi2.so."
         )
     return MPI.COMM_WORLD

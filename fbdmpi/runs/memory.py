@@ -1,0 +1,91 @@
+"""The memory that a run will take at its peak, from the analysis and one chain."""
+
+import math
+from dataclasses import dataclass
+
+from fbdmpi.analysis.plain import Analysis
+from fbdmpi.model import patterns
+from fbdmpi.model.chain import Chain
+from fbdmpi.model.guides import guide_cells
+from fbdmpi.runs.leader import ROUND_BYTES, ROUNDS_AHEAD
+from fbdmpi.runs.scouts import MOST_SCOUTS
+from fbdmpi.store.packing import character_taxa
+from fbdmpi.store.reader import BLOCK_NODES
+from fbdmpi.store.writer import SEGMENT_BYTES
+from fbdmpi.summaries.posterior import MOST_CURVE_NODES, MOST_NODES, TREES_PER_ESS
+from fbdmpi.summaries.traces import capacity
+
+LIBRARIES = 250e6  # Python, SciPy, MPI and the rest
+DATA_COPIES = 6  # as read, as stored, as patterns, and what is made on the way
+CHECKPOINT_COPIES = 5  # the one resumed from, the last, the new one, its arrays joined, and its file
+
+
+@dataclass(frozen=True)
+class Need:
+    """In bytes."""
+
+    chains: int  # their number, in all runs
+    chain: float
+    snapshot: float  # a chain's state and all that its moves have learnt
+    data: float  # on every rank
+    checks: float  # the samples that the first rank holds to save and judge them, when the run is at its longest
+
+    def of_rank(self, ranks: int, is_first: bool = True) -> float:
+        """A rank keeps a snapshot for each round that it is ahead, and on resuming gets those of all chains."""
+        kept = 2 if ranks == 1 else ROUNDS_AHEAD + 3
+        own = math.ceil(self.chains / ranks) * (self.chain + kept * self.snapshot)
+        checkpoints = (CHECKPOINT_COPIES if is_first else 2) * self.chains * self.snapshot
+        return LIBRARIES + self.data + own + checkpoints + is_first * self.checks
+
+
+def memory_need(analysis: Analysis, chain: Chain) -> Need:
+    snapshot = sum(array.nbytes for array in chain.snapshot().values()) + MOST_SCOUTS * chain.position().nbytes
+    cells = sum(each.cells.nbytes + each.states.nbytes for each in analysis.partitions)
+    return Need(
+        chains=analysis.settings.runs * analysis.settings.chains,
+        chain=snapshot + _trees(analysis) + _likelihoods(analysis) + _guides(analysis, chain),
+        snapshot=snapshot,
+        data=DATA_COPIES * cells + 2000 * len(analysis.taxa),
+        checks=_checks(analysis, chain),
+    )
+
+
+def _trees(analysis: Analysis) -> int:
+    """The time tree with its prior and moves, and each clock's and partition's view of it."""
+    return len(analysis.taxa) * (1000 + 400 * len(analysis.clocks) + 200 * len(analysis.partitions))
+
+
+def _likelihoods(analysis: Analysis) -> int:
+    """For each taxon of a partition's tree: a tip's patterns, a node's partials and two branches' matrices."""
+    if analysis.settings.prior_only:
+        return 0
+    total = 0
+    for partition, data in zip(analysis.partitions, patterns.compress(analysis), strict=True):
+        tip = sum(4 * len(group.counts) for group in data.groups)
+        partials = sum((group.states + 1) * (len(group.counts) + 15) * 4 for group in data.groups)
+        partials += sum(each.layers.diagonal.size * (len(each.counts) + 7) * 8 for each in data.corrections.values())
+        matrices = sum(2 * 12 * group.states**2 for group in data.groups)
+        total += len(data.taxa) * (tip + (partials + matrices) * partition.categories)
+    return total
+
+
+def _guides(analysis: Analysis, chain: Chain) -> int:
+    """A bit for each state, on either side of two nodes a taxon."""
+    if not chain.model.guides:
+        return 0
+    return sum(cells.size * int(cells.max()).bit_length() // 2 for _, cells in guide_cells(analysis.partitions))
+
+
+def _checks(analysis: Analysis, chain: Chain) -> float:
+    """Each is counted twice over, for the copies that are made to work on."""
+    settings, nodes, clocks = analysis.settings, 2 * len(analysis.taxa) - 1, len(analysis.clocks)
+    samples = settings.runs * (settings.samples or math.inf)
+    all_nodes, node_bytes = samples * nodes, 12 + 8 * clocks  # a parent, an age, and a rate for each clock
+    traces = 8 * min(samples, settings.runs * capacity(settings)) * (len(chain.columns) + len(character_taxa(analysis)))
+    most_nodes = max(MOST_NODES, 2 * TREES_PER_ESS * settings.until_ess * nodes)  # thinning keeps up to twice the least
+    trees = 12 * min(all_nodes, most_nodes) + 8 * clocks * min(all_nodes, MOST_CURVE_NODES)
+    unpacked = node_bytes * min(all_nodes, max(BLOCK_NODES, settings.runs * nodes))
+    unsaved = min(
+        node_bytes * all_nodes, SEGMENT_BYTES + ROUNDS_AHEAD * max(ROUND_BYTES, settings.runs * nodes * node_bytes)
+    )
+    return 2 * (traces + trees + unpacked + unsaved)
