@@ -2,8 +2,6 @@
 
 import math
 import os
-import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -12,13 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fbdmpi.cluster import slurm
+from fbdmpi.cluster.launchers import launch_command
 from fbdmpi.errors import InputError
-from fbdmpi.runs.launch import FAILED, FINISHED, INSTALL_MPI, STOPPED
+from fbdmpi.runs.launch import FAILED, FINISHED, STOPPED
 
 FBDMPI = (sys.executable, "-P", "-m", "fbdmpi")
-# --wait ends the step if a rank dies. --kill-on-bad-exit would also kill ranks that are just slower to exit with 75.
-SRUN = ("srun", "--kill-on-bad-exit=0", "--wait=60")
-PROTOCOLS = {"Open MPI": "pmix", "MPICH": "pmi2", "Intel MPI": "pmi2", "MVAPICH": "pmi2"}
+KILLED = 128 + signal.SIGKILL
 
 
 def run_job(arguments: Sequence[str], out: Path, max_time: float | None, mpi: str | None, launcher: str | None) -> int:
@@ -28,16 +25,15 @@ def run_job(arguments: Sequence[str], out: Path, max_time: float | None, mpi: st
     deadline, margin = time.monotonic() + left, min(slurm.margin(allowed), left / 2)
     max_time = min(max_time or math.inf, left - margin)
     limit = ["--max-time", f"{max_time:.3f}s"] if max_time < math.inf else []
-    status, was_ended = _wait_for([*_launcher(mpi, launcher), *FBDMPI, "run", *arguments, *limit])
+    status, was_ended = _wait_for([*launch_command(mpi, launcher), *FBDMPI, "run", *arguments, *limit])
     is_late = was_ended and time.monotonic() > deadline - margin / 2  # SLURM's own limit cut it short
     if status == FINISHED:
         return _report(job, "the run has finished.", status)
     if not is_late and (was_ended or _ask(job, "%T") not in ("RUNNING", "")):
         return _report(job, "cancelled or pre-empted. The same job resumes the run.", status)
     if not is_late and status != STOPPED:
-        return _report(
-            job, f"failed with status {status}, so not requeued. Mend the fault and submit it again.", status
-        )
+        cure = "It was killed, perhaps for lack of memory. Raise --memory" if status == KILLED else "Mend the fault"
+        return _report(job, f"failed with status {status}, so not requeued. {cure} and submit it again.", status)
     if _progress(out) <= before:
         return _report(job, "stopped before its first new sample, so not requeued. Give it more time.", FAILED)
     _report(job, "saved and not finished. Requeueing.", STOPPED)
@@ -71,27 +67,6 @@ def _progress(out: Path) -> int:
         return Store(out).checkpoint.state.proposals
     except InputError:  # there is no run yet, or `run` will say what is wrong with it
         return -1  # to begin one is progress, though its first sample takes no proposal
-
-
-def _launcher(mpi: str | None, launcher: str | None) -> list[str]:
-    if not (mpi or launcher or "SLURM_MPI_TYPE" in os.environ or os.environ.get("SLURM_NTASKS") == "1"):
-        mpi = _protocol()
-    command = shlex.split(launcher) if launcher else [*SRUN, *([f"--mpi={mpi}"] if mpi else [])]
-    if not command or not shutil.which(command[0]):
-        raise InputError(f"The launcher {launcher or 'srun'!r} was not found. Load its module in the job script.")
-    return command
-
-
-def _protocol() -> str | None:
-    """By which srun must start the MPI library that mpi4py finds. None leaves it to the site, as Cray's needs."""
-    import mpi4py
-
-    mpi4py.rc.initialize = False
-    try:
-        from mpi4py import MPI
-    except (ImportError, RuntimeError):
-        raise InputError(f"The job has several tasks, but no MPI library was found. {INSTALL_MPI}") from None
-    return None if "CRAY" in MPI.Get_library_version() else PROTOCOLS.get(MPI.get_vendor()[0])
 
 
 def _wait_for(command: list[str]) -> tuple[int, bool]:

@@ -1,5 +1,6 @@
 """SLURM's commands, and its way of writing times."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -8,14 +9,17 @@ from pathlib import Path
 from fbdmpi.errors import InputError
 
 PATIENCE = 120  # seconds to wait for a busy controller
+# Within a job, these describe that job. sbatch would hand them to a new one, whose srun would obey or refuse them.
+OF_THIS_JOB = ("SLURM_MEM_PER_", "SLURM_CPU", "SLURM_TRES_", "SLURM_NTASKS", "SLURM_ARRAY_", "SLURM_PTY_", "PMI_")
 
 
 def call(*command: str | Path) -> str:
     """Its output. Raises InputError, with SLURM's own words, if it fails."""
     if not shutil.which(command[0]):
         raise InputError(f"{command[0]} was not found. Run this on the cluster, with SLURM's commands on PATH.")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(OF_THIS_JOB)}
     try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+        done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, env=environment)
     except subprocess.TimeoutExpired:
         raise InputError(
             f"{command[0]} did not answer in {PATIENCE} s. See whether it took effect with squeue."

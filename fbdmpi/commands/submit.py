@@ -1,5 +1,6 @@
 """`fbdmpi submit`."""
 
+import math
 from typing import Annotated
 
 from typer import Option
@@ -11,6 +12,8 @@ from fbdmpi.errors import InputError
 
 __all__ = ["CONTEXT_SETTINGS", "command"]
 
+LEAST_GIGABYTES, SPARE_MEMORY = 2, 1.25
+
 
 def command(
     analysis: AnalysisFile,
@@ -18,11 +21,15 @@ def command(
     time: Annotated[str, Option("--time", metavar="TIME", help="The limit of each turn: 48h, 2-00:00:00.")] = "24h",
     ranks: Annotated[int | None, Option(min=1, metavar="N", help="Tasks.  [default: runs times chains]")] = None,
     nodes: Annotated[int | None, Option(min=1, metavar="N", help="Nodes.  [default: as SLURM chooses]")] = None,
-    memory: Annotated[str, Option(metavar="SIZE", help="For each rank. `fbdmpi check` gives the need.")] = "2G",
+    memory: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="For each rank.  [default: the need that `fbdmpi check` gives, 2G at least]"),
+    ] = None,
     partition: Annotated[str | None, Option(metavar="NAME", help="SLURM's partition.")] = None,
     account: Annotated[str | None, Option(metavar="NAME", help="The account to charge.")] = None,
     sbatch: Annotated[
-        list[str] | None, Option(metavar="OPTION", help="Any other option of sbatch, as --sbatch=--qos=long.")
+        list[str] | None,
+        Option(metavar="OPTION", help="An option of sbatch, as --sbatch=--qos=long. It overrides ours."),
     ] = None,
     setup: Annotated[
         list[str] | None, Option(metavar="LINE", help="A shell line to run first, such as 'module load openmpi'.")
@@ -33,26 +40,33 @@ def command(
 ) -> None:
     """Write and submit a SLURM job that requeues itself until the run has finished.
 
-    The analysis is read first, so that a mistake does not wait in the queue.
+    The analysis is checked first, so that a mistake does not wait in the queue.
     """
     from fbdmpi.analysis.load import load_analysis
     from fbdmpi.cluster import slurm
-    from fbdmpi.cluster.script import batch_script, save
+    from fbdmpi.cluster.script import batch_script, log_name, save, sbatch_options
+    from fbdmpi.runs.check import first_chain
+    from fbdmpi.runs.memory import memory_need
 
     arguments = [str(analysis), *(run_options or [])]
     request, limit = read_request(arguments), slurm.parse_time(time) or option_seconds(time=time)["time"]
-    settings = load_analysis(request.analysis, runs=request.options["runs"], chains=request.options["chains"]).settings
-    ranks = ranks or settings.runs * settings.chains
+    chosen = {key: request.options[key] or None for key in ("runs", "chains", "samples", "until_ess", "prior_only")}
+    loaded = load_analysis(request.analysis, **chosen)
+    need = memory_need(loaded, first_chain(loaded))
+    ranks = ranks or need.chains
     if nodes and nodes > ranks:
         raise InputError(f"--nodes {nodes} is more than the {ranks} ranks. Lower it, or raise --ranks.")
     name = request.out.absolute().stem
+    tasks = sbatch_options({"ntasks": ranks}, limit, sbatch or []).get("ntasks") or ""
+    gigabytes = SPARE_MEMORY * need.of_rank(max(int(tasks), 1) if tasks.isdecimal() else ranks) / 2**30
+    memory = memory or f"{max(math.ceil(gigabytes), LEAST_GIGABYTES)}G"
     resources = {"job-name": name, "nodes": nodes, "ntasks": ranks, "mem-per-cpu": memory}
-    resources |= {"partition": partition, "account": account}
+    options = sbatch_options(resources | {"partition": partition, "account": account}, limit, sbatch or [])
     launch = [f"--{key}={value}" for key, value in {"mpi": mpi, "launcher": launcher}.items() if value]
-    script = batch_script(resources, limit, sbatch or [], setup or [], [*launch, "--", *arguments])
+    script = batch_script(options, setup or [], [*launch, "--", *arguments])
     if dry_run:
         print(script, end="")
         return
     path = save(script, name)
     job = slurm.call("sbatch", "--parsable", path).partition(";")[0]
-    print(f"Submitted job {job} from {path.name}. It samples into {request.out} and logs to {name}-{job}.out.")
+    print(f"Submitted job {job} from {path.name}. It samples into {request.out} and logs to {log_name(options, job)}.")

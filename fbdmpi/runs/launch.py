@@ -26,7 +26,22 @@ OPEN_MPI_DEFAULTS = {
 
 
 def launcher_size() -> int:
-    return _first_set(RANKS, "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS") or 1
+    by_srun = ("PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+    is_alone = _is_typed_in_sruns_shell() and "MPI_LOCALNRANKS" not in os.environ  # MPICH's mpiexec sets PMI_SIZE anew
+    return _first_set(RANKS, "OMPI_COMM_WORLD_SIZE", *(() if is_alone else by_srun)) or 1
+
+
+def _is_typed_in_sruns_shell() -> bool:
+    """`srun -n 4 --pty bash` describes four tasks, but a command typed there runs once.
+
+    An interactive shell gives it a process group of its own, where a task and its scripts share the task's.
+    """
+    if "SLURM_PTY_PORT" not in os.environ:
+        return False
+    try:
+        return os.getpgid(int(os.environ["SLURM_TASK_PID"])) != os.getpgrp()
+    except (KeyError, ValueError, OSError):  # as in a container that was started from the shell
+        return True
 
 
 def launcher_rank() -> int:
@@ -47,6 +62,12 @@ def stop_for_this_process() -> Stop:
     return stop
 
 
+def _outside_the_step() -> dict[str, str]:
+    """Within a step of SLURM, mpiexec would ask srun for another, and wait for ever for this one's cores."""
+    hidden = ("SLURM_", "PMI_", "PMIX_") if "SLURM_STEP_NUM_TASKS" in os.environ else ()
+    return {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
+
+
 def start_ranks(ranks: int, arguments: Sequence[str], stop: Stop, module: str = "fbdmpi") -> int:
     """Runs `python -m MODULE ARGUMENTS` on local ranks and returns its exit status.
 
@@ -57,7 +78,9 @@ def start_ranks(ranks: int, arguments: Sequence[str], stop: Stop, module: str = 
     mpiexec = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
     if not mpiexec:
         raise InputError(f"--ranks {ranks} needs mpiexec, which was not found. {INSTALL_MPI}")
-    environment = OPEN_MPI_DEFAULTS | dict(os.environ) | {RANKS: str(ranks), STARTED: str(time.time() - stop.elapsed)}
+    environment = (
+        OPEN_MPI_DEFAULTS | _outside_the_step() | {RANKS: str(ranks), STARTED: str(time.time() - stop.elapsed)}
+    )
     if sys.stdout.isatty():
         environment[TERMINAL_WIDTH] = str(shutil.get_terminal_size().columns)
     command = [mpiexec, "-n", str(ranks), sys.executable, "-P", "-m", module, *arguments]

@@ -1,6 +1,7 @@
 #!/bin/bash
 # On a real one-node SLURM, which it starts on loopback and stops again: a job requeues itself and ends with the samples
-# of an unbroken run; a failed or cancelled job is not requeued; the tasks of an array requeue alone.
+# of an unbroken run; a failed or cancelled job is not requeued; the tasks of an array requeue alone; runs start in an
+# interactive shell.
 #
 #     apt-get install --no-install-recommends slurmctld slurmd slurm-client munge libpmix-dev iproute2
 #     tests/cluster/slurm.sh
@@ -90,6 +91,14 @@ interrupt() {
 
 start_slurm
 
+# In srun's own shell a command runs alone, starts local ranks, or is started by another srun.
+typed="fbdmpi run $analysis --seed 1 --samples 50 --out"
+printf '%s\n' "$typed alone.run" "$typed local.run --ranks 2" "srun --overlap -n 2 $typed nested.run" exit |
+    timeout 300 script --quiet --command "srun --mpi=pmi2 -n 4 --pty bash --norc" shell.out > /dev/null
+same_samples alone.run local.run
+same_samples alone.run nested.run
+echo "Runs start in the shell of srun --pty."
+
 # Enough samples for several short turns, however fast this machine is.
 fbdmpi run "$analysis" --seed 1 --samples 1000000000 --max-time 70s --out unbroken.run > unbroken.out || [ $? = 75 ]
 fbdmpi export unbroken.run --no-trees --out counted > /dev/null
@@ -97,7 +106,7 @@ samples=$(grep -c '^[0-9]' counted/run1.log)
 
 # SLURM's shortest limit is a minute, most of which this job sleeps away. Its warning would fall in that time.
 name="it's a \"run\" \$HOME #1"
-short=$(submit "$analysis" --time 1m --setup "sleep 36" --sbatch=--signal=CONT@1 \
+short=$(submit "$analysis" --time 1m --setup "sleep 36" --sbatch=--signal=CONT@1 --sbatch=--mem=1G \
     --seed 1 --samples "$samples" --out "$name.run")
 wait_until is_idle
 expect "$short" COMPLETED 2 "" "A limit of one minute"

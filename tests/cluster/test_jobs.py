@@ -12,14 +12,18 @@ from pathlib import Path
 import pytest
 from store.made_up import new_store
 
-from fbdmpi.cluster import job
-from fbdmpi.cluster.script import batch_script, save
-from fbdmpi.cluster.slurm import parse_time
+from fbdmpi.analysis.plain import Settings
+from fbdmpi.cluster import job, launchers
+from fbdmpi.cluster.script import batch_script, log_name, save, sbatch_options
+from fbdmpi.cluster.slurm import call, parse_time
+from fbdmpi.commands import submit
 from fbdmpi.errors import InputError
+from fbdmpi.runs import memory
 from fbdmpi.store.records import ChainState
 
 TOP = Path(__file__).parents[2]
 ANALYSIS = TOP / "tests" / "cases" / "tiny" / "constant.yaml"
+CHAINS = Settings().runs * Settings().chains
 AWKWARD = "it's $(touch oops) #1"
 
 
@@ -134,7 +138,7 @@ def test_a_submitted_script_saves_and_requeues_whatever_the_names(slurm, tmp_pat
     assert path.read_text() == script
 
     with subprocess.Popen(["bash", path], stdout=subprocess.PIPE, env=os.environ | {"PYTHONUNBUFFERED": "1"}) as turn:
-        assert turn.stdout.readline().startswith(b"Starting")
+        assert any(line.startswith(b"Starting") for line in turn.stdout)
         turn.send_signal(signal.SIGUSR1)
         assert b"Requeueing" in turn.communicate()[0]
     assert (turn.returncode, calls("scontrol")) == (75, ["requeue", "7"])
@@ -162,6 +166,7 @@ def test_the_templates_hand_over_to_the_job(slurm, monkeypatch, template, argume
         (["missing.yaml"], "cannot read"),
         ([ANALYSIS, "--sed", "1"], "--seed"),
         ([ANALYSIS, "--time", "9"], "--time"),
+        ([ANALYSIS, "--sbatch=--array=1-3"], "one folder"),
     ],
 )
 def test_a_mistake_is_not_submitted(slurm, arguments, message):
@@ -175,4 +180,78 @@ def test_a_script_replaces_no_file_and_takes_no_line_break(slurm):
     assert [save(text, "a").name for text in ("one", "two", "one")] == ["a-2.sbatch", "a-3.sbatch", "a-2.sbatch"]
     assert Path("a.sbatch").read_text() == "mine"
     with pytest.raises(InputError, match="on one line"):
-        batch_script({"job-name": "a\nb"}, 60, [], [], [])
+        batch_script({"job-name": "a\nb"}, [], [])
+
+
+OURS = {"ntasks": 4, "nodes": None, "mem-per-cpu": "2G"}
+
+
+@pytest.mark.parametrize(
+    ("further", "changes", "gone"),
+    [
+        ("--mem=8G", {"mem": "8G"}, "mem-per-cpu"),
+        ("--mem-per-gpu=8G", {"mem-per-gpu": "8G"}, "mem-per-cpu"),
+        ("--mem-per-cpu=8G", {"mem-per-cpu": "8G"}, ""),
+        ("--no-requeue", {"no-requeue": None}, "requeue"),
+        ("--nodes=3 --ntasks-per-node=2", {"nodes": "3", "ntasks-per-node": "2"}, "ntasks"),
+        ("--ntasks-per-node=2", {"ntasks-per-node": "2"}, ""),
+        ("--time=5", {"time": "5", "signal": "USR1@30"}, ""),
+        ("--time=0:10:00", {"time": "0:10:00", "signal": "USR1@60"}, ""),
+        ("--time=UNLIMITED", {"time": "UNLIMITED"}, ""),
+    ],
+)
+def test_a_users_option_replaces_those_that_it_repeats_or_excludes(further, changes, gone):
+    wanted = {key: value for key, value in sbatch_options(OURS, 86400, []).items() if key != gone} | changes
+    assert sbatch_options(OURS, 86400, further.split()) == wanted
+
+
+def test_the_log_is_named_as_slurm_will_name_it():
+    options = sbatch_options({"job-name": "a"}, 60, ["--job-name=b", "--chdir=logs"])
+    assert log_name(options, "7") == Path("logs/b-7.out")
+
+
+@pytest.mark.parametrize(("options", "size"), [([], "2G"), (["--memory", "500M"], "500M")])
+def test_a_job_asks_for_a_task_a_chain_and_for_memory(slurm, options, size):
+    lines = fbdmpi("submit", ANALYSIS, "--dry-run", *options).stdout.splitlines()
+    assert {f"#SBATCH --ntasks={CHAINS}", f"#SBATCH --mem-per-cpu={size}"} <= {*lines}
+
+
+def test_a_large_analysis_asks_for_the_memory_that_it_needs(slurm, monkeypatch, capsys):
+    monkeypatch.setattr(memory, "LIBRARIES", 6 * 2**30)
+    submit.command(ANALYSIS, ["--samples", "10"], dry_run=True)
+    assert "#SBATCH --mem-per-cpu=8G" in capsys.readouterr().out.splitlines()
+
+
+@pytest.mark.parametrize("template", ["job", "array"])
+def test_a_template_asks_for_the_default_number_of_chains(template):
+    assert f"#SBATCH --ntasks={CHAINS}" in (TOP / "slurm" / f"{template}.sbatch").read_text().splitlines()
+
+
+def test_a_job_submitted_from_another_inherits_none_of_its_resources(slurm, monkeypatch):
+    for name in ("SLURM_MEM_PER_NODE", "SLURM_ARRAY_TASK_ID", "SLURM_PTY_PORT", "SLURM_CONF"):
+        monkeypatch.setenv(name, "1")
+    slurm("sbatch", "env | grep -E '^SLURM_(MEM|ARRAY|PTY|CONF)'")
+    assert call("sbatch") == "SLURM_CONF=1"
+
+
+@pytest.mark.parametrize(
+    ("vendor", "environment", "wanted"),
+    [
+        ("Intel MPI", {}, "env I_MPI_PMI_LIBRARY=TOP/lib64/libpmi2.so.0 I_MPI_PMI=pmi2 srun --mpi=pmi2"),
+        ("Intel MPI", {"SLURM_MPI_TYPE": "pmix_v4"}, "env I_MPI_PMI_LIBRARY=TOP/lib64/libpmix.so I_MPI_PMI=pmix srun"),
+        ("Intel MPI", {"I_MPI_PMI_LIBRARY": "/site/libpmi2.so"}, "srun --mpi=pmi2"),
+        ("Intel MPI", {"I_MPI_PMI_LIBRARY": "/site/libpmix.so"}, "srun --mpi=pmix"),
+        ("MPICH", {}, "srun --mpi=pmi2"),
+        ("Open MPI", {}, "srun --mpi=pmix"),
+        (None, {}, "srun"),
+    ],
+)
+def test_srun_suits_the_library(slurm, tmp_path, monkeypatch, vendor, environment, wanted):
+    (tmp_path / "lib64").mkdir()
+    for name in ("libpmi2.so.0", "libpmix.so"):
+        (tmp_path / "lib64" / name).touch()
+    for name, value in (environment | {"SLURM_NTASKS": "2"}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(launchers, "_vendor", lambda: vendor)
+    words = [word for word in launchers.launch_command(None, None) if word not in launchers.SRUN[1:]]
+    assert " ".join(words) == wanted.replace("TOP", str(tmp_path.resolve()))
