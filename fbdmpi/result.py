@@ -241,7 +241,8 @@ class Result:
         return self.posterior.trees.common_ancestor_ages(taxa).reshape(self.analysis.settings.runs, -1)
 
     def _node_table(self, tree: SummaryTree) -> Table:
-        return result_tables.node_table(tree, self.named_nodes(tree), self.unit, self.verdict)
+        ages, runs = self._clade_counts(tree.taxa).ages(tree.hashes[len(tree.taxa) :]), self.analysis.settings.runs
+        return result_tables.node_table(tree, self.named_nodes(tree), ages, runs, self.unit, self.verdict)
 
     def _spanned(self, taxa: tuple[int, ...]) -> str:
         if fixed := self._support.fixed_node(taxa):

@@ -9,6 +9,7 @@ from fbdmpi.calibrations import cache, samples
 from fbdmpi.calibrations.calibration import calibrations_of
 from fbdmpi.calibrations.samples import MOST_SAMPLES, Draws, Reals
 from fbdmpi.model.chain import Chain
+from fbdmpi.model.sample import DENSITIES
 from fbdmpi.stop import Stop
 from fbdmpi.store.reader import Store
 
@@ -22,7 +23,7 @@ SHARE_OF_RUN = 0.2  # in samples, which cost less without a likelihood
 def effective_prior(store: Store, effort: int = 1, stop: Stop | None = None) -> dict[str, Reals]:
     """Samples [chain, sample] without the characters, of every logged age and parameter of the tree model."""
     logged = prior_draws(store, effort, stop or Stop()).logged
-    return {column: trace for column, trace in logged.items() if not column.startswith("log_")}
+    return {column: trace for column, trace in logged.items() if column not in DENSITIES}
 
 
 def has_likelihood(store: Store) -> bool:

@@ -15,7 +15,7 @@ from fbdmpi.report.prose import after_number, census, joined, listed
 from fbdmpi.result import Result
 from fbdmpi.summaries.summary import Summary
 from fbdmpi.summaries.summary_tree import METHODS, Method
-from fbdmpi.summaries.verdict import judge
+from fbdmpi.summaries.verdict import findings, rule_in_words
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,9 @@ def sampling(summary: Summary) -> Iterator[str]:
     )
     if settings.samples:
         yield f"The length of a run was set beforehand, at {settings.samples:,} samples."
-    yield f"The stopping rule asked for an ESS of {settings.until_ess:g} and an ASDSF of {settings.until_asdsf:g}."
+    yield rule_in_words(settings)
     if summary.converged:
-        yield judge(summary).text
+        yield findings(diagnosis)
     else:
         yield f"THE ANALYSIS HAS NOT CONVERGED: {'; '.join(diagnosis.faults)}."
 

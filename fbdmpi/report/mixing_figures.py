@@ -28,7 +28,7 @@ def traces_figure(result: Result) -> Figure:
     by_column = result.by_column(values.transpose(2, 0, 1))
     columns, mixing = summary.header.columns, summary.diagnosis.mixing
     slowest = sorted(mixing, key=lambda column: mixing[column].ess)[:SLOWEST]
-    furthest = sorted(mixing, key=lambda column: -mixing[column].rhat)[:1]
+    furthest = sorted(mixing, key=lambda column: -mixing[column].excess)[:1]
     main = [column for column in columns if column in ("log_posterior", "log_likelihood") or is_main(column)]
     main.sort(key=lambda column: column[-1].isdigit())  # a skyline must not crowd out the clock
     shown = sorted(list(dict.fromkeys([*slowest, *furthest, *main]))[:MOST_TRACES], key=columns.index)

@@ -1,5 +1,6 @@
 """The tables of parameters, clades, nodes and fossils."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -8,8 +9,10 @@ from numpy.typing import NDArray
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.analysis.priors.text import format_prior
 from fbdmpi.files.text import some
+from fbdmpi.model.sample import DENSITIES
 from fbdmpi.summaries.convergence import Mixing, mixing_of
 from fbdmpi.summaries.intervals import intervals
+from fbdmpi.summaries.mixing import age_mixing
 from fbdmpi.summaries.named_nodes import NamedNodes
 from fbdmpi.summaries.offset import older_prior
 from fbdmpi.summaries.placements import likeliest_placements
@@ -20,7 +23,8 @@ from fbdmpi.summaries.trees import Trees
 from fbdmpi.summaries.verdict import Verdict
 
 SPREAD = ("median", "hpd_low", "hpd_high")
-ESTIMATE = ("median", "mean", "hpd_low", "hpd_high", "ess", "r_hat")
+MIXING = ("ess", "r_hat")
+ESTIMATE = ("median", "mean", "hpd_low", "hpd_high", *MIXING)
 ROOTS = {"origin_age": "origin", "root_age": "root", "extant_root_age": "extant root"}
 
 
@@ -36,7 +40,7 @@ def age_columns(columns: Iterable[str]) -> dict[str, str]:
 def is_main(parameter: str) -> bool:
     """Not a log density, and not a parameter of one partition."""
     owner, _, name = parameter.rpartition(".")
-    return name.startswith("clock_") or name.endswith(")") or not (owner or name.startswith("log_"))
+    return name.startswith("clock_") or name.endswith(")") or not (owner or name in DENSITIES)
 
 
 def logged(summary: Summary, column: str) -> tuple[Cell, ...]:
@@ -52,6 +56,12 @@ def measured(ages: NDArray[np.float64]) -> tuple[Cell, ...]:
 
 def _mixing(mixing: Mixing | None) -> tuple[Cell, Cell]:
     return (None, None) if mixing is None else (mixing.ess, mixing.rhat if mixing.ess else None)
+
+
+def _mixing_cells(ages: NDArray[np.float64], runs: int) -> list[list[Cell]]:
+    """From [quantity, tree], run after run: the ESS and R-hat of each, or blanks if it is constant."""
+    found = np.column_stack(age_mixing(ages.reshape(len(ages), runs, ages.shape[1] // runs)))
+    return [[None if math.isnan(value) else value for value in row] for row in found.tolist()]
 
 
 def parameter_table(summary: Summary, verdict: Verdict) -> Table:
@@ -76,26 +86,33 @@ def fossil_table(
     fossils = np.flatnonzero(~np.isnan(ancestor)).tolist()
     spreads = trees.tip_intervals(fossils).T.tolist()
     priors = {prior: format_prior(older_prior(prior, offset)) for prior in {analysis.taxa[i].age for i in fossils}}
-    rows = tuple(
-        (trees.names[fossil], *spread, float(ancestor[fossil]), *placement, priors[analysis.taxa[fossil].age])
-        for fossil, spread, placement in zip(fossils, spreads, likeliest_placements(analysis, trees), strict=True)
+    placements, mixing = (
+        likeliest_placements(analysis, trees),
+        _mixing_cells(trees.age.T[fossils], analysis.settings.runs),
     )
-    columns = ("fossil", *SPREAD, "ancestor_probability", "placement", "placement_probability", "age_prior")
+    rows = tuple(
+        (trees.names[fossil], *spread, float(ancestor[fossil]), *placement, priors[analysis.taxa[fossil].age], *mixed)
+        for fossil, spread, placement, mixed in zip(fossils, spreads, placements, mixing, strict=True)
+    )
+    columns = ("fossil", *SPREAD, "ancestor_probability", "placement", "placement_probability", "age_prior", *MIXING)
     return Table(f"Fossils{unit}", columns, rows, verdict, "A + B is the clade that A and B span.")
 
 
-def node_table(tree: SummaryTree, named: NamedNodes, unit: str, verdict: Verdict) -> Table:
-    """From the root down."""
+def node_table(
+    tree: SummaryTree, named: NamedNodes, ages: NDArray[np.float64], runs: int, unit: str, verdict: Verdict
+) -> Table:
+    """From the root down. `ages` is [internal node, tree], and NaN where a tree lacks the clade."""
+    tips, mixing = len(tree.names), _mixing_cells(ages, runs)
     figures = np.column_stack([tree.support, tree.median, tree.hpd]).tolist()
     rows: tuple[tuple[Cell, ...], ...] = tuple(
-        (named.names.get(node, ""), *tree.spans[node], int(tree.size[node]), *figures[node])
+        (named.names.get(node, ""), *tree.spans[node], int(tree.size[node]), *figures[node], *mixing[node - tips])
         for node in tree.preorder
-        if node >= len(tree.names)
+        if node >= tips
     )
     note = "A node is the common ancestor of its two taxa, dated where it is a clade."
-    columns = ("clade", "taxon_1", "taxon_2", "taxa", "support", *SPREAD)
+    columns = ("clade", "taxon_1", "taxon_2", "taxa", "support", *SPREAD, *MIXING)
     return Table(
-        f"Nodes of the {METHODS[tree.method]} of {len(tree.names):,} taxa{unit}",
+        f"Nodes of the {METHODS[tree.method]} of {tips:,} taxa{unit}",
         columns,
         rows,
         verdict,

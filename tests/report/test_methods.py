@@ -121,7 +121,7 @@ NO_CHOICES = {  # names, data, what follows from other fields, and what no resul
     plain.Locality: {"name"},
     plain.GivenTree: {"parent", "taxon", "length"},
     plain.TimeTree: {"parent", "age"},
-    plain.Settings: {"max_time", "checkpoint_every"},
+    plain.Settings: {"max_time", "checkpoint_every", "unstated"},
 }
 
 
@@ -153,7 +153,7 @@ def test_another_choice_gives_other_words(case):
 
 
 def test_another_setting_gives_other_words(tmp_path):
-    result = Result(run_of(tmp_path, list("ABCD"), [wandering(12, 4, 4)]))
+    result = Result(run_of(tmp_path, list("ABCD"), [wandering(12, 4, 4)] * 2))
     for field, value in SETTINGS.items():
         other = changed(result.summary, ("state", "settings", field), value)
         assert list(sampling(other)) != list(sampling(result.summary)), field

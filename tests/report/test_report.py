@@ -142,7 +142,7 @@ def test_a_tree_of_many_fossils_fits_one_page(tmp_path):
 def test_the_methods_cite_what_was_used_and_nothing_else(real):
     found = methods(real, "consensus")
     first_authors = [reference.split()[0] for reference in found.references]
-    assert first_authors == ["Altekar", "Drummond", "Gavryushkina", "Heath", "Stadler", "Yang"]
+    assert first_authors == ["Altekar", "Drummond", "Gavryushkina", "Heath", "Stadler", "Vehtari", "Yang"]
     assert len(set(re.findall(r"[A-Z]\w+(?: et al\.| and \w+)? (?:19|20)\d\d", found.paragraph))) == len(first_authors)
     assert "HKY+G4" in found.paragraph and "NOT CONVERGED" in found.paragraph
 
@@ -218,7 +218,8 @@ def test_clocks_of_like_names_that_share_an_unused_one(tmp_path):
     paragraph = methods(result, "consensus").paragraph
     assert "of p1 followed a strict clock, whose rate had the prior lognormal" in paragraph
     assert "(p2; p3) had its own clock: a strict clock, whose rate was shared with p1." in paragraph
-    assert "The positions of 1 extant taxon and 1 fossil were sampled" in paragraph
+    assert "The positions of 1 extant taxon were sampled within the crown" in paragraph
+    assert "The positions of 1 fossil were sampled within the total group" in paragraph
     titles = [axes.get_title(place) for axes in result.figure("rates").axes for place in ("left", "center")]
     assert [title.partition(" (")[0] for title in titles if "substitutions" in title] == [
         f"mitochond…ne {number}" for number in "112"

@@ -182,3 +182,16 @@ def test_rates_of_the_process_follow_the_skyline(result, ancestors, extinction, 
         "fossil sampling": sampling,
     }.items():
         np.testing.assert_allclose(found[name].median, [young, young, young / 2, young / 2])
+
+
+def test_each_node_and_fossil_has_the_mixing_of_its_own_age(tmp_path):
+    """The runs agree on the root and on F, but not on the age of A + B. G's age is fixed."""
+    rng, names = np.random.default_rng(4), list("ABCFG")
+    parent, age = arrays_of("((((A:2,B:2):4,F:1):2,G:1):2,C:10);", names)
+    varies, is_pair = np.isin(age, (2, 5, 10)), age == 2
+    runs = [[(parent, age + rng.uniform(0, 0.5, 9) * varies + run * is_pair) for _ in range(1000)] for run in (0, 1)]
+    result = Result(run_of(tmp_path, names, runs, "FG"), burn_in=0)
+    (root, *fixed, pair), (f, g) = ([row[-2:] for row in table.rows] for table in (result.nodes(), result.fossils()))
+    assert result.nodes().columns[-2:] == result.fossils().columns[-2:] == ("ess", "r_hat")
+    assert min(root[0], f[0]) > 1500 and max(root[1], f[1]) < 1.01
+    assert pair[0] < 10 and pair[1] > 1.5 and [*fixed, g] == [(None, None)] * 3
