@@ -21,11 +21,12 @@ from fbdmpi.summaries.named_nodes import NamedNodes, named_nodes
 from fbdmpi.summaries.offset import older_posterior, older_summary
 from fbdmpi.summaries.output import Leftovers, write_files
 from fbdmpi.summaries.posterior import Posterior, read_posterior
+from fbdmpi.summaries.rounding import rounded_down
 from fbdmpi.summaries.scaffold import extant_taxa, scaffold_taxa
 from fbdmpi.summaries.summary import Summary, summarize
 from fbdmpi.summaries.summary_tree import METHODS, Method, SummaryTree, summary_tree
 from fbdmpi.summaries.support import Support
-from fbdmpi.summaries.table import Cell, Table, rounded_down
+from fbdmpi.summaries.table import Cell, Table
 from fbdmpi.summaries.traces import BURN_IN_PARTS, Traces
 from fbdmpi.summaries.trees import Trees
 from fbdmpi.summaries.verdict import Verdict, judge

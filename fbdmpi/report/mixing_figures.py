@@ -14,7 +14,7 @@ from fbdmpi.report.canvas import GREY, INK, PALETTE, RED
 from fbdmpi.result import Result
 from fbdmpi.store.records import Ladder
 from fbdmpi.summaries.result_tables import is_main
-from fbdmpi.summaries.table import rounded_down
+from fbdmpi.summaries.rounding import rounded_down
 
 MOST_TRACES, SLOWEST, MOST_POINTS = 12, 3, 500
 MOST_RUNS = len(PALETTE)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from fbdmpi.report import canvas
 from fbdmpi.report.canvas import BLUE, text_width
+from fbdmpi.summaries.rounding import rounded_down
 from fbdmpi.summaries.summary_tree import SummaryTree
-from fbdmpi.summaries.table import rounded_down
 
 HIGH_SUPPORT = 0.95
 DISC, DISC_FONT = 0.062, 5.2  # its radius in inches, and the points of its number

@@ -6,7 +6,6 @@ import io
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from fbdmpi.console import grid
+from fbdmpi.summaries.rounding import rounded_down
 from fbdmpi.summaries.verdict import Verdict
 
 Cell = str | int | float | None
@@ -126,13 +126,6 @@ def _shown_cell(record: dict[str, Any], column: str) -> str:
     if column == "hpd_low":
         return f"{number(cell, width)} to {number(record['hpd_high'], width)}" if width else "-"
     return number(cell, width)
-
-
-def rounded_down(value: float, decimals: int) -> str:
-    """For a figure that is judged against a round limit, such as an R-hat of 1.0097: it stays on its side."""
-    if not math.isfinite(value):
-        return f"{value:g}"
-    return str(Decimal(repr(float(value))).quantize(Decimal(10) ** -decimals, ROUND_FLOOR, Context(prec=400)))
 
 
 def number(value: float, width: float) -> str:
