@@ -26,8 +26,10 @@ _OWNER = re.compile(rf"(?i)characters\s*=\s*({QUOTED}|[^\s)]+)")
 SET_BLOCKS = ("sets", "assumptions", "codons", *MATRIX_BLOCKS)
 _DEFINITIONS = ("charset", "charpartition", "codonposset", "typeset", "exset", "wtset", "ancstates")
 _FOREIGN_BLOCKS = ("paup", "tnt")
-_FOREIGN_CHOICES = ("ctype", "typeset", "assume", "exclude", "exset", "delete", "ccode", "cc", "taxcode")
-_FOREIGN_CHOICES += ("weights", "wts", "wtset")
+_FOREIGN_CHOICES = (
+    *("ctype", "typeset", "assume", "exclude", "exset", "delete", "weights", "wts", "wtset"),
+    *("ccode", "cc", "taxcode"),
+)
 _POSITIONS = {"1": "pos1", "2": "pos2", "3": "pos3", "n": "noncoding", "?": "unknown_position"}
 _MOST_TYPESETS = 100  # of those that may be meant; two that differ are enough to refuse them
 

@@ -11,10 +11,10 @@ from fbdmpi.files.nexus_labels import title
 from fbdmpi.files.nexus_sets import definition
 from fbdmpi.files.text import QUOTED, read_text
 
-_BRACES = r"\{(?:[^{}]|\{[^{}]*\})*\}"  # they hold values or models, with commas between them
-_MODEL = rf"(?:[^\s,:={{}}]|{_BRACES})+"
+BRACES = r"\{(?:[^{}]|\{[^{}]*\})*\}"  # they hold values or models, with commas between them
+_MODEL = rf"(?:[^\s,:={{}}]|{BRACES})+"
 _LINE = re.compile(rf"\s*(?:({_MODEL})\s*,)?([^=,]+)=([0-9\s,.\\/\u2013-]+);?\s*")
-_MODELLED = re.compile(rf"({_MODEL})\s*:\s*({QUOTED}|[^\s{{]+)\s*(?:{_BRACES})?")
+_MODELLED = re.compile(rf"({_MODEL})\s*:\s*({QUOTED}|[^\s{{]+)\s*(?:{BRACES})?")
 _SERIAL_NAME = re.compile(r"(?i)(?:group|part|subset)?_?[0-9]{1,5}")
 
 
@@ -69,7 +69,7 @@ def _nexus(text: str, source: str) -> list[Subset]:
 
 def _with_models(command: Command, charsets: dict[str, Subset]) -> list[Subset]:
     """Nothing, if the command is plain NEXUS. A number or the CHARSET's own name before it is no model."""
-    entries = [entry.strip() for entry in re.findall(rf"(?:[^,{{}}]|{_BRACES})+", definition(command).body)]
+    entries = [entry.strip() for entry in re.findall(rf"(?:[^,{{}}]|{BRACES})+", definition(command).body)]
     subsets = []
     for entry in filter(None, entries):
         parts = _MODELLED.fullmatch(entry)

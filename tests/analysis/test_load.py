@@ -141,7 +141,7 @@ def test_settings_and_overrides(load):
     section = {"seed": 7, "runs": 3, "chains": 4, "until": {"ess": 50, "asdsf": 0.1}, "samples": 100}
     section |= {"max_time": "2h", "checkpoint_every": "10m", "prior_only": True}
     expected = Settings(7, 3, 4, 50, 0.1, 100, 7200, 600, True)
-    assert load().settings == Settings()
+    assert load().settings == Settings(unstated=("runs", "chains"))
     assert load({"mcmc": section}, **dict.fromkeys(field.name for field in fields(Settings))).settings == expected
     assert load(**vars(expected)).settings == expected
     assert load({"mcmc": section}, seed=0, until_ess=9).settings == replace(expected, seed=0, until_ess=9, samples=None)

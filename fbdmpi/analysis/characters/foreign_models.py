@@ -6,6 +6,7 @@ The values in braces are those programs' estimates. A dating estimates them agai
 import re
 
 from fbdmpi.analysis.characters.site_models import MOST_CATEGORIES, OWN_KEYS, site_model
+from fbdmpi.files.partition_file import BRACES
 from fbdmpi.files.text import NOT_SUPPORTED
 
 # What they write for a type of data. It names no rates across sites, so it gets +G.
@@ -17,7 +18,7 @@ _FREQUENCIES = {"f": "empirical", "fc": "empirical", "fo": "dirichlet(1)", "fu":
 _FREQUENCIES |= {"fe": "equal", "fq": "equal"}
 _CODINGS = {"asc": "variable", "asc_lewis": "variable", "asc_mis": "variable", "asc_inf": "informative"}
 _WITHIN_GTR = re.compile(r"tn(93)?(ef?)?|trn(ef)?|k81(uf?)?|k3pu?|tpm[123](uf?)?|tim[123]?(uf|ef?)?|tvm(ef?)?|[0-5]{6}")
-_BRACES = re.compile(r"\{(?:[^{}]|\{[^{}]*\})*\}")
+_BRACES = re.compile(BRACES)
 _OVERRULE = "or give `model` beside `scheme`"
 _LACKING = (
     (r"r\d*", "free rates", f"Write +G, {_OVERRULE}"),
