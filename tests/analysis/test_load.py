@@ -143,7 +143,7 @@ def test_settings_and_overrides(load):
     expected = Settings(7, 3, 4, 50, 0.1, 100, 7200, 600, True)
     assert load().settings == Settings(unstated=("runs", "chains"))
     assert load({"mcmc": section}, **dict.fromkeys(field.name for field in fields(Settings))).settings == expected
-    assert load(**vars(expected)).settings == expected
+    assert load(**vars(expected) | {"unstated": None}).settings == expected
     assert load({"mcmc": section}, seed=0, until_ess=9).settings == replace(expected, seed=0, until_ess=9, samples=None)
 
 
