@@ -154,6 +154,7 @@ CASES = {
     "dozen-weak-root": Case(DOZEN, options=weak_root),
     "oldest": Case(OLDEST, options=as_oldest, is_sound=True),
     "oldest-fbd": Case(OLDEST),
+    "oldest-constant": Case(OLDEST, put("tree.shifts", None)),
     "diversified": Case(DIVERSIFIED, is_sound=True),
     "diversified-random": Case(DIVERSIFIED, options=told("--sampling", "random")),
     "young": Case(YOUNG, options=at_the_cutoff, is_sound=True),
