@@ -22,6 +22,7 @@ STUDIES = {
     "heath": "heath.STUDY",
     "gunkel": "gunkel.STUDY",
     "facts": "facts.STUDY",
+    "plateaus": "plateaus.STUDY",
 }
 VERDICTS = {True: "passes", False: "FAILS", None: ""}
 

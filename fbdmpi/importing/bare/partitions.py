@@ -57,6 +57,6 @@ def _parts(matrix: Matrix) -> list[tuple[str, Kind, Mask]]:
     for kind in kinds:
         for name, sites in (loci or {stem: included}).items():
             own = sites & included & (matrix.kinds == kind)
-            if np.count_nonzero(matrix.cells.any(axis=1, where=own)) > 1:
+            if np.count_nonzero(matrix.has_data(own)) > 1:
                 parts.append((f"{name}_{kind.label.lower()}" if len(kinds) > 1 else name, kind, own))
     return parts
