@@ -93,7 +93,7 @@ start_slurm
 
 # In srun's own shell a command runs alone, starts local ranks, or is started by another srun.
 typed="fbdmpi run $analysis --seed 1 --samples 50 --out"
-printf '%s\n' "$typed alone.run" "$typed local.run --ranks 2" "srun --overlap -n 2 $typed nested.run" exit |
+echo "$typed alone.run; $typed local.run --ranks 2; srun --overlap -n 2 $typed nested.run; exit" |
     timeout 300 script --quiet --command "srun --mpi=pmi2 -n 4 --pty bash --norc" shell.out > /dev/null
 same_samples alone.run local.run
 same_samples alone.run nested.run
