@@ -52,6 +52,7 @@ def fill(path, **values):
         (FEW, {"--living-species": "50"}, {"root_age": 30, "sampling": "random"}),
         (FEW, {"--living-species": "5"}, {"root_age": 30}),
         (MANY, {}, {"placement": "stem", "extant_fraction": 1, "sampling": "random"}),
+        (MANY | {"ages.csv": MANY["ages.csv"].replace("ABC", "Ape")}, {"--extant-fraction": "1"}, {"root_age": 90}),
         (OLDEST, ALL, {"fossil_sampling": "random"}),
         (
             OLDEST,
@@ -156,6 +157,15 @@ def test_an_import_keeps_its_own_facts(start):
     block = "begin mrbayes; prset brlenspr=clock:birthdeath; end;"
     with pytest.raises(InputError, match="whole analysis.*Leave out --sampling"):
         start({"m.nex": ANATOMY + block}, {"--sampling": "random"})
+
+
+def test_an_import_is_not_refused_for_its_young_fossils(save):
+    commands = (
+        "calibrate Old=fixed(0.5) Odd=fixed(60); prset brlenspr=clock:fossilization nodeagepr=calibrated "
+        "samplestrat=diversity sampleprob=0.01 treeagepr=uniform(60,90) clockratepr=exp(50);"
+    )
+    analysis = load_analysis(save("m.nex", f"{ANATOMY} begin mrbayes; {commands} end;"))
+    assert analysis.fbd.diversified and len(analysis.taxa) == 5
 
 
 def on_a_terminal(tmp_path, save, typed):

@@ -59,7 +59,7 @@ def _put_root(census: Census, calibrations: dict[int, Density], draft: Draft) ->
         if is_given:
             raise InputError(f"The tree calibrates its root with {own.written}. Leave out {question.option}.")
         draft.put(keys, own.prior, comment=own.written)
-    elif len(census.fossil_ages) >= MANY_FOSSILS and not is_given:
+    elif len(census.fossil_ages) >= MANY_FOSSILS and not (is_given or census.is_shallow):
         draft.put(keys, weak, comment="weak, since so many fossils date the root")
     else:
         answer = draft.ask(keys, question)

@@ -27,6 +27,7 @@ class Census:
     extant: int  # those that are surely alive
     fossil_ages: list[tuple[float, float]]  # the youngest and the oldest
     undecided: bool = False  # a blank may bring more taxa to life
+    is_shallow: bool = False  # every fossil belongs to the lineage of one living species, so none dates the root
 
 
 def put_table(path: Path, matrices: list[Matrix], tips: Collection[str], draft: Draft) -> Census:
@@ -44,9 +45,11 @@ def put_table(path: Path, matrices: list[Matrix], tips: Collection[str], draft: 
     # A tree that is not of the matrices' taxa is there to say how the living are related.
     living = _settle_unlisted(lacking, sequenced if matrices else set(everyone), draft)
     _suggest_renaming(list(listed - set(everyone)), [name for name in lacking if name not in living], draft)
-    ages = [plausible_range(row.age()) for row in listings if row.is_occurrence or row.name not in extant]
+    fossils = [row for row in listings if row.is_occurrence or row.name not in extant]
+    alive = (extant | living) - dropped
+    is_shallow = all(first(row.row.clade or row.name) in alive for row in fossils)
     is_open = not draft.unanswered.keys().isdisjoint([("taxa", "extant"), ("unlisted_taxa",), ("drop_taxa",)])
-    return Census(len((extant | living) - dropped), ages, is_open)
+    return Census(len(alive), [plausible_range(row.age()) for row in fossils], is_open, is_shallow)
 
 
 def _read(path: Path, draft: Draft) -> list[Listing]:
