@@ -131,6 +131,11 @@ def tour(model, name):
     return [Tour(state, state.core, [(move, 1) for move in moves])]
 
 
+def slide_and_jump(model, name):
+    """For cases in which fossils leave an autocorrelated clock few jumps."""
+    return [RelaxedRootJump(name, model.state, passes_nodes) for passes_nodes in (False, True, True)]
+
+
 def at_the_root(model, name):
     moves = [ShareLength(name, model.state, model.groups[0].clock), Age(name, model.state, LENGTH)]
     return [AtTheRoot(model.state, model.state.largest, [(move, 1) for move in moves])]
@@ -160,7 +165,9 @@ MOVES = {
     "exchange past fossils": (exchange_past_fossils, None),
     "at the root": (at_the_root, None),
     "reroot": (on_state(Reroot), None),
-    "relaxed root jump": (on_state(RelaxedRootJump), None),
+    "root slide": (on_state(RelaxedRootJump, False), None),
+    "relaxed root jump": (on_state(RelaxedRootJump, True), None),
+    "root slide and jump": (slide_and_jump, None),
     "strict root jump": (on_state(StrictRootJump, True), None),
     "strict root jump, rate held": (on_state(StrictRootJump, False), None),
     "near regraft": (on_time_tree(NearRegraft, 0.0), "topology"),
@@ -202,6 +209,7 @@ TIMES = {
     "level regraft": 8,
     "exchange past fossils": 32,
 }
+TIMES |= {"relaxed root jump": 8, "strict root jump": 10}
 TIMES |= {"huddle": 20, "nudge": 20, "loose exchange": 16, "huddle past side trees": 40}
 TIMES |= {name: 0.5 for name in MOVES if name.startswith(("summed", "attachments", "rehang", "side tree"))}
 ALL_TOPOLOGIES_WITHOUT_ANCESTORS = ("exchange", "level regraft")  # these need no help where there are none

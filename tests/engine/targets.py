@@ -62,6 +62,7 @@ def listed_under(monophyly):
 SIMULATED = {
     "ancestor": lambda: changed_tiny("constant", YOUNG_ROOT | RICH_RECORD, taxa=ABOVE_AN_ANCESTOR, clades=AF),
     "four living": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=EIGHT_TAXA),
+    "five living": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=dict.fromkeys("ABCDE", 0)),
     "never": lambda: changed_tiny("constant", YOUNG_ROOT, clades=NEVER),
     "listed": lambda: listed_under("strict"),
     "listed, extant": lambda: listed_under("extant"),

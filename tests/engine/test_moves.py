@@ -25,7 +25,11 @@ NESTED = ["mixed", "nested", "nested + white_noise sparse", "listed", "kept out"
 LISTED = ["listed", "listed, extant", "listed, no clade"]
 PLACED = ["crown", "stem", "total", *NESTED]
 LOOSE = [*OTHER_TREES[2:], "constant", "origin", "skyline", "horizon", "ties", "locality", "ancestor", *SPARSE, *PLACED]
-STRICT_ROOTS = ["four living + strict flat rich", "uniform + strict flat rich everywhere"]
+STRICT_ROOTS = [
+    "five living + strict flat rich",
+    "four living + strict flat rich",
+    "uniform + strict flat rich everywhere",
+]
 
 TABLE = {
     "age, length held": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES, "autocorrelated", "locality"],
@@ -63,17 +67,18 @@ TABLE = {
         "four living + gamma flat sparse",
         "origin + lognormal flat rich everywhere",
     ],
+    "root slide": ["calibrated + lognormal flat rich", "five living + autocorrelated flat rich", "autocorrelated"],
     "relaxed root jump": [
-        *(f"origin + {model} flat rich" for model in RELAXED),
-        *(f"{tree} + autocorrelated flat rich everywhere" for tree in ("origin", "four living", "uniform")),
+        *(f"origin + {model} flat rich" for model in INDEPENDENT),
+        *(f"five living + {model} flat rich" for model in ("autocorrelated", "autocorrelated & strict", "lognormal")),
         "four living + gamma flat sparse",
+        "nested + white_noise flat rich",
+    ],
+    "root slide and jump": [
+        "origin + autocorrelated flat rich everywhere",
         "four living + autocorrelated flat sparse",
         "uniform + lognormal & autocorrelated flat rich",
-        "uniform + autocorrelated & strict flat rich",
-        "nested + white_noise flat rich",
-        "calibrated + lognormal flat rich",
         "lognormal",
-        "autocorrelated",
     ],
     "strict root jump": [*STRICT_ROOTS, "strict", "origin + strict & gamma flat rich"],
     "strict root jump, rate held": STRICT_ROOTS,

@@ -78,8 +78,8 @@ cdef class State:
         return self.conclude(self.passes(self.weigh(log_hastings, hold)))
 
     cdef bint decide_by_priors_first(self, double log_hastings, Hold hold) noexcept nogil:
-        cdef bint accepted = isfinite(log_hastings) and self.passes(log_hastings + self.follow_priors(hold))
-        return self.conclude(accepted and self.passes(self.heat * self.follow_likelihood()))
+        self.gain = log_hastings + self.follow_priors(hold) if isfinite(log_hastings) else log_hastings
+        return self.conclude(self.passes(self.gain) and self.passes(self.heat * self.follow_likelihood()))
 
     cdef bint passes(self, double gain) noexcept nogil:
         return isfinite(gain) and (gain >= 0 or -gain < self.random.exponential())

@@ -12,8 +12,9 @@ from fbdmpi.model.model import Model
 from fbdmpi.model.schedule.blocks import Steps, core_size, node_cost
 
 ROOT_ROUNDS_PER_NODE, MOST_ROOT_ROUNDS = 0.12, 12
-JUMPS_PER_COST, LEAST_JUMPS, MOST_JUMPS = 0.005, 2, 200  # a try needs the priors of the whole tree, and seldom more
-STRICT_JUMPS = 4
+JUMPS_PER_COST, LEAST_JUMPS, MOST_JUMPS = 0.05, 2, 300  # a try needs the priors of the whole tree, and seldom more
+ROUNDS = 2
+STRICT_JUMPS = 8
 
 
 def rerootings(model: Model) -> Steps:
@@ -41,7 +42,8 @@ def root_jumps(analysis: Analysis, model: Model) -> Steps:
     thrift = core_size(model) / state.tree.size  # a jump moves the taxa without characters too
     if clock.is_relaxed:
         tries = min(max(JUMPS_PER_COST * node_cost(model), LEAST_JUMPS), MOST_JUMPS)
-        return [(RelaxedRootJump("root jump", state), thrift * tries)]
+        slide, jump = RelaxedRootJump("root slide", state, False), RelaxedRootJump("root jump", state, True)
+        return [(Sequence(state, [(slide, 1), (jump, tries / ROUNDS)]), thrift * ROUNDS)]
     if plan.per_root_age and plan.rate.is_fixed:  # the root's depth is fixed, so there is nothing to refit
         return []
     return [(StrictRootJump("root jump", state, not plan.rate.is_fixed), thrift * STRICT_JUMPS)]

@@ -9,7 +9,8 @@ from fbdmpi.engine.state cimport State
 
 import numpy as np
 
-cdef double GOING_ON = 0.65
+cdef double GOING_ON = 0.55
+cdef double ENOUGH = 0.002  # so seldom accepted, a jump is still worth every try
 
 
 cdef class RelaxedRootJump(RootJump):
@@ -23,20 +24,25 @@ cdef class RelaxedRootJump(RootJump):
     cdef double[::1] oldest_tip, rate
     cdef int[::1] above  # the parent in the character tree
     cdef double old_depth
+    cdef bint passes_nodes
 
-    def __init__(self, str name, State state):
+    def __init__(self, str name, State state, bint passes_nodes):
+        """Without `passes_nodes`, the root slides along its own branch."""
         super().__init__(name, state)
+        self.passes_nodes, self.enough = passes_nodes, ENOUGH
         self.depth, self.oldest_tip, self.rate = np.zeros((3, self.tree.size))
         self.above = np.zeros(self.tree.size, np.intc)
 
     cdef void run(self, int node) noexcept nogil:
-        if not self.find_path(self.walk_length(GOING_ON)):
+        if not (self.attempts(0) and self.find_path(1 + self.walk_length(GOING_ON) if self.passes_nodes else 0)):
             return
         cdef double log_hastings = self.leave(self.state.characters.root)
         log_hastings += self.rewire()
         log_hastings += self.arrive()
+        cdef bint accepted = self.state.decide_by_priors_first(log_hastings, HOLD_LENGTH)
         self.counts[0] += 1
-        self.counts[1] += self.state.decide_by_priors_first(log_hastings, HOLD_LENGTH)
+        self.counts[1] += accepted
+        self.learn(0, accepted)
 
     cdef bint is_fitted(self, int node) noexcept nogil:
         return self.state.characters.top[node] == node

@@ -13,7 +13,7 @@ import numpy as np
 
 cdef class RootJump(TopologyMove):
     def __init__(self, str name, State state, tuning=()):
-        super().__init__(name, state, state.largest, 0, tuning)
+        super().__init__(name, state, state.largest, 1, tuning)
         for partition in state.partitions.members:
             if partition.tree is state.largest:
                 self.clock = (<Partition>partition).clock

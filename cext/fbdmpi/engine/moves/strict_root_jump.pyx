@@ -155,7 +155,7 @@ cdef class StrictRootJump(RootJump):
         cdef double length, step, once, twice, near, far
         cdef int i, node
         cdef Split *split
-        self.tuning[:] = 0
+        self.tuning[:SPLITS + 3 * self.splits.shape[0]] = 0
         self.list_nodes()
         for i in range(2, self.size):  # the root's two branches are one
             node = self.nodes[i]
