@@ -85,7 +85,6 @@ def test_the_estimate_is_near_the_use(shape, least_peak):
     path = shape()
     analysis = load_analysis(path, samples=SAMPLES)
     estimate, used = memory_need(analysis, first_chain(analysis)).of_rank(1), peak_of(path)
-    print(shape.__name__, least_peak / 1e6, estimate / 1e6, used / 1e6)
     assert used < estimate
     assert 2 / 3 < (estimate - LIBRARIES) / (used - least_peak) < 2
 

@@ -16,10 +16,11 @@ from fbdmpi.errors import InputError
 from fbdmpi.runs.difference import difference
 from fbdmpi.store import files, writer
 from fbdmpi.store.documents import decode, encode
+from fbdmpi.store.locking import locked
 from fbdmpi.store.packing import Packer
 from fbdmpi.store.reader import Store
 from fbdmpi.store.records import join
-from fbdmpi.store.writer import Writer, locked, require_unused
+from fbdmpi.store.writer import Writer, require_unused
 
 BLOCK = random_block(200)
 
