@@ -10,7 +10,7 @@ from fbdmpi.engine.state cimport State
 import numpy as np
 
 cdef double GOING_ON = 0.55
-cdef double ENOUGH = 0.002  # so seldom accepted, a jump is still worth every try
+cdef double ENOUGH = 0.0005  # so seldom accepted, a jump is still worth every try
 
 
 cdef class RelaxedRootJump(RootJump):
