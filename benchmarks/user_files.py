@@ -26,22 +26,27 @@ BLOCKS = (
     "indo-european/narrow.mb",
     "sinitic/part-commonid.nex",
 )
-# Folders, with the files that `init` is given.
+# Answers that let the files run, and are not all true of these groups. `init` only notes those that it does not need.
+FACTS = "--extant-fraction 1 --ranges uncertainty --occurrences each --unlisted-taxa likely --ages-in-names yes"
+BEARS = f"{FACTS} --alive likely --root-age 37-55"
+CINCTANS = f"{FACTS} --alive Sucocystis_acrofera"  # the table's ages count back from this species
+LEMURS = f"{FACTS} --root-age 0.77-1.2"
+# Folders, with the files and the options that `init` is given.
 INITS = (
-    ("bears", "bears_cytb.nex bears_morphology.nex bears_fossil_intervals.tsv"),
-    ("bears", "bears_morphology.nex bears_cytb.nex bears_taxa.tsv"),
-    ("bears", "bears.nex"),
-    ("cetaceans", "M4376.nex cetacea_pbdb_ss0.1.csv families.tre"),
-    ("cinctans", "Cincta_Smith_and_Zamora_2009.nex cincta_fossil_intervals_FA.tsv"),
-    ("cinctans", "Cinctans_for_RevBayes.nex cincta_fossil_intervals_FA.tsv"),
-    ("ichthyosaurs", "matrix.nex ichthyosaur_occurrences.tsv"),
-    ("luca-protein", f"LUCAdup_246sp_aln.phy {LUCA_TREE}"),
-    ("luca-protein", f"LUCAdup_246sp_5parts_aln.phy {LUCA_TREE}"),
-    ("paml", "mcmctree.ctl"),
-    ("paml", "MouseLemurs.nuc MouseLemurs.trees"),
-    ("paml", "MouseLemurs.aa MouseLemurs.trees"),
-    ("paml", "abglobin.nuc"),
-    ("penguins-2020", "Penguins_morpho_all.nex Penguins_Mitogenomes.nex taxa_original.tsv"),
+    ("bears", "bears_cytb.nex bears_morphology.nex bears_fossil_intervals.tsv", BEARS),
+    ("bears", "bears_morphology.nex bears_cytb.nex bears_taxa.tsv", BEARS),
+    ("bears", "bears.nex", BEARS),
+    ("cetaceans", "M4376.nex cetacea_pbdb_ss0.1.csv families.tre", FACTS),
+    ("cinctans", "Cincta_Smith_and_Zamora_2009.nex cincta_fossil_intervals_FA.tsv", CINCTANS),
+    ("cinctans", "Cinctans_for_RevBayes.nex cincta_fossil_intervals_FA.tsv", CINCTANS),
+    ("ichthyosaurs", "matrix.nex ichthyosaur_occurrences.tsv", FACTS),
+    ("luca-protein", f"LUCAdup_246sp_aln.phy {LUCA_TREE}", FACTS),
+    ("luca-protein", f"LUCAdup_246sp_5parts_aln.phy {LUCA_TREE}", FACTS),
+    ("paml", "mcmctree.ctl", ""),
+    ("paml", "MouseLemurs.nuc MouseLemurs.trees", LEMURS),
+    ("paml", "MouseLemurs.aa MouseLemurs.trees", LEMURS),
+    ("paml", "abglobin.nuc", f"{FACTS} --root-age 1"),
+    ("penguins-2020", "Penguins_morpho_all.nex Penguins_Mitogenomes.nex taxa_original.tsv", f"{FACTS} --alive likely"),
 )
 
 
@@ -50,11 +55,13 @@ def _fbdmpi(*arguments: object) -> tuple[int, str]:
     return done.returncode, done.stderr.strip().rpartition("\n")[2]
 
 
-def _row(name: str, files: list[Path], needs_init: bool, seconds: int) -> tables.Row:
+def _row(name: str, files: list[Path], options: str | None, seconds: int) -> tables.Row:
+    """`options` are those of `init`, or None for a file that `run` takes as it is."""
+    needs_init, facts = options is not None, (options or "").split()
     row = {"files": name, "taxa": "", "fossils": "", "partitions": "", "characters used": ""}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "analysis.yaml" if needs_init else files[0]
-        status, message = _fbdmpi("init", *files, "--out", path) if needs_init else (0, "")
+        status, message = _fbdmpi("init", *files, *facts, "--out", path) if needs_init else (0, "")
         if status == 0:
             status, message = _fbdmpi("run", path, "--out", Path(folder) / "run", "--max-time", f"{seconds}s")
         if status not in (launch.FINISHED, launch.STOPPED):
@@ -75,12 +82,13 @@ def main(
     only: Annotated[str, typer.Option(help="Just the data sets whose names hold this.")] = "",
 ) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        jobs = {name: ([folder / name], False) for name in BLOCKS}
-        jobs |= {f"{part}: {names}": ([folder / part / name for name in names.split()], True) for part, names in INITS}
+        jobs: dict[str, tuple[list[Path], str | None]] = {name: ([folder / name], None) for name in BLOCKS}
+        for part, names, options in INITS:
+            jobs[f"{part}: {names}"] = [folder / part / name for name in names.split()], options
         for title, section in TUTORIAL_SECTIONS.items():
             path = Path(scratch) / f"{section}.nex"
             path.write_text(tutorial((folder / "wasp-tutorial" / TUTORIAL).read_text(), section))
-            jobs[f"wasp-tutorial/{TUTORIAL}, {title}"] = [path], False
+            jobs[f"wasp-tutorial/{TUTORIAL}, {title}"] = [path], None
         rows = [_row(name, *jobs[name], seconds) for name in sorted(jobs) if only in name]
     if not rows:
         raise typer.BadParameter(f"no data set's name holds {only}.")

@@ -13,6 +13,7 @@ from fbdmpi.errors import InputError
 class Unlisted(StrEnum):
     EXTANT = "extant"
     DROP = "drop"
+    LIKELY = "likely"
 
 
 def command(
@@ -67,8 +68,8 @@ def command(
     unlisted_taxa: Annotated[
         Unlisted | None,
         Option(
-            metavar="extant|drop",
-            help="Taxa that the table lacks. Those with sequences are extant by default.",
+            metavar="extant|drop|likely",
+            help="Taxa that the table lacks. likely: those with sequences are extant, and the others are dropped.",
             case_sensitive=False,
         ),
     ] = None,

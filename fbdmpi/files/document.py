@@ -33,7 +33,7 @@ class Document:
     content: object = None
     lines: dict[Keys, int] = field(default_factory=dict)
     matrices: dict[Path, Matrix] = field(default_factory=dict)  # those that an importer has read, by resolved path
-    comments: dict[int, str] = field(default_factory=dict)  # those that fill a line, by its number
+    comment_lines: dict[int, str] = field(default_factory=dict)  # those that fill a line, by its number
     _values: int = 0
     _letters: int = 0
 
@@ -116,7 +116,9 @@ def parse_document(text: str, source: str) -> Document:
     text = text.replace("\xa0", " ")  # pasted from a web page
     text = _RANGE_ARGUMENT.sub("\\1\ue000\\2\ue001", text)
     document = Document(source)
-    document.comments = {n: line.strip() for n, line in enumerate(text.split("\n"), 1) if line.lstrip().startswith("#")}
+    document.comment_lines = {
+        n: line.strip() for n, line in enumerate(text.split("\n"), 1) if line.lstrip().startswith("#")
+    }
     try:
         root = yaml.compose(text, Loader=yaml.SafeLoader)
         document.content = root and document.convert(root, ())

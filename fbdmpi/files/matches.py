@@ -1,5 +1,6 @@
 """The known names that unknown ones were most likely meant to be."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -12,6 +13,7 @@ MOST_NAMED = 500  # in one message
 _LONGEST = 100  # the letters of a name that are compared
 _RAREST = 8  # of a name's triples of letters, which choose its candidates
 _CANDIDATES = 30
+_LEAST_LIKENESS = 0.6  # the share of two names' letters that agree; Alfa and Alpha have 0.67
 
 
 def with_matches(unknown: Iterable[str], known: Iterable[str]) -> str:
@@ -38,13 +40,14 @@ def likeliest_matches(unknown: list[str], known: Iterable[str]) -> dict[str, str
             continue
         shared = np.bincount(np.concatenate(rare))
         best = np.argsort(-shared, kind="stable")[:_CANDIDATES]
-        for key in get_close_matches(_key(name), [keys[position] for position in best], n=1, cutoff=0.7):
+        for key in get_close_matches(_key(name), [keys[position] for position in best], n=1, cutoff=_LEAST_LIKENESS):
             matches[name] = by_key[key]
     return matches
 
 
 def _key(name: str) -> str:
-    return name[:_LONGEST].lower()
+    """Without leading zeros, since Species_1 is Species_01 rather than Species_12."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", name[:_LONGEST].lower())
 
 
 def _triples(key: str) -> list[str]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.calibrations.ancestry import Ancestry
 from fbdmpi.errors import InputError
+from fbdmpi.files.matches import with_matches
 from fbdmpi.files.text import suggestion, underscored
 from fbdmpi.files.trees import read_tree
 from fbdmpi.fossil_fit.nodes import Node
@@ -48,8 +49,8 @@ class Names:
     def _listed(self, node: Node) -> Sequence[int]:
         if lacking := [name for name in node.taxa if name not in self.tips]:
             raise InputError(
-                f"{self.source}: the tree lacks {lacking[0]}, which defines the node {node.name}. Name taxa that "
-                f"every tree has, with commas between names that hold a space.{suggestion(lacking[0], self.tips)}"
+                f"{self.source}: the tree lacks {with_matches(lacking, self.tips)}, of the node {node.name}. "
+                "Name taxa that every tree has, with commas between names that hold a space."
             )
         return [self.tips[name] for name in node.taxa]
 

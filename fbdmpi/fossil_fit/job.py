@@ -176,7 +176,7 @@ def _plans(job: Job, analysis: Analysis, entered: _Field) -> list[Plan]:
 def _sweep(job: Job, plans: list[Plan], entered: _Field, team: Team, stop: Stop, console: Console) -> bool:
     from fbdmpi.files.text import some
     from fbdmpi.fossil_fit.sweep import sweep
-    from fbdmpi.store.writer import locked
+    from fbdmpi.store.locking import locked
 
     assert job.sweep
     scale, runs = job.scale_of(job.sweep.analysis), job.out / "runs"

@@ -82,7 +82,7 @@ def test_trees_of_other_programs(tmp_path, program):
     [
         ("((A,B),C);", AB, "no length"),
         ("(A:1,B:1);" * 3, AB, "the file has 3"),
-        (TREES["newick"], Node("x", 1, ("A", "C_cc")), "lacks C_cc.*Did you mean C_c"),
+        (TREES["newick"], Node("x", 1, ("A", "C_cc")), "lacks C_cc.*did you mean C_c"),
         (TREES["newick"], Node("abb", 1), "no single node is named abb.*Did you mean ab"),
         (TREES["newick"], Node("A", 1), "single tip"),
         (TREES["newick"], Node("root", 1, on_stem=True), "no stem"),

@@ -204,3 +204,19 @@ def test_a_terminal_is_asked_again_after_a_bad_answer(tmp_path, save):
 def test_no_answer_leaves_a_blank(tmp_path, save, typed, left):
     on_a_terminal(tmp_path, save, typed)
     assert blanks_in(tmp_path / "new.yaml") == left
+
+
+def test_a_script_can_keep_the_unlisted_taxa_with_sequences_and_drop_the_others(start):
+    path, _ = start(FEW | {"anatomy.nex": ANATOMY}, ALL | {"--unlisted-taxa": "likely"})
+    assert {taxon.name: taxon.is_extant for taxon in load_analysis(path).taxa} == dict.fromkeys(LIVING, True) | {
+        "Old": False
+    }
+
+
+def test_an_option_says_that_a_lone_taxon_at_age_0_is_alive(start):
+    table = {"ages.csv": "taxon,age\n" + "".join(f"T{age},{age}\n" for age in range(8))}
+    path, _ = start(table, ALL | {"--alive": "T0"})
+    assert [taxon.name for taxon in load_analysis(path).taxa if taxon.is_extant] == ["T0"]
+    path.unlink()
+    with pytest.raises(InputError, match="T0 alone is at age 0"):
+        start(table, ALL | {"--alive": "none"})

@@ -60,7 +60,7 @@ def _inline_taxa(given: dict[str, TaxonRow], document: Document) -> TaxaTable:
         [Listing(taxon_name(name, places[name]), row, places[name]) for name, row in given.items()],
         [
             Mention(text, f"{document.source}, line {line}")
-            for line, text in document.comments.items()
+            for line, text in document.comment_lines.items()
             if re.match(r"[^:]+:\s+(\{|[\d.]|\w+\()|[^:]+:$", text)  # as a row would be
         ],
     )

@@ -13,6 +13,7 @@ from fbdmpi.files.units import typed_range
 from fbdmpi.importing.draft import call, number
 from fbdmpi.importing.interview import Question, one_of
 
+ALIVE = "--alive"
 LIVING_SPECIES = "--living-species"
 
 
@@ -25,7 +26,7 @@ def _one_or_zero(answer: str) -> str:
 RANGES = Question(
     "What do the table's FAD and LAD mean? They may bound one uncertain age, or be a species' first and last finds, in "
     "which case it is dated at one of them.",
-    "Write uncertainty, first or last.",
+    "Write uncertainty if FAD and LAD bound one age, or else first or last.",
     "uncertainty",
     one_of("uncertainty", "first", "last"),
     "--ranges",
@@ -101,7 +102,7 @@ def occurrences(repeated: Sequence[str]) -> Question:
     return Question(
         f"Several rows share a name: {some(repeated, 3)}. Is each row a separate find, or is each name one fossil, to "
         "be dated by its oldest row?",
-        "Write each or oldest.",
+        "Write each if every row is a separate find, or oldest for one fossil a name.",
         "each",
         one_of("each", "oldest"),
         "--occurrences",
@@ -125,10 +126,10 @@ def alive(in_doubt: Sequence[str], likely: list[str]) -> Question:
     return Question(
         f"The table leaves open whether these are alive or fossils: {some(in_doubt, MOST_NAMED)}. Which are alive? "
         f"Likely are [{', '.join(likely)}].",
-        "Write a list such as [A, B], or [] for none.",
+        f"Write which of {some(in_doubt, 3)} are alive, as in [A, B], or [] for none.",
         likely,
         read,
-        "--alive",
+        ALIVE,
         prompt="Write all, none, likely, or their names with commas between.",
     )
 
@@ -137,7 +138,7 @@ def unlisted(names: Sequence[str]) -> Question:
     return Question(
         f"These taxa have neither sequences nor a row in the table: {some(names, MOST_NAMED)}. Are they alive? Any "
         "fossil among them needs a row with its age, or must be left out.",
-        "Write extant if they are all alive, or drop to leave them out.",
+        f"Write extant if the taxa without a row ({some(names, 3)}) are all alive, or drop to leave them out.",
         "extant",
         one_of("extant", "drop"),
     )
@@ -148,7 +149,8 @@ def unlisted_to_drop(names: list[str], dropped: list[str]) -> Question:
     question = unlisted(names)
     return Question(
         question.text,
-        f"Write [{', '.join(dropped)}] if they are all alive, or else list those to leave out.",
+        f"Write [{', '.join(dropped)}] if the taxa without a row or sequences ({some(names, 3)}) are all alive, or "
+        "else list those to leave out.",
         [*dropped, *names],
         lambda answer: [*dropped, *names] if question.read(answer) == "drop" else dropped,
         prompt=question.wanted,
@@ -179,7 +181,7 @@ def living_share(least: int, is_exact: bool) -> Question:
     return Question(
         f"What share of the group's living species are {sampled} of this analysis? Count every species that descends "
         "from the root of the tree.",
-        "Write the share, such as 0.25, or 1 for all. Or change the line to `living_species: 120`, say.",
+        "Write the share of living species sampled, such as 0.25. Or change the line to `living_species: 120`, say.",
         "1",
         read,
         "--extant-fraction",

@@ -91,6 +91,8 @@ def _settle_status(
         elif row.doubt(row.name in sequenced):
             reaches_the_present = bool(row.doubt(has_sequences=False))
             is_likely[row.name] = is_likely.get(row.name) or (reaches_the_present and row.name in sequenced)
+    if len(known) == 1 and not (is_likely or sequenced) and questions.ALIVE in draft.interview.options:
+        is_likely, known = dict.fromkeys(known, False), set()  # alone at age 0, which `check` doubts
     if not is_likely:
         return known
     alive = draft.ask(
@@ -111,12 +113,17 @@ def _suggest_renaming(only_in_table: list[str], left_out: list[str], draft: Draf
 def _settle_unlisted(lacking: list[str], plausible: Collection[str], draft: Draft) -> set[str]:
     """Returns those that are surely alive. A missing row must not bring a fossil to life."""
     alive, doubtful = {name for name in lacking if name in plausible}, [n for n in lacking if n not in plausible]
-    if choice := draft.interview.take(UNLISTED_TAXA):
+    choice = draft.interview.take(UNLISTED_TAXA)
+    if choice in ("extant", "drop"):
         draft.put(("unlisted_taxa",), choice)
         return set(lacking) if choice == "extant" else set()
     if alive:
         draft.put(("unlisted_taxa",), "extant", comment="the taxa that the table lacks; give any fossil a row")
     if not doubtful:
+        return alive
+    if choice == "likely":
+        dropped = [*draft.content.get("drop_taxa", ()), *doubtful]
+        draft.put(("drop_taxa",), dropped, comment="with neither sequences nor a row")
         return alive
     if alive:
         keys, question = ("drop_taxa",), questions.unlisted_to_drop(doubtful, draft.content.get("drop_taxa", []))
