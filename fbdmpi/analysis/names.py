@@ -12,11 +12,25 @@ _SHORTEST, _LONGEST = 5, 200  # of names that are searched for slips
 WORD = re.compile(r"[^\W_]+")
 _MOST_WORDS = 12  # of a name, that are searched for another name
 _ADDED_BY_PROGRAMS = re.compile(r"^_R_|_\d+_(bp|nt|aa)$")  # MAFFT's mark of a reversed sequence; trimAl's length
+_QUALIFIERS = frozenset({"cf", "aff", "nr", "ex", "gr", "n", "nov", "gen", "et", "sp", "spp", "indet"})
+_SUBGENUS = re.compile(r"(?<=[a-z][ _])\([A-Z][a-z]+\)(?=[ _][a-z])")
 
 
 def name_key(name: str) -> str:
     """The same for names that differ only by spaces, underscores, quotes or the dagger of an extinct taxon."""
     return _MARKS.sub("", name)
+
+
+def plain_key(name: str) -> str:
+    """The same for `Ursus arctos`, `Ursus cf. arctos`, `?Ursus arctos` and `Ursus (Ursus) arctos`."""
+    words = WORD.findall(_SUBGENUS.sub("", name).lower())
+    key = "_".join(word for word in words if word not in _QUALIFIERS)
+    return key if any(map(str.isalpha, key)) else "_".join(words)
+
+
+def abbreviated_key(name: str) -> str:
+    """The plain key of `U. arctos`."""
+    return re.sub(r"^(\w)[a-z]+(?=_[a-z]{3})", r"\1", plain_key(name))
 
 
 class Spellings:

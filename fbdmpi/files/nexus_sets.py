@@ -94,6 +94,12 @@ def joined(matrices: list[Matrix], parts: list[Part], everything: list[Command])
             f"{foreign[0].place}: its {foreign[0].block.upper()} block is not used, though it has "
             f"{some(dict.fromkeys(c.name for c in foreign))}. Give `ordered`, `exclude_sites` or `drop_taxa` for that."
         )
+    for command in everything:
+        if command.block == "paup" and re.search(r"(?i)\bgapm\w*\s*=\s*n", command.text):
+            notes.append(
+                f"{command.place}: its PAUP block is not used, though it makes the gap a state. For that, write "
+                "`OPTIONS GAPMODE=NEWSTATE;` in an ASSUMPTIONS block."
+            )
     return replace(matrix, notes=tuple(dict.fromkeys(notes)))
 
 

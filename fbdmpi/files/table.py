@@ -19,7 +19,7 @@ from fbdmpi.files.columns import (
     column_units,
     lists_taxa,
 )
-from fbdmpi.files.table_ages import Rows, use_decimal_points, use_unit
+from fbdmpi.files.table_ages import Rows, refuse_garbled, remarked_units, use_decimal_points, use_unit
 from fbdmpi.files.text import read_text, some, underscored
 from fbdmpi.files.workbook import read_sheets
 
@@ -31,6 +31,7 @@ _SEPARATORS = ("\t", ",", ";", "|", " ")
 _EMPTY = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "\u2013", "\u2014", "?"})
 _SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
 _LINES_ABOVE_HEADER = 100
+_COMMENT = re.compile(r' *(#|"#(?!N/A|\d))')  # a spreadsheet quotes one that holds the separator
 
 Records = Iterator[tuple[int, list[str]]]  # lines and their cells
 Remarks = tuple[tuple[int, str], ...]  # lines and their text
@@ -77,8 +78,8 @@ def read_table(
             wanted = ", or ".join(" and ".join(sorted(each)) for each in headers)
             raise InputError(
                 f"{path}: no header was found. The table needs a line that names its columns: "
-                f"{wanted or 'taxon, and either age, min_age and max_age, or FAD and LAD'}. "
-                "Use one separator throughout, such as tabs or commas."
+                f"{wanted or 'taxon, and either age, min_age and max_age, or FAD and LAD'}. Call them so, with no "
+                "other words but a unit, as in `age (ka)`. Use one separator throughout, such as tabs or commas."
             )
         table = _table(found, unit, str(path))
     except csv.Error as error:
@@ -122,7 +123,7 @@ def _text_records(path: Path, is_header: Callable[[list[str]], bool]) -> _Layout
                     remarks = tuple(
                         (n, text.strip())
                         for n, text in enumerate(lines, 1)
-                        if n < number or (n > number and text.startswith("#"))
+                        if n < number or (n > number and _COMMENT.match(text))
                     )
                     records = _records(lines, number, separator)
                     if separator == " ":
@@ -164,7 +165,7 @@ def _reader(lines: list[str], separator: str) -> "Reader":
 
 def _records(lines: list[str], skipped: int, separator: str) -> Records:
     """Those below the header that are not comments."""
-    numbers = [number for number in range(skipped, len(lines)) if not lines[number].startswith("#")]
+    numbers = [number for number in range(skipped, len(lines)) if not _COMMENT.match(lines[number])]
     reader = _reader([*(lines[number] for number in numbers), "\n"], separator)
     first = 0
     for cells in reader:
@@ -192,8 +193,10 @@ def _table(layout: _Layout, unit: str | None, source: str) -> Table:
     if not rows:
         raise InputError(f"{source}: the table has no rows below its header.")
     table = Table(source, tuple(dict.fromkeys(filter(None, columns))), tuple(rows), remarks)
+    above, below = ([text for line, text in remarks if (line < first) == is_above] for is_above in (True, False))
+    refuse_garbled(table.rows, header, source)
     use_decimal_points(table.rows, separator, source)
-    use_unit(table.rows, column_units(header), " ".join(text for line, text in remarks if line < first), unit, source)
+    use_unit(table.rows, column_units(header), remarked_units(above, below), unit, source)
     return table
 
 

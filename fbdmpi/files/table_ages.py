@@ -13,6 +13,10 @@ Rows = tuple[tuple[int, dict[str, str]], ...]
 _WITH_MARK = re.compile(r"(?<!\d)\d+[,.]\d+")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
 _UNIT_COLUMNS = ("unit", "units", "age_unit", "age_units", "time_unit")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?/\d\d?/\d+|\d\d?-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d\d")
+_LOST_SIGN = re.compile(r"\d ?\ufffd")
+_ABOUT_AGES = re.compile(r"(?<![a-z])ages?_")
+_AGES_IN = re.compile(r"(?<![a-z])(?:age|date)s?_(?:[a-z]+_){0,6}?(in(?:_[a-z0-9]+){1,3})")
 
 
 def _ages(rows: Rows) -> Iterator[tuple[int, dict[str, str], str]]:
@@ -21,6 +25,21 @@ def _ages(rows: Rows) -> Iterator[tuple[int, dict[str, str], str]]:
         for column in row:
             if column in AGE_COLUMNS or (column in ERROR_COLUMNS and "age" in row):
                 yield line, row, column
+
+
+def refuse_garbled(rows: Rows, header: list[str], source: str) -> None:
+    """What a spreadsheet does to 3-5 as it is typed, and to ± and dashes as it saves them."""
+    cure = "is not in UTF-8. Save the table as CSV UTF-8, or as xlsx."
+    if any(cell.startswith("\ufffd") for cell in header):
+        raise InputError(f"{source}: a sign in the header, such as ±, {cure}")
+    for line, row, column in _ages(rows):
+        if _LOST_SIGN.search(row[column]):
+            raise InputError(f"{source}, line {line}: the sign in {row[column]} {cure}")
+        if _DATE.fullmatch(row[column]):
+            raise InputError(
+                f"{source}, line {line}: {column} is the date {row[column]}, which a spreadsheet makes of a range such "
+                "as 3-5. Type it as `3 to 5`, or use the columns min_age and max_age."
+            )
 
 
 def use_decimal_points(rows: Rows, separator: str, source: str) -> None:
@@ -39,19 +58,34 @@ def use_decimal_points(rows: Rows, separator: str, source: str) -> None:
         row[column] = re.sub(r"(?<=\d),(?=\d)", ".", row[column])
 
 
-def use_unit(rows: Rows, in_header: dict[str, Decimal], title: str, wanted: str | None, source: str) -> None:
+def unit_column(rows: Rows) -> str:
+    """Empty if there is none. `unit` may also be a rock unit."""
+    return next((name for name in _UNIT_COLUMNS if any(name in row and unit_named(row[name]) for _, row in rows)), "")
+
+
+def remarked_units(above: list[str], below: list[str]) -> set[Decimal]:
+    """Those that the title gives, as in `Fossil ages (ka)`, or a comment, as in `all dates are in ka`."""
+    title, remarks = plain_header(" ".join(above)), map(plain_header, (*above, *below))
+    phrases = [title[found.start() :][:30] for found in _ABOUT_AGES.finditer(title)]
+    phrases += [phrase for words in remarks for phrase in _AGES_IN.findall(words)]
+    return {unit for phrase in phrases if (unit := without_unit(phrase)[1])}
+
+
+def use_unit(
+    rows: Rows, in_header: dict[str, Decimal], remarked: set[Decimal], wanted: str | None, source: str
+) -> None:
     """An age's unit stands after it, in its row or in its header. One without any is in the wanted unit already."""
-    target = unit_named(wanted or "Ma")
-    words = plain_header(title)
-    in_title = {without_unit(words[start.start() :][:30])[1] for start in re.finditer(r"(?<![a-z])ages?_", words)}
+    target, units = unit_named(wanted or "Ma"), unit_column(rows)
     for line, row, column in _ages(rows):
         cell, unit = split_unit(row[column])
         row[column] = cell
-        in_row = next((unit_named(row[name]) for name in _UNIT_COLUMNS if name in row), None)
+        in_row = unit_named(row[units]) if units in row else None
+        if units in row and in_row is None:
+            raise InputError(f"{source}, line {line}: {row[units]} is no unit of time. Write years, ka, Ma or Ga.")
         unit = unit or in_row or in_header.get(column)
-        if unit is None and in_title - {None, target or MA}:
+        if unit is None and remarked - {target or MA}:
             raise InputError(
-                f"{source}: the lines above the header speak of ages in another unit than {wanted or 'Ma'}. "
+                f"{source}: its title or a comment speaks of ages in another unit than {wanted or 'Ma'}. "
                 "Put the unit in the header, as in `age (ka)`."
             )
         if unit in (None, target or MA) or not any(map(str.isdigit, cell)):
@@ -65,7 +99,7 @@ def use_unit(rows: Rows, in_header: dict[str, Decimal], title: str, wanted: str 
         assert unit is not None
         if (converted := scaled(cell, unit / target)) is None:
             raise InputError(
-                f"{place}: {cell} cannot be converted to {wanted}, as numbers and ranges can. "
-                "Give the table and `time.unit` the same unit."
+                f"{place}: {cell} cannot be converted to {wanted}. Write a number or a range, such as 12000 or 20-24. "
+                "For a prior, give the table and `time.unit` the same unit."
             )
         row[column] = converted

@@ -41,7 +41,7 @@ def unit_named(text: str) -> Decimal | None:
 
 def split_unit(cell: str) -> tuple[str, Decimal | None]:
     """`20-24 Ma` gives `20-24` and a million."""
-    found = _WITH_UNIT.fullmatch(cell) if cell[-1].isalpha() else None
+    found = _WITH_UNIT.fullmatch(cell) if cell.rstrip(".")[-1:].isalpha() else None
     unit = unit_named(found[2]) if found else None
     return (found[1], unit) if found and unit else (cell, None)
 

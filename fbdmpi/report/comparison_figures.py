@@ -44,7 +44,8 @@ def nodes_figure(comparison: Comparison) -> Figure:
         axes.vlines(x, low, high, color=BLUE, linewidth=0.5, alpha=0.3)
         axes.plot(x, y, "o", color=BLUE, markersize=2.5, markeredgewidth=0)
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
-        limits = (0, 1.03 * shared.max())
+        margin = 0.03 * (shared.max() - shared.min() or shared.max())
+        limits = (max(0, shared.min() - margin), shared.max() + margin)
         axes.set(xlabel=_label(first), ylabel=_label(column), xlim=limits, ylim=limits, aspect="equal")
         axes.set_title(f"Ages{comparison.unit} of {len(x):,} clades")
     return figure

@@ -167,7 +167,7 @@ def _left_out(axes: Axes, drawing: Drawing, y: Array) -> list[Line2D]:
         ages, rows = np.clip(np.where(is_later, joins, own), tree.age[nodes], tops[nodes]), y[nodes]
         look: dict[str, Any] = {"color": ORANGE, "zorder": 3.2}
         shown += _dots(axes, ages[~is_later], rows[~is_later], "|", 4.2, label="Unscored fossil", **look)
-        look |= {"markerfacecolor": "white", "label": "Side branch to a later one"}
+        look |= {"markerfacecolor": "white", "label": "Branch to a younger fossil"}
         shown += _dots(axes, ages[is_later], rows[is_later], "v", 2.8, **look)
     return shown
 

@@ -95,7 +95,8 @@ def fossil_table(
         for fossil, spread, placement, mixed in zip(fossils, spreads, placements, mixing, strict=True)
     )
     columns = ("fossil", *SPREAD, "ancestor_probability", "placement", "placement_probability", "age_prior", *MIXING)
-    return Table(f"Fossils{unit}", columns, rows, verdict, "A + B is the clade that A and B span.")
+    note = "A + B is the clade that A and B span." * any(" + " in words for words, _ in placements)
+    return Table(f"Fossils{unit}", columns, rows, verdict, note)
 
 
 def node_table(

@@ -137,3 +137,25 @@ def test_matches_are_found_in_a_long_series():
     known = [f"Fossil_{number:05d}" for number in range(20_000)]
     meant = {name.replace("ss", "s"): name for name in known[::401]}
     assert likeliest_matches([*meant, "Zebra"], known) == meant
+
+
+@pytest.mark.parametrize(
+    "short",
+    [
+        lambda name: f"{name[0]}. {name.split('_')[1]}",
+        lambda name: name[:10],
+        lambda name: name.replace("_", "_cf_"),
+        lambda name: name.replace("_", "_(Aus)_"),
+        str.upper,
+    ],
+)
+def test_one_renaming_joins_all_the_names_that_a_file_writes_otherwise(table, short):
+    given = {"d.fasta": "".join(f">{short(name)}\nACGT\n" for name in SPECIES), "m.tnt": MATRIX}
+    with pytest.raises(InputError, match="rename") as caught:
+        table("taxon,age\nMiacis_parvus,5", BOTH, given)
+    assert len(table("taxon,age\nMiacis_parvus,5", BOTH | yaml.safe_load(str(caught.value).split("`")[1]), given)) == 4
+
+
+def test_a_row_with_a_subgenus_does_not_leave_its_fossil_alive(table):
+    with pytest.raises(InputError, match="Miacis_parvus, which the table lacks"):
+        table("taxon,age\nMiacis (Vulpavus) parvus,5", BOTH, files())

@@ -158,3 +158,8 @@ def test_refusals(read, given, message):
     with pytest.raises(InputError, match=re.escape(message)) as refusal:
         read(**given)
     assert "m.nex" in str(refusal.value)
+
+
+def test_a_gap_mode_in_a_paup_block_is_pointed_out(read):
+    read(GAPPED, after="end; begin paup; pset gapmode=newstate;")
+    assert "PAUP block is not used, though it makes the gap a state" in read.notes

@@ -119,3 +119,50 @@ def test_excels_unicode_text_and_windows_paths(load, tmp_path):
     assert analysis.placements[0].label == "the total group of A"
     with pytest.raises(InputError, match="use 'single quotes'"):
         load({"taxa": ".\fossils.tsv"})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("taxon,age,unit\nF,30,ka\nG,4,thousand", "line 3: thousand is no unit of time"),
+        ("taxon,age,scale\nF,30,ka\nG,4,Ma", "scale seems to hold the units"),
+        ("Ages are given in thousands of years\ntaxon,age\nF,3", "speaks of ages in another unit"),
+        ("taxon,age\nF,3\n# all dates in ka", "speaks of ages in another unit"),
+        ("taxon,age,95% CI\nF,12,10-14", "95%_ci holds a range around every age"),
+        ("taxon,age,mass,SD\nF,12,200,15", "is the column sd that of the age, or of mass"),
+        ("taxon,age\nF,05-Mar", "is the date 05-Mar"),
+        ("taxon,age\nF,2024-03-05 00:00:00", "is the date"),
+        ("taxon,age\nF,3\ufffd5", "line 2: the sign in .* is not in UTF-8"),
+        ("taxon,age,\ufffd\nF,3,1", "a sign in the header"),
+        ("taxon,age\nF,12 (10-14)", "neither a number nor a prior"),
+    ],
+)
+def test_what_could_be_misread_is_refused_by_its_cause(table, text, message):
+    with pytest.raises(InputError, match=message):
+        table(text, IN_MA)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "taxon,age\nA,Extant\nF,10 Ma.",
+        "taxon,age,state\nA,0,KY\nF,10,GA",
+        "taxon,age,unit\nA,0,\nF,10,Hell Creek",
+        "taxon,younger bound,older bound\nA,0,0\nF,10,10",
+        'taxon,age\nA,0\n  # G,12\n"# H, doubtful",14\nF,10\n# ages as in Smith, revised 20 years later',
+        '"specimen no","taxon","age"\n"#1","A",0\n"#2","F",10',
+    ],
+)
+def test_what_is_plain_is_read(table, text):
+    assert table(text, IN_MA) == {"A": ("alive",), "F": (10, 10)}
+
+
+def test_a_column_of_units_is_not_called_unused(table):
+    assert table("taxon,age,unit\nA,0,\nF,500,ka", IN_MA)["F"] == (0.5, 0.5)
+    assert not any("not used" in note for note in table.analysis.notes)
+
+
+def test_a_calibration_may_be_a_range(load):
+    assert load({"tree.root_age": "20-60"}).root_age == load().root_age
+    with pytest.raises(InputError, match="neither a number nor a prior"):
+        load({"tree.diversification": "1-2"})

@@ -149,3 +149,8 @@ def test_a_calibration_does_not_pass_to_a_younger_node(load):
 def test_outside_does_not_undo_monophyly(load):
     with pytest.raises(InputError, match="would undo `monophyly: strict`"):
         load({"clades.AB": {"taxa": ["A", "B"], "monophyly": "strict", "outside": "F"}})
+
+
+@pytest.mark.parametrize(("header", "cell"), [("crown height", "3"), ("notes", "tooth crown")])
+def test_other_crowns_are_unused_beside_a_placement(table, header, cell):
+    assert groups(table(f"taxon,age,clade,placement,{header}\nF,5,Genus,crown,{cell}", TREE)) == {"F": CROWN}

@@ -128,7 +128,7 @@ def test_unscored_fossils_are_marked_only_on_a_branch_that_most_trees_give_them(
     moves = ("A:4", "(A:3,H:1):1"), ("B:4", "(B:3,H:1):1"), ("C:10", "(C:3,H:1):7")
     trees = [arrays_of(shape.replace(*move), names) for move in moves]
     figure = Result(run_of(tmp_path, names, [trees], "FGH", partitions=scored(3)), burn_in=0).figure("tree")
-    assert marks(figure, "Unscored fossil") == [7] and marks(figure, "Side branch to a later one") == [6]
+    assert marks(figure, "Unscored fossil") == [7] and marks(figure, "Branch to a younger fossil") == [6]
     assert figure.axes[1].patches[0].get_data().values.sum() == 3
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.analysis.priors.text import format_number, format_prior
-from fbdmpi.files.text import some
+from fbdmpi.files.text import counted, some
 
 _MOST_LINES = 60  # of fossils, and of clades without a calibration
 _MOST_GROUPS = 20  # of placements, and of localities
@@ -31,7 +31,7 @@ def describe_taxa(analysis: Analysis) -> list[str]:
 def _placements(analysis: Analysis) -> list[str]:
     lines = [f"in {each.label}: {_names(each.taxa.tolist(), analysis)}" for each in analysis.placements]
     count = sum(len(each.taxa) for each in analysis.placements)
-    summary = f"placed by their rows: {count} taxa, on a backbone of {len(analysis.backbone)}"
+    summary = f"placed by their rows: {counted(count, 'taxon', 'taxa')}, on a backbone of {len(analysis.backbone)}"
     return [summary, *first_lines(lines, "groups", _MOST_GROUPS)] if lines else []
 
 

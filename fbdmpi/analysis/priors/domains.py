@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from fbdmpi.analysis.plain import Prior
 from fbdmpi.analysis.priors.laws import log_kept_mass, support
 from fbdmpi.analysis.priors.text import parse_prior
+from fbdmpi.files.units import typed_range
 
 _LEAST_MASS = 1e-12
 _OF_AGES = ("soft_uniform", "soft_minimum", "soft_maximum", "skew_normal", "skew_t")
@@ -24,6 +25,9 @@ class Domain:
     own_families: tuple[str, ...] = ()  # those of `_SPECIAL` that it takes
 
     def parse(self, text: object) -> Prior:
+        """An age may be typed as a range."""
+        if self.own_families and isinstance(text, str) and (ends := typed_range(text.strip())):
+            text = "uniform({}, {})".format(*ends)
         return self.cut(parse_prior(text))
 
     def cut(self, prior: Prior) -> Prior:

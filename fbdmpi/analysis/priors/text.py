@@ -49,7 +49,7 @@ _MODIFIERS = ("offset", "lower", "upper")
 _LEAST_TAIL = 1e-30  # MCMCtree's users write 1e-300 for a hard bound
 _LARGEST = 1e100  # so that squares and ratios of arguments stay finite
 _LARGEST_RANGE = 1e15
-_CALL = re.compile(r"(\w+)\s*\((.*)\)", re.DOTALL)
+_CALL = re.compile(r"((?!\d)\w+)\s*\((.*)\)", re.DOTALL)
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 
 

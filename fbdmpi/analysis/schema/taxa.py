@@ -28,7 +28,9 @@ class TaxonRow(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _range_as_bounds(cls, given: object) -> object:
+    def _age_as_typed(cls, given: object) -> object:
+        if isinstance(given, dict) and str(given.get("age")).lower() in ("extant", "living", "alive"):
+            return given | {"age": "0"}
         if not isinstance(given, dict) or not (ends := typed_range(str(given.get("age")))):
             return given
         if given.get("min_age") or given.get("max_age"):

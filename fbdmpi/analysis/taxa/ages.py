@@ -14,6 +14,7 @@ from fbdmpi.analysis.taxa.other_columns import (
     ANSWERS,
     MEANS_ALIVE,
     check_unused,
+    refuse_error_of_another,
     status_column,
     with_placement_column,
     without_columns,
@@ -24,6 +25,7 @@ from fbdmpi.files import pbdb
 from fbdmpi.files.columns import ERROR_COLUMNS
 from fbdmpi.files.document import Document
 from fbdmpi.files.table import Table, read_table
+from fbdmpi.files.table_ages import unit_column
 from fbdmpi.files.text import named_path, some, taxon_name
 
 _APPEARANCES = ("lad_min", "lad_max", "fad_min", "fad_max")
@@ -91,11 +93,12 @@ def _table_listings(table: Table, ranges: str | None, notes: list[str]) -> list[
             f"`taxa: {{file: ..., ranges: uncertainty | first | last}}`: {TableSection.help('ranges')}",
         )
     error, flag = _error_column(table), status_column(table)
-    used = {*TaxonRow.model_fields, *appearances, "taxon", error, flag} - (
-        {"age"} if _ages_are_stages(table) else set()
-    )
+    used = {*TaxonRow.model_fields, *appearances, "taxon", error, flag, unit_column(table.rows)}
+    used -= {"age"} if _ages_are_stages(table) else set()
     unused = [name for name in table.columns if name not in used]
     check_unused(table, unused, notes)
+    if error:
+        refuse_error_of_another(table, error, unused)
     listings = []
     for line, given in table.rows:
         place, cells = f"{table.source}, line {line}", {name: given[name] for name in given if name in used}

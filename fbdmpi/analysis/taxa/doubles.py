@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Set
 from os.path import commonprefix
 
-from fbdmpi.analysis.names import as_renaming, held_within, near_misses
+from fbdmpi.analysis.names import abbreviated_key, as_renaming, held_within, near_misses, plain_key
 from fbdmpi.analysis.refusal import Refusal
 
 _BINOMIAL = re.compile(r"[A-Z][a-z]+_[a-z]{3,}")
 _SERIAL = re.compile(r"[_.-][A-Za-z]{1,2}$")  # as in Taxon_A and Taxon_B
+_PHYLIP_LETTERS = 10  # of a name, in its strict format
 
 
 def refuse_doubles(sources: list[tuple[str, set[str]]], listed: Set[str]) -> None:
@@ -39,10 +40,18 @@ def _suspects(sources: list[tuple[str, set[str]]], everyone: list[str]) -> Itera
     for _, names in sources:
         if seen and (new := sorted(names - seen)):
             absent = sorted(seen - names)
+            yield from (*_shortened(new, absent), *_shortened(absent, new))
             slips = near_misses(new, absent)
             yield from ((name, other) for name, other in slips if not _in_one_series(name, other))
             yield from _differently_labelled(new, absent) if len(new) == len(names) else ()
         seen |= names
+
+
+def _shortened(names: list[str], others: list[str]) -> list[tuple[str, str]]:
+    """Pairs such as U_arctos, Ursus_cf_arctos or Ursus_arct, with Ursus_arctos."""
+    by_key = {key: other for other in others for key in (abbreviated_key(other), plain_key(other))}
+    by_start = {other[:_PHYLIP_LETTERS]: other for other in others if other[_PHYLIP_LETTERS:][:1].isalpha()}
+    return [(name, other) for name in names if (other := by_start.get(name) or by_key.get(plain_key(name)))]
 
 
 def _in_one_series(name: str, other: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from fbdmpi.analysis.names import Spellings
+from fbdmpi.analysis.names import Spellings, as_renaming
 from fbdmpi.analysis.plain import Taxon
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.schema.file import AnalysisFile
@@ -182,11 +182,10 @@ def _origins(sources: Sources, final: Callable[[str], str]) -> dict[str, str]:
 def _refuse_twins(names: list[str], origins: dict[str, str]) -> None:
     """NEXUS ignores letter case, and such twins are nearly always one taxon."""
     seen: dict[str, str] = {}
-    for name in names:
-        twin = seen.setdefault(name.lower(), name)
-        if twin != name:
-            raise Refusal(
-                ("rename",),
-                f"{twin} ({origins[twin]}) and {name} ({origins[name]}) differ only in letter case. "
-                f"Spell them alike, or join them with `rename: {{{name}: {twin}}}`.",
-            )
+    if twins := {name: twin for name in names if (twin := seen.setdefault(name.lower(), name)) != name}:
+        name, twin = next(iter(twins.items()))
+        raise Refusal(
+            ("rename",),
+            f"{twin} ({origins[twin]}) and {name} ({origins[name]}) differ only in letter case. "
+            f"Spell them alike, or join them with {as_renaming(twins)}.",
+        )

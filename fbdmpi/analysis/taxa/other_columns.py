@@ -9,6 +9,7 @@ from fbdmpi.errors import InputError
 from fbdmpi.files.columns import NAME_COLUMNS, USED_COLUMNS, column_names, plain_header
 from fbdmpi.files.table import Table
 from fbdmpi.files.text import some, suggestion
+from fbdmpi.files.units import MA, typed_range, unit_named
 
 MEANS_ALIVE = {"extant": True, "is_extant": True, "extinct": False, "is_extinct": False, "is_fossil": False}  # a yes
 ANSWERS = dict.fromkeys(("yes", "y", "true", "t", "1"), True) | dict.fromkeys(("no", "n", "false", "f", "0"), False)
@@ -55,7 +56,7 @@ def with_placement_column(table: Table, notes: list[str]) -> Table:
         if cells and all(map(_PART_ALONE.fullmatch, cells)) and not _cells(table, "placement"):
             notes.append(f"{table.source}: the column {column} is read as the placement.")
             table = _renamed(table, {"placement": "", column: "placement"})
-        elif _seems_placement(column, cells) and not _repeats_placement(table, column):
+        elif _seems_placement(table, column) and not _repeats_placement(table, column):
             raise InputError(
                 f"{table.source}: the column {column} seems to say who lies in a crown or on a stem, and would not be "
                 "read. Give the clades in one column `clade`, and crown, stem or total in one column `placement`. "
@@ -64,12 +65,19 @@ def with_placement_column(table: Table, notes: list[str]) -> Table:
     return _with_parts_split(table)
 
 
-def _seems_placement(column: str, cells: list[str]) -> bool:
-    """Free text may speak of a stem here and there, so that counts only if most cells do."""
+def _seems_placement(table: Table, column: str) -> bool:
+    """Free text may speak of a stem here and there, so that counts only if most cells do.
+
+    Where its rows have their placement, a column such as `crown height` loses nothing.
+    """
+    cells = _cells(table, column)
+    if any(cell.lower() in ("crown", "stem") for cell in cells):
+        return True
+    if all("placement" in row for _, row in table.rows if column in row):
+        return False
     with_parts = sum(bool(_PART_AMONG_WORDS.search(cell)) for cell in cells if len(cell.split()) < 5)
     is_in_header = _PART_AMONG_WORDS.search(column) and not any(re.search(r"\d\d|\d\.", cell) for cell in cells)
-    is_alone = any(cell.lower() in ("crown", "stem") for cell in cells)
-    return bool(cells) and bool(is_in_header or is_alone or 2 * with_parts > len(cells))
+    return bool(is_in_header or 2 * with_parts > len(cells))
 
 
 def _repeats_placement(table: Table, column: str) -> bool:
@@ -108,6 +116,17 @@ def check_unused(table: Table, unused: list[str], notes: list[str]) -> None:
             f"{table.source}: every age lies between the columns {younger[0]} and {older[0]}. If they are its bounds, "
             f"call them min_age and max_age, and remove the column of single ages. {if_meaningless(younger[0])}"
         )
+    for column in unused:
+        if _holds_ranges(table, column):
+            raise InputError(
+                f"{table.source}: the column {column} holds a range around every age. If those are its bounds, call "
+                f"that column age, and remove the one of single ages. {if_meaningless(column)}"
+            )
+        if _holds_other_units(_cells(table, column)):
+            raise InputError(
+                f"{table.source}: the column {column} seems to hold the units of the ages. Then call it unit. "
+                + if_meaningless(column)
+            )
     if unused:
         hints = dict.fromkeys(suggestion(name, lacking) for name in unused)
         notes.append(f"{table.source}: these columns are not used: {some(unused, 40)}.{''.join(hints)}")
@@ -121,3 +140,28 @@ def _bounds_ages(table: Table, column: str, sign: int) -> bool:
         return False
     near = [age / 2 <= other <= age * 2 for age, other in pairs if other != age]
     return 2 * sum(near) > len(near) and all(sign * (other - age) >= 0 for age, other in pairs)
+
+
+def _holds_ranges(table: Table, column: str) -> bool:
+    rows = [row for _, row in table.rows if "age" in row and column in row]
+    try:
+        pairs = [(float(row["age"]), typed_range(row[column].strip("()[]"))) for row in rows]
+    except ValueError:
+        return False
+    return bool(pairs) and all(ends and ends[0] <= age <= ends[1] for age, ends in pairs)
+
+
+def _holds_other_units(cells: list[str]) -> bool:
+    """Other than Ma. KY and GA are more likely states."""
+    units = set(map(unit_named, set(cells)))
+    return None not in units and bool(units - {MA}) and not all(map(str.isupper, cells))
+
+
+def refuse_error_of_another(table: Table, error: str, unused: list[str]) -> None:
+    """In `age, body mass, SD` the SD is that of the mass."""
+    before = table.columns[table.columns.index(error) - 1]
+    if before in unused and (cells := _cells(table, before)) and all(re.fullmatch(r"[\d.,-]+", cell) for cell in cells):
+        raise InputError(
+            f"{table.source}: is the column {error} that of the age, or of {before}? If of the age, move it next to "
+            f"that. {if_meaningless(error)}"
+        )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from fbdmpi.analysis.names import WORD, as_renaming, held_within, name_key, near_misses
+from fbdmpi.analysis.names import WORD, abbreviated_key, as_renaming, held_within, name_key, near_misses, plain_key
 from fbdmpi.analysis.refusal import Refusal
 from fbdmpi.analysis.schema.file import AnalysisFile
 from fbdmpi.analysis.taxa.listing import Listing, Mention
@@ -13,7 +13,6 @@ from fbdmpi.errors import InputError
 from fbdmpi.files.matches import MOST_NAMED, with_matches
 from fbdmpi.files.text import some
 
-_QUALIFIERS = frozenset({"cf", "aff", "nr", "ex", "gr", "n", "nov", "gen", "et", "sp", "spp", "indet"})
 _MOST_WORDS = 8  # of a name at the start of a comment
 _NUMBER_IN_ROW = re.compile(r'(?:^ |[\t,;|:=(])[ "]*(\d[\d.]*)')
 
@@ -61,8 +60,8 @@ def _slips(rows: list[str], unlisted: list[str], listed: dict[str, Listing], oth
         is_placed_by = name_key(listed[row].row.clade or "") == name_key(name)
         return not is_placed_by and (listed[row].is_living or name not in others.sequenced)
 
-    by_key = {key: name for name in unlisted for key in (_abbreviated(name), _plain_key(name))}
-    pairs = [(row, by_key[key]) for row in rows if (key := _plain_key(row)) in by_key]
+    by_key = {key: name for name in unlisted for key in (abbreviated_key(name), plain_key(name))}
+    pairs = [(row, by_key[key]) for row in rows if (key := plain_key(row)) in by_key]
     typed = [row for row in rows if not listed[row].is_occurrence]
     # A tip of a topology is often a genus, whose fossil species have rows of their own.
     pairs += [
@@ -74,18 +73,6 @@ def _slips(rows: list[str], unlisted: list[str], listed: dict[str, Listing], oth
     pairs += [(row, name) for row, name in within if name in others.scored and not listed[row].is_occurrence]
     species = [(row, name) for row, name in within if "_" in row]
     return dict([*(pair for pair in pairs if may_be_meant(*pair)), *species, *near_misses(rows, unlisted)])
-
-
-def _plain_key(name: str) -> str:
-    """The same for `Ursus arctos`, `Ursus cf. arctos` and `?Ursus arctos`."""
-    words = WORD.findall(name.lower())
-    key = "_".join(word for word in words if word not in _QUALIFIERS)
-    return key if any(map(str.isalpha, key)) else "_".join(words)
-
-
-def _abbreviated(name: str) -> str:
-    """The key of `U. arctos`."""
-    return re.sub(r"^(\w)[a-z]+(?=_[a-z]{3})", r"\1", _plain_key(name))
 
 
 def _refuse_slips(slips: dict[str, str], listed: dict[str, Listing], are_alive: bool) -> None:
@@ -104,7 +91,7 @@ def _refuse_slips(slips: dict[str, str], listed: dict[str, Listing], are_alive: 
 
 def _refuse_mentioned(unlisted: list[str], mentions: list[Mention], others: Elsewhere) -> None:
     """A row that is commented out must not bring its fossil to life."""
-    by_key = {_plain_key(name): name for name in unlisted}
+    by_key = {plain_key(name): name for name in unlisted}
     found: dict[str, str] = {}
     for text, place in mentions:
         for name, rest in _named_in(text, by_key):
@@ -127,7 +114,7 @@ def _named_in(text: str, by_key: dict[str, str]) -> Iterator[tuple[str, str]]:
     is_row = _NUMBER_IN_ROW.search(text)
     for start in (text, *(re.split(r"[\t,;|]", text, maxsplit=1)[1:] if is_row else ())):
         for word in reversed(list(islice(WORD.finditer(start), _MOST_WORDS))):
-            name, rest = by_key.get(_plain_key(start[: word.end()])), start[word.end() :]
+            name, rest = by_key.get(plain_key(start[: word.end()])), start[word.end() :]
             if name and not (rest.startswith("_") or ("_" not in name and re.match(r" [a-z]", rest))):  # a longer name
                 yield name, rest
                 break

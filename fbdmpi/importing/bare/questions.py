@@ -193,13 +193,12 @@ def root_age(oldest: float | None, stand_in: str) -> Question:
     """`oldest` is the age that the root must exceed, if any is known."""
 
     def read(answer: str) -> str:
-        text = call("uniform", *ends) if (ends := typed_range(answer)) else answer
-        prior = NODE_AGE.parse(text)
+        prior = NODE_AGE.parse(answer)
         if prior.family == "soft_minimum":
-            raise ValueError("the root needs a maximum too, as in uniform(64, 90).")
+            raise ValueError("the root needs a maximum too, as in 64-90.")
         if support(prior)[1] <= (oldest or 0):
             raise ValueError(f"the root must be older than {number(oldest or 0)}, the oldest age in the files.")
-        return text
+        return call("uniform", *ends) if (ends := typed_range(answer)) else answer
 
     if oldest is None:
         text = (
@@ -208,4 +207,4 @@ def root_age(oldest: float | None, stand_in: str) -> Question:
         )
     else:
         text = f"The files show only that the root is older than {number(oldest)}, and cannot bound it. How old is it?"
-    return Question(text, "Write its bounds as uniform(MIN, MAX), or another prior.", stand_in, read, "--root-age")
+    return Question(text, "Write its bounds, such as 64-90, or another prior.", stand_in, read, "--root-age")
