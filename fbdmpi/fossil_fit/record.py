@@ -57,7 +57,7 @@ def sister_pairs(occurrences: Iterable[pbdb.Occurrence]) -> list[GhostLineage]:
     """From the oldest possible first appearance of either species to the youngest possible one."""
     genera: dict[str, dict[str, tuple[float, float]]] = defaultdict(dict)
     for each in occurrences:
-        if each.rank == "species" and each.genus:
+        if each.rank == "species" and each.genus and not each.is_trace and each.name in each.sure_lineage:
             youngest, oldest = genera[each.genus].get(each.name, (0.0, 0.0))
             genera[each.genus][each.name] = max(youngest, each.min_age), max(oldest, each.max_age)
     return [

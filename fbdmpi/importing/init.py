@@ -11,7 +11,7 @@ from fbdmpi.analysis.build import resolve_document
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.errors import InputError
 from fbdmpi.files.document import parse_document
-from fbdmpi.files.text import read_text, some
+from fbdmpi.files.text import counted, read_text, some
 from fbdmpi.importing.bare.starter import start_analysis
 from fbdmpi.importing.draft import Draft
 from fbdmpi.importing.interview import Interview
@@ -87,4 +87,4 @@ def _translate(files: Files, draft: Draft) -> bool:
 def _counts(analysis: Analysis) -> str:
     fossils = sum(not taxon.is_extant for taxon in analysis.taxa)
     characters = sum(len(partition.states) for partition in analysis.partitions)
-    return f"{len(analysis.taxa):,} taxa, of which {fossils:,} are fossils, and {characters:,} characters"
+    return f"{len(analysis.taxa):,} taxa, of which {fossils:,} are fossils, and {counted(characters, 'character')}"

@@ -75,6 +75,15 @@ def test_a_download_gives_the_sister_pairs(tmp_path, separator):
     assert "no length: 1" in record.description
 
 
+def test_doubtful_and_trace_fossils_give_no_first_appearance(tmp_path):
+    rows = [("", "Aus bus", "Aus bus", 9), ("", "Aus cus", "Aus cus", 5), ("", "Aus cf. bus", "Aus bus", 40)]
+    rows += [("I", "Pes aus", "Pes aus", 30), ("I", "Pes bus", "Pes bus", 20)]
+    lines = [f"{flag},{identified},{name},species,{age},{age - 1}" for flag, identified, name, age in rows]
+    path = tmp_path / "pbdb_data.csv"
+    path.write_text("\n".join(["flags,identified_name,accepted_name,accepted_rank,max_ma,min_ma", *lines]))
+    assert read_record(path).lineages == (GhostLineage("Aus", 4, 9),)
+
+
 def test_occurrences_keep_their_lines(tmp_path):
     found = pbdb.occurrences(read_table(download(tmp_path / "pbdb_data.csv")))
     assert found[2] == pbdb.Occurrence(9, "3", "Aus_cus", "species", 2.588, 5.333, "8", ())

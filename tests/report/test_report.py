@@ -16,6 +16,8 @@ from fbdmpi import InputError, Result, cli
 from fbdmpi.analysis.plain import Clade
 from fbdmpi.calibrations.conflict import Check, ConflictCheck
 from fbdmpi.calibrations.review import review
+from fbdmpi.comparison import Comparison
+from fbdmpi.report.comparison_figures import nodes_figure
 from fbdmpi.report.methods import methods
 from fbdmpi.report.time_scale import TimeScale
 from fbdmpi.summaries.result_tables import is_main
@@ -198,6 +200,8 @@ def test_runs_are_compared_by_the_names_of_their_taxa(tmp_path):
     page = Page(fbdmpi.write_report(results, tmp_path / "out", formats=["svg"]))
     assert "6 (6, 6)" in page.text and "Ages (Ma) of 2 clades" in page.drawn
     assert "same taxa in every run: root" in " ".join(page.text)
+    old = Comparison([Result(each.store.folder, offset=500) for each in results])
+    assert nodes_figure(old).axes[0].get_xlim() == pytest.approx((501, 506), abs=0.5)
     with pytest.raises(InputError, match="different scales"):
         fbdmpi.compare([results[0], made_up(tmp_path / "ka.run", time_unit="ka")])
 

@@ -26,9 +26,14 @@ class Domain:
 
     def parse(self, text: object) -> Prior:
         """An age may be typed as a range."""
-        if self.own_families and isinstance(text, str) and (ends := typed_range(text.strip())):
-            text = "uniform({}, {})".format(*ends)
-        return self.cut(parse_prior(text))
+        if not self.own_families or not isinstance(text, str) or "(" in text:
+            return self.cut(parse_prior(text))
+        ends = typed_range(text.strip())
+        try:
+            prior = parse_prior("uniform({}, {})".format(*ends) if ends else text)
+        except ValueError as error:
+            raise ValueError(f"{error} A range is typed 10-20.") from None
+        return self.cut(prior)
 
     def cut(self, prior: Prior) -> Prior:
         """Raises ValueError if the prior has no mass in the domain."""

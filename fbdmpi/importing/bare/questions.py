@@ -91,7 +91,7 @@ def _age(answer: str) -> str:
 YOUNG_FOSSILS = Question(
     "Diversified sampling allows no fossil that is younger than the youngest split among the living taxa, and some of "
     "these are far younger than it can be. About how old is that split? Younger fossils will be left out.",
-    "Write that age, or 0 to keep every fossil.",
+    "Write the age of the youngest split among the living taxa, or 0 to keep every fossil.",
     "0",
     _age,
     "--drop-fossils-under",
