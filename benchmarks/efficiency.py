@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from fbdmpi.analysis.plain import Analysis
 from fbdmpi.store.packing import character_taxa
 from fbdmpi.summaries.clades import clade_hashes, random_keys
-from fbdmpi.summaries.convergence import FEWEST_SAMPLES, ROUNDING
 from fbdmpi.summaries.forest import Forest
+from fbdmpi.summaries.mixing import FEWEST_SAMPLES, ROUNDING
 from fbdmpi.summaries.traces import BURN_IN_PARTS
 
 MEASURES = ("slowest age", "slowest parameter", "median column", "lower quartile of splits")

@@ -15,11 +15,12 @@ from fbdmpi.engine.moves.move import Move
 from fbdmpi.engine.moves.schedule import Sequence
 from fbdmpi.engine.state import FAULTS
 from fbdmpi.errors import InputError
-from fbdmpi.model import laplace, patterns, schedule
+from fbdmpi.model import laplace, schedule
 from fbdmpi.model.clocks import Guess
 from fbdmpi.model.columns import Columns
 from fbdmpi.model.model import Model, build_model
 from fbdmpi.model.sample import Sample
+from fbdmpi.model.schedule.roots import SURVEYED_JUMP
 from fbdmpi.model.schedule.substitution import SUBSTITUTION
 
 FITS_BEFORE = (0, 1, 3, 8, 20)  # the samples of warm-up before which substitution models are fitted
@@ -113,7 +114,7 @@ class Chain:
         self._state.refresh()
 
     def start_over(self, fresh: "Chain") -> None:
-        """Takes another chain's state and untunes the moves, but keeps the substitution models, which suit any tree."""
+        """Takes another chain's state and untunes the moves. It keeps its substitution models and surveyed roots."""
         owned = (parameter for group in self.model.groups for own in group.substitution for parameter in own)
         kept = [(each, np.array(each.coordinate)) for each in (*owned, *(group.shares for group in self.model.groups))]
         self._state.tree.set_children(_spread(fresh.position(), self._continuous))
@@ -121,7 +122,7 @@ class Chain:
             np.asarray(parameter.coordinate)[:] = coordinate
         self._state.refresh()
         for move, untuned in zip(self._moves, _named_moves(self._new_cycle()), strict=True):
-            if move.name != SUBSTITUTION:
+            if move.name not in (SUBSTITUTION, SURVEYED_JUMP):
                 np.asarray(move.tuning)[:] = untuned.tuning
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
@@ -165,20 +166,6 @@ def _spread(values: NDArray[Any], arrays: list[NDArray[Any]]) -> NDArray[Any]:
     for array in arrays:
         array[:], values = values[: len(array)], values[len(array) :]
     return values
-
-
-def memory_need(analysis: Analysis) -> int:
-    """Bytes that one chain's arrays take, found without allocating them."""
-    per_taxon = 1000 + 200 * (len(analysis.clocks) + len(analysis.partitions))
-    total = per_taxon * len(analysis.taxa)
-    if analysis.settings.prior_only:
-        return total
-    for partition, data in zip(analysis.partitions, patterns.compress(analysis), strict=True):
-        per_category = sum((group.states + 1) * (len(group.counts) + 15) * 4 for group in data.groups)
-        per_category += sum(c.layers.diagonal.size * (len(c.counts) + 7) * 8 for c in data.corrections.values())
-        per_category += sum(2 * 12 * group.states**2 for group in data.groups)
-        total += len(data.taxa) * per_category * partition.categories + 6 * partition.cells.size
-    return total
 
 
 def vector_path() -> str:

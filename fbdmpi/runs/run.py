@@ -26,9 +26,10 @@ from fbdmpi.runs.slots import Slots
 from fbdmpi.runs.team import Team
 from fbdmpi.runs.versions import versions
 from fbdmpi.stop import Stop
+from fbdmpi.store.locking import locked
 from fbdmpi.store.reader import Store, is_run
 from fbdmpi.store.records import Checkpoint, Header, State
-from fbdmpi.store.writer import Writer, create, locked, require_unused
+from fbdmpi.store.writer import Writer, create, require_unused
 
 if TYPE_CHECKING:
     from fbdmpi.summaries.summary import Summary

@@ -9,9 +9,9 @@ from datetime import datetime
 from pathlib import Path
 
 from fbdmpi.runs.forecast import next_check, rough_size, rough_time, samples_needed
+from fbdmpi.store.locking import is_locked
 from fbdmpi.store.reader import Store
 from fbdmpi.store.records import Diagnosis
-from fbdmpi.store.writer import is_locked
 from fbdmpi.summaries.rounding import rounded_down
 from fbdmpi.summaries.swaps import Tempering, tempering
 from fbdmpi.summaries.traces import Traces

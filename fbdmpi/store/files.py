@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from fbdmpi.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 UNFINISHED = "fbdmpi.tmp"  # and a random ending, so that two jobs never write one file
 ARCHIVE = "segments.tar"
 COMPRESSION = {"compression": "gzip", "compression_opts": 1, "shuffle": True}

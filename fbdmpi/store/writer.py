@@ -5,12 +5,10 @@ from pathlib import Path
 from fbdmpi.errors import InputError
 from fbdmpi.store import archive, files
 from fbdmpi.store.documents import encode
-from fbdmpi.store.locking import LOCK, is_locked, is_taken_over, locked
+from fbdmpi.store.locking import LOCK, is_taken_over
 from fbdmpi.store.packing import OUTLINE, TREES, Packed, join_packed
 from fbdmpi.store.reader import Store, is_run
 from fbdmpi.store.records import Checkpoint, Header, Segment, State
-
-__all__ = ["Writer", "create", "is_locked", "locked", "require_unused"]
 
 SEGMENT_BYTES = 16 << 20  # merging stops here, which bounds memory and the cost of a checkpoint
 MOST_SEGMENTS = 24  # older ones go to the archive

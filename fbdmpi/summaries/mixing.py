@@ -4,12 +4,14 @@ They are those of arviz-stats, which takes one quantity at a time, and no node t
 """
 
 from collections.abc import Iterable
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, special
 
 Reals = NDArray[np.float64]
+Value = TypeVar("Value", np.float64, np.bool_)
 FEWEST_SAMPLES = 8  # a run's, for any estimate
 ROUNDING = 1e-12  # a trace that varies by a smaller share of its value has not moved
 TAILS = (0.05, 0.95)
@@ -61,7 +63,7 @@ def rhat_limit(limit_for_one: float, quantities: int, runs: int) -> float:
     return float(1 + (limit_for_one - 1) * of_largest / of_one)
 
 
-def _halves(traces: NDArray[np.generic]) -> NDArray[np.float64]:
+def _halves(traces: NDArray[Value]) -> NDArray[Value]:
     half = traces.shape[2] // 2
     return np.concatenate([traces[:, :, :half], traces[:, :, -half:]], axis=1)
 
@@ -81,7 +83,7 @@ def _mixing(halves: Reals) -> tuple[Reals, Reals]:
     def centred(series: NDArray[np.generic]) -> NDArray[np.float32]:
         filled = np.where(is_seen, series, 0.0)
         filled = (filled - filled.sum(axis=1, keepdims=True) / seen) * is_seen
-        return filled.astype(np.float32).reshape(halves.shape)
+        return np.asarray(filled, np.float32).reshape(halves.shape)
 
     distance = np.abs(values - quantile(0.5))
     scaled = (values - quantile(0.5)) / (quantile(1) - quantile(0))

@@ -27,7 +27,7 @@ class Posterior:
 
 
 def read_posterior(
-    store: Store, burn_in: int, settings: Settings | None = None, unsaved: Sequence[Packed] = ()
+    store: Store, burn_in: int, settings: Settings | None = None, unsaved: Sequence[Packed] = (), least_stride: int = 1
 ) -> Posterior:
     """A running job gives its own `settings`, and the samples that follow those in the store."""
     analysis, total = store.header.analysis, unsaved[-1].numbers.stop if unsaved else store.checkpoint.samples
@@ -35,7 +35,7 @@ def read_posterior(
     nodes = 2 * len(names) - 1
     least_trees = TREES_PER_ESS * (settings or store.checkpoint.state.settings).until_ess
     strides = math.ceil((total - burn_in) * runs * nodes / MOST_NODES), (total - burn_in) * runs // least_trees
-    stride = max(int(min(*strides, total - burn_in)), 1)
+    stride = max(int(min(*strides, total - burn_in)), least_stride)
     kept = len(range(burn_in + -burn_in % stride, total, stride))
     step = math.ceil(kept * runs / min(MOST_CURVE_TREES, MOST_CURVE_NODES / nodes))
     parent, age = np.empty((runs, kept, nodes), np.int32), np.empty((runs, kept, nodes))

@@ -78,8 +78,8 @@ class Traces:
         return np.concatenate(parts, axis=1)
 
     def trees(self) -> Trees:
-        """Those that the tables rest on, run after run. They are read afresh, since they are large."""
-        return read_posterior(self._store, self.burn_in, self.settings, self._still_unsaved()).trees
+        """Run after run: those of the tables, or fewer if the columns are. They are large, and so read afresh."""
+        return read_posterior(self._store, self.burn_in, self.settings, self._still_unsaved(), self.stride).trees
 
     def _still_unsaved(self) -> list[Packed]:
         return [part for part in self._unsaved if part.numbers.start >= self._store.checkpoint.samples]

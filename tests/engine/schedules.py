@@ -209,7 +209,7 @@ TIMES = {
     "level regraft": 8,
     "exchange past fossils": 32,
 }
-TIMES |= {"relaxed root jump": 8, "strict root jump": 10}
+TIMES |= {"relaxed root jump": 8, "strict root jump": 10, "strict root jump, rate held": 10}
 TIMES |= {"huddle": 20, "nudge": 20, "loose exchange": 16, "huddle past side trees": 40}
 TIMES |= {name: 0.5 for name in MOVES if name.startswith(("summed", "attachments", "rehang", "side tree"))}
 ALL_TOPOLOGIES_WITHOUT_ANCESTORS = ("exchange", "level regraft")  # these need no help where there are none

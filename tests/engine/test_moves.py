@@ -25,11 +25,6 @@ NESTED = ["mixed", "nested", "nested + white_noise sparse", "listed", "kept out"
 LISTED = ["listed", "listed, extant", "listed, no clade"]
 PLACED = ["crown", "stem", "total", *NESTED]
 LOOSE = [*OTHER_TREES[2:], "constant", "origin", "skyline", "horizon", "ties", "locality", "ancestor", *SPARSE, *PLACED]
-STRICT_ROOTS = [
-    "five living + strict flat rich",
-    "four living + strict flat rich",
-    "uniform + strict flat rich everywhere",
-]
 
 TABLE = {
     "age, length held": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES, "autocorrelated", "locality"],
@@ -80,8 +75,13 @@ TABLE = {
         "uniform + lognormal & autocorrelated flat rich",
         "lognormal",
     ],
-    "strict root jump": [*STRICT_ROOTS, "strict", "origin + strict & gamma flat rich"],
-    "strict root jump, rate held": STRICT_ROOTS,
+    "strict root jump": [
+        "strict",
+        "five living + strict & gamma flat rich",
+        "four living + strict flat rich",
+        "origin + strict flat rich everywhere",
+    ],
+    "strict root jump, rate held": ["strict", "five living + strict flat rich"],
     "near regraft": [*EVERY_CLOCK, *SPARSE, *OTHER_TREES, *PLACED],
     "near regraft, on the core": [*SPARSE, "origin", "ties", *PLACED[2:]],
     "side tree regraft": ["origin", "ties", "uniform", "calibrated", *SPARSE, "total", *NESTED[1:], LISTED[2]],

@@ -72,6 +72,25 @@ def test_every_model_resumes_bit_for_bit_in_and_after_warm_up(path, tmp_path, na
     assert_same_samples(tmp_path / "broken", tmp_path / "whole")
 
 
+def test_a_run_keeps_its_runs_and_chains_unless_they_are_stated(path, tmp_path):
+    quiet_run(path, tmp_path / "parts", seed=1, runs=3, chains=2, samples=5)
+    quiet_run(path, tmp_path / "parts", samples=9)
+    quiet_run(path, tmp_path / "whole", seed=1, runs=3, chains=2, samples=9)
+    assert_same_samples(tmp_path / "parts", tmp_path / "whole")
+    with pytest.raises(InputError, match="runs was 3 and is now 2"):
+        quiet_run(path, tmp_path / "parts", runs=2, samples=12)
+    path.write_text(path.read_text() + "mcmc: {chains: 1}")
+    with pytest.raises(InputError, match="chains was 2 and is now 1"):
+        quiet_run(path, tmp_path / "parts", samples=12)
+
+
+def test_a_partition_whose_name_begins_with_log_must_move(path, tmp_path):
+    path.write_text(path.read_text().replace("dna: {model", "log_dna: {model"))
+    quiet_run(path, tmp_path / "run", samples=2)
+    header = Store(tmp_path / "run").header
+    assert "log_dna.shape" in set(header.columns) - set(header.may_be_constant)
+
+
 def test_counters_pass_32_bits(path, tmp_path):
     out = tmp_path / "run"
     quiet_run(path, out, runs=1, samples=WARMUP + 2)

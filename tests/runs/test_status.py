@@ -10,8 +10,8 @@ from fbdmpi.analysis.plain import Settings
 from fbdmpi.runs.check import check
 from fbdmpi.runs.forecast import next_check, rough_size, rough_time, samples_needed
 from fbdmpi.runs.status import status
+from fbdmpi.store.locking import locked
 from fbdmpi.store.records import RULE, Diagnosis, Mixing
-from fbdmpi.store.writer import locked
 
 
 def diagnosis(ess=500.0, rhat=1.0, asdsf=0.0, samples=1000):

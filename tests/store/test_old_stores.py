@@ -10,7 +10,7 @@ from fbdmpi.store.reader import Store
 from fbdmpi.summaries.export import export
 from fbdmpi.summaries.summary import summarize
 
-TAXA = {1: "ABCDF", 2: "ABCDFGH"}
+TAXA = {1: "ABCDF", 2: "ABCDFGH", 3: "ABCDFGH"}
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))

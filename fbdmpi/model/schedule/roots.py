@@ -15,6 +15,7 @@ ROOT_ROUNDS_PER_NODE, MOST_ROOT_ROUNDS = 0.12, 12
 JUMPS_PER_COST, LEAST_JUMPS, MOST_JUMPS = 0.05, 2, 300  # a try needs the priors of the whole tree, and seldom more
 ROUNDS = 2
 STRICT_JUMPS = 8
+SURVEYED_JUMP = "root jump, surveyed"
 
 
 def rerootings(model: Model) -> Steps:
@@ -46,4 +47,4 @@ def root_jumps(analysis: Analysis, model: Model) -> Steps:
         return [(Sequence(state, [(slide, 1), (jump, tries / ROUNDS)]), thrift * ROUNDS)]
     if plan.per_root_age and plan.rate.is_fixed:  # the root's depth is fixed, so there is nothing to refit
         return []
-    return [(StrictRootJump("root jump", state, not plan.rate.is_fixed), thrift * STRICT_JUMPS)]
+    return [(StrictRootJump(SURVEYED_JUMP, state, not plan.rate.is_fixed), thrift * STRICT_JUMPS)]

@@ -1,7 +1,8 @@
 """The jump of the root under a clock whose ages fix its lengths."""
 
-from libc.math cimport INFINITY, copysign, fabs, log, log1p
+from libc.math cimport INFINITY, copysign, fabs, isfinite, log, log1p
 from libc.stdint cimport int64_t
+from libc.string cimport memset
 
 from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH
 from fbdmpi.engine.moves.root_jump cimport RootJump
@@ -13,15 +14,22 @@ from fbdmpi.engine.tree cimport duration, is_split, sum_along
 import numpy as np
 
 cdef double GOING_ON = 0.55
-cdef double RELEARNT_SHARE = 0.03  # of the tries in warm-up
+cdef double SURVEYS_HERE = 0.03, SURVEYS_THERE = 0.1  # shares of the tries in warm-up
 cdef double PROBE_SHARE = 0.1, LEAST_PROBE = 1e-4  # a finite difference of a branch's length
 cdef double DOUBT = 5  # a forecast of the gain in log likelihood counts only beyond this
 cdef double SETTLED = 1e-3  # Newton's decrement
 cdef double RIGID = 1e30  # the curvature of a tip's depth
 
 cdef enum:
-    PACE, USUAL_SITES, SPLITS  # slots of `tuning`, from the last of which it holds the table of splits
     MOST_ITERATIONS = 25
+    SURVEYS = 8
+
+
+cdef struct Survey:
+    # What warm-up found of the likelihood under one root, with a table of splits. All zero if it is unused.
+    double root_key, peak
+    double pace, usual_sites  # the latter for a split that the table lacks
+    double offset  # from the approximation to the log likelihood
 
 
 cdef struct Split:
@@ -41,10 +49,15 @@ cdef struct Fit:
 cdef class StrictRootJump(RootJump):
     """Warm-up learns what the data say of each unrooted branch. For any root, that gives the likeliest depths of the
     nodes and a normal approximation about them, and the residuals are the deviates in it.
+
+    The approximation is best near the tree that it was learnt on. So warm-up also surveys the trees that it proposes,
+    and keeps the surveys of the best few roots. Any other root uses that of the best.
     """
 
     cdef bint scales_rate
-    cdef Split[::1] splits
+    cdef Survey *surveys  # these and the splits lie in `tuning`
+    cdef Split *splits
+    cdef int slots, survey  # the length of a survey's table; the survey in use
     cdef Fit[::1] fit
     cdef int[::1] nodes  # the `size` nodes of the largest partition's tree, parents first
     cdef int size
@@ -52,10 +65,11 @@ cdef class StrictRootJump(RootJump):
 
     def __init__(self, str name, State state, bint scales_rate):
         """The root's depth changes by the clock's rate if `scales_rate`, and otherwise by its age."""
-        slots = 4 * np.count_nonzero(np.asarray(state.largest.top)[:state.tree.tips] >= 0)
-        super().__init__(name, state, np.zeros(SPLITS + 3 * slots))
+        self.slots = 4 * np.count_nonzero(np.asarray(state.largest.top)[:state.tree.tips] >= 0)
+        super().__init__(name, state, np.zeros(SURVEYS * (sizeof(Survey) + self.slots * sizeof(Split)) // 8))
         self.scales_rate = scales_rate
-        self.splits = <Split[:slots]><Split *>&self.tuning[SPLITS]
+        self.surveys = <Survey *>&self.tuning[0]
+        self.splits = <Split *>(self.surveys + SURVEYS)
         self.nodes = np.zeros(self.tree.size, np.intc)
         numbers = [(name, float) for name in "changes sites speed depth step gradient curvature pull".split()]
         fit = np.zeros(self.tree.size, np.dtype([("parent", np.intc), ("key", np.int64), *numbers], align=True))
@@ -71,13 +85,20 @@ cdef class StrictRootJump(RootJump):
             if node >= self.tree.tips and not is_split(self.tree, node):  # a sampled ancestor pins its age
                 return
         self.pace = self.clock.expected[self.path[0]] / duration(self.clock.tree, self.path[0])
-        if self.is_tuning and (self.tuning[PACE] == 0 or uniform(self.random) < RELEARNT_SHARE):
-            self.learn_splits()
-        if self.tuning[PACE] == 0:
+        if self.is_tuning and (self.surveys[0].pace == 0 or uniform(self.random) < SURVEYS_HERE):
+            self.make_survey()
+            return
+        if self.surveys[0].pace == 0:
             return
         cdef double log_hastings = self.leave(self.among.root), old_peak = self.peak
         log_hastings += self.rewire()
         log_hastings += self.arrive()
+        if self.is_tuning and uniform(self.random) < SURVEYS_THERE:
+            if isfinite(self.state.weigh(log_hastings, HOLD_LENGTH)):
+                self.make_survey()
+            else:
+                self.state.close(False)
+            return
         # Most roots are hopeless. Those are refused without a likelihood, and the way back pays for it.
         cdef double forecast = copysign(max(fabs(self.peak - old_peak) / 2 - DOUBT, 0), self.peak - old_peak)
         self.decide(log_hastings - forecast if -forecast < self.random.exponential() else -INFINITY, HOLD_LENGTH)
@@ -141,43 +162,68 @@ cdef class StrictRootJump(RootJump):
         for i in range(self.size - 1, 0, -1):
             self.fit[self.fit[self.nodes[i]].parent].key ^= self.fit[self.nodes[i]].key
 
-    cdef Split *split_above(self, int node) noexcept nogil:
-        """Its place in the table, which is empty if warm-up has not seen the split."""
-        cdef int64_t key = min(self.fit[node].key, self.fit[node].key ^ self.fit[self.among.root].key)
-        cdef int slot = key % self.splits.shape[0]
-        while self.splits[slot].key != key and self.splits[slot].key != 0:
-            slot = (slot + 1) % self.splits.shape[0]
-        if self.tuning[PACE] == 0:
-            self.splits[slot].key = key
-        return &self.splits[slot]
+    cdef int64_t split_key(self, int node) noexcept nogil:
+        return min(self.fit[node].key, self.fit[node].key ^ self.fit[self.among.root].key)
 
-    cdef void learn_splits(self) noexcept nogil:
-        cdef double length, step, once, twice, near, far
+    cdef int find_survey(self, bint to_replace) noexcept nogil:
+        """That of the present root. Failing that, the best one; or an unused or the worst one, if `to_replace`."""
+        cdef int found = 0, i
+        for i in range(SURVEYS):
+            if self.surveys[i].pace == 0:
+                return i if to_replace else found
+            if self.surveys[i].root_key == self.split_key(self.nodes[1]):
+                return i
+            if (self.surveys[i].peak < self.surveys[found].peak) == to_replace:
+                found = i
+        return found
+
+    cdef Split *split_above(self, int node) noexcept nogil:
+        """Its place in the survey's table, which is empty if the survey has not seen the split."""
+        cdef Split *table = self.splits + self.survey * self.slots
+        cdef int64_t key = self.split_key(node)
+        cdef int slot = key % self.slots
+        while table[slot].key != key and table[slot].key != 0:
+            slot = (slot + 1) % self.slots
+        return table + slot
+
+    cdef void make_survey(self) noexcept nogil:
+        """Of the tree as it is, which may be a proposed one. It ends by taking back the open proposal."""
+        cdef double length, own, step, once, twice, near, far, log_likelihood
+        cdef double longest = 2 * self.pace * self.tree.age[self.among.root]
         cdef int i, node
         cdef Split *split
-        self.tuning[:SPLITS + 3 * self.splits.shape[0]] = 0
         self.list_nodes()
+        self.survey = self.find_survey(True)
+        cdef Survey *survey = self.surveys + self.survey
+        log_likelihood = self.state.heat * self.state.cached_likelihood()
+        survey[0] = Survey(self.split_key(self.nodes[1]), log_likelihood, self.pace, 0, log_likelihood)
+        memset(self.splits + self.survey * self.slots, 0, self.slots * sizeof(Split))
         for i in range(2, self.size):  # the root's two branches are one
             node = self.nodes[i]
             length = self.length_above(node) + (self.length_above(self.nodes[1]) if i == 2 else 0)
             step = PROBE_SHARE * length + LEAST_PROBE
-            once, twice = self.probe(node, step), self.probe(node, 2 * step)
+            own = self.clock.length[node]
+            once = self.probe(node, own + step) - log_likelihood
+            twice = self.probe(node, own + 2 * step) - log_likelihood
+            self.clock.set_length(node, own)
             near, far = log1p(step / length), log1p(2 * step / length)
             split = self.split_above(node)
-            split.changes = max((2 * once - twice) / (2 * near - far), 0)
-            # At most a tenfold length, however flat the likelihood is.
-            split.sites = max((split.changes * near - once) / step, (split.changes + 1) / (10 * (length + step)))
-            self.tuning[USUAL_SITES] += split.sites / (self.size - 2)
-        self.tuning[PACE] = self.pace
+            split.key, split.changes = self.split_key(node), max((2 * once - twice) / (2 * near - far), 0)
+            # However flat the likelihood is, a branch is no longer than the way down and up the tree.
+            split.sites = max((split.changes * near - once) / step, (split.changes + 1) / max(longest, length))
+            survey.usual_sites += split.sites / (self.size - 2)
+            survey.offset -= split.changes * log(length) - split.sites * length
+        self.approximate()
+        survey.peak = self.peak
+        self.state.close(False)
 
     cdef double length_above(self, int node) noexcept nogil:
         return sum_along(self.clock.tree, node, self.among.parent[node], &self.clock.length[0], -1)
 
-    cdef double probe(self, int node, double step) noexcept nogil:
-        self.clock.set_length(node, self.clock.length[node] + step)
-        cdef double gain = self.state.heat * self.state.follow_likelihood()
-        self.state.close(False)
-        return gain
+    cdef double probe(self, int node, double length) noexcept nogil:
+        self.clock.set_length(node, length)
+        self.state.follow_likelihood()
+        return self.state.heat * self.state.cached_likelihood()
 
     cdef void approximate(self) noexcept nogil:
         """By Newton's method, from a start that depends on no age that the jump changes."""
@@ -185,14 +231,16 @@ cdef class StrictRootJump(RootJump):
         cdef Fit *own
         cdef Split *split
         self.list_nodes()
+        self.survey = self.find_survey(False)
+        cdef Survey *survey = self.surveys + self.survey
         for i in range(self.size):
             node = self.nodes[i]
-            self.fit[node].depth = self.tuning[PACE] * self.tree.age[node] if node < self.tree.tips else 0
+            self.fit[node].depth = survey.pace * self.tree.age[node] if node < self.tree.tips else 0
         for i in range(self.size - 1, 0, -1):
             node = self.nodes[i]
             own, split = &self.fit[node], self.split_above(node)
             own.speed = self.clock.relative_rate(node)
-            own.changes, own.sites = split.changes, split.sites if split.key else self.tuning[USUAL_SITES]
+            own.changes, own.sites = split.changes, split.sites if split.key else survey.usual_sites
             self.fit[own.parent].depth = max(
                 self.fit[own.parent].depth, own.depth + (own.changes + 1) / (own.sites * own.speed)
             )
@@ -214,7 +262,7 @@ cdef class StrictRootJump(RootJump):
         for i in range(self.size):
             own = &self.fit[self.nodes[i]]
             own.gradient, own.curvature = 0, RIGID if self.nodes[i] < self.tree.tips else 0
-        self.peak = self.fit[self.nodes[1]].changes * log(at_root)
+        self.peak = self.surveys[self.survey].offset + self.fit[self.nodes[1]].changes * log(at_root)
         for i in range(self.size - 1, 0, -1):
             own = &self.fit[self.nodes[i]]
             gap = self.fit[own.parent].depth - own.depth

@@ -1,0 +1,110 @@
+"""Sharp, separate modes: chains cross between roots, and runs start apart."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from engine import traces
+from engine.analyses import load
+from fbdmpi.engine.clocks.clock import Hold
+from fbdmpi.engine.moves.ages import Age
+from runs.small import assert_same_samples, quiet_run, write_analysis
+from studies.sampling import fasta
+
+from fbdmpi.analysis.load import load_analysis
+from fbdmpi.analysis.plain import TimeTree
+from fbdmpi.model import schedule
+from fbdmpi.runs.scouts import Scouts
+from fbdmpi.runs.slots import new_chain
+from fbdmpi.simulation.characters import evolve, gtr
+from fbdmpi.store.reader import Store
+from fbdmpi.summaries.convergence import diagnose
+from fbdmpi.summaries.traces import Traces
+
+# Three clades meet at one node: (A, B), (C, D), and the slowly evolving E. A clock can put the root on either of the
+# two long stems, but not between them.
+PARENT = np.array([5, 5, 6, 6, 7, 8, 7, 8, -1], np.int32)
+ON_AB = TimeTree(PARENT, np.array([0, 0, 0, 0, 0, 20, 20, 80, 100.0]))
+
+
+@cache
+def two_roots(clock, stem_of_cd, **tree):
+    """The stem of (A, B) is 0.2 long, so that the root lies there if the other is shorter."""
+    lengths = np.array([0.03, 0.03, 0.03, 0.03, 0.03, 0.1, stem_of_cd, 0.1, 0])
+    cells = evolve(ON_AB, lengths, gtr([1] * 6, [1] * 4), 10_000, np.random.default_rng(1))
+    cells = np.hstack([cells, cells[[2, 3, 0, 1, 4]]] if stem_of_cd == 0.2 else [cells, cells])  # equal, or twice
+    rates = {"diversification": 0.02, "turnover": 0.5, "extant_fraction": 1}
+    content = {
+        "data": "dna.fasta",
+        "partitions": {"dna": {"model": "JC"}},
+        "tree": {"prior": "birth_death", "root_age": "uniform(90, 110)", **rates, **tree},
+        "clock": {"model": clock, "rate": "lognormal(mu=-6, sigma=1)"},
+        "mcmc": {"seed": 1},
+    }
+    content["clock"] |= {"variance": 0.5} if clock == "autocorrelated" else {}
+    return load(content, **{"dna.fasta": fasta("ABCDE", cells)})
+
+
+def is_on_ab(chain):
+    parent = chain.sample().tree.parent
+    return parent[parent[parent[0]]] < 0
+
+
+def after_scouts(analysis, run):
+    chain = new_chain(analysis, run, 0)
+    scouts = Scouts(analysis, chain, run, lambda purpose: np.random.SeedSequence([run, purpose]))
+    for advances in range(chain.warmup_samples // 2):
+        scouts.prepare(advances)
+        chain.advance(tune=True)
+    assert scouts.is_done
+    return chain
+
+
+@pytest.fixture
+def without_jumps(monkeypatch):
+    monkeypatch.setattr(schedule, "root_jumps", lambda *_: [])
+
+
+def test_the_jump_alone_takes_a_strict_clock_to_a_root_that_is_twenty_units_better(monkeypatch):
+    held = new_chain(two_roots("strict", 0.19, topology="(((A,B),E),(C,D));"), 0, 0)
+    traces.warm_up(held, 100)
+    monkeypatch.setattr(schedule, "at_each_node", lambda model: [(Age("age", model.state, Hold.HOLD_QUANTILE), 2)])
+    monkeypatch.setattr(schedule, "far_regrafts", lambda _: [])
+    free = new_chain(two_roots("strict", 0.19), 0, 0)
+    free.move_to(held.position())
+    assert not is_on_ab(free)
+    traces.warm_up(free, 300)
+    assert is_on_ab(free) and free.log_likelihood > held.log_likelihood + 10
+
+
+@pytest.mark.parametrize("clock", ["strict", "autocorrelated"])
+def test_two_roots_that_the_data_favour_equally_get_equal_shares(clock):
+    chain, sides = after_scouts(two_roots(clock, 0.2), 0), []
+    for _ in range(9000):
+        chain.advance(tune=False)
+        parent = chain.sample().tree.parent
+        sides.append(int(is_on_ab(chain)) - int(parent[parent[parent[2]]] < 0))
+    error = np.reshape(sides, (30, -1)).mean(axis=1).std(ddof=1) / np.sqrt(30)
+    assert np.mean(np.abs(sides)) > 0.5 and error < 0.06 and abs(np.mean(sides)) < 4.5 * error
+
+
+def test_scouts_drop_a_far_worse_plateau(without_jumps):
+    assert all(is_on_ab(after_scouts(two_roots("strict", 0.19), run)) for run in range(4))
+
+
+def test_runs_go_on_from_different_plateaus_and_so_do_not_converge(without_jumps, tmp_path):
+    analysis = two_roots("strict", 0.2)
+    assert all(is_on_ab(after_scouts(analysis, run)) != is_on_ab(after_scouts(analysis, run + 1)) for run in (2, 4))
+    quiet_run(analysis, tmp_path, samples=4000)
+    store = Store(tmp_path)
+    assert any("ASDSF" in fault for fault in diagnose(Traces(store, store.header.analysis.settings)).faults)
+
+
+def test_a_run_resumes_exactly_among_its_scouts(tmp_path, monkeypatch):
+    monkeypatch.setattr(schedule, "warmup_samples", lambda _: 200)  # three scouts of 26 samples
+    analysis = load_analysis(write_analysis(tmp_path), seed=1, chains=2)
+    for samples in (1, 20, 27, 28, 60, 79, 80, 90):
+        quiet_run(analysis, tmp_path / "parts", samples=samples)
+        assert ("scout_ends" in Store(tmp_path / "parts").checkpoint.state.chains[0].snapshot) == (samples < 80)
+    quiet_run(analysis, tmp_path / "whole", samples=90)
+    assert_same_samples(tmp_path / "parts", tmp_path / "whole")
