@@ -17,7 +17,7 @@ from fbdmpi.runs.launch import FAILED, FINISHED, STOPPED
 from fbdmpi.runs.team import Team
 from fbdmpi.simulation.simulate import simulate
 from fbdmpi.stop import Stop
-from studies import calibration, facts, gunkel, matschiner, scenarios
+from studies import calibration, facts, gunkel, matschiner, plateaus, scenarios
 from studies.__main__ import main
 from studies.figures import compared
 from studies.study import Replicate, Stopped, Study, complete, results_of
@@ -82,6 +82,18 @@ def test_a_chain_cut_short_fails(case, tmp_path, capsys):
 def test_ranks_betray_a_shift_or_a_wrong_width(shift, scale, is_uniform):
     ranks = stats.norm.cdf(stats.norm.ppf((np.arange(200) + 0.5) / 200, shift, scale))
     assert (calibration.p_value(ranks) > calibration.FALSE_ALARMS) == is_uniform
+
+
+def test_seeds_that_are_cut_short_count_as_not_converged(tmp_path, capsys):
+    assert study(tmp_path, "plateaus", "strict", "--replicates", 2, "--samples", 3) == FINISHED
+    assert "| seeds that converged | 0 of 4 |" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("age", "passes"), [(56.5, True), (87, False)])
+def test_converged_seeds_that_disagree_fail(age, passes):
+    common = {"converged": True, "faults": (), "errors": [0.1, 0.1], "tail_ess": 300}
+    seeds = [common | {"means": [100, 56]}, common | {"means": [100, age]}]
+    assert plateaus.judge("strict", [{"seeds": seeds}])[2].passes == passes
 
 
 def test_a_placement_is_as_likely_wherever_the_fossil_lies_in_it():
