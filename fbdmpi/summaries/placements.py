@@ -120,7 +120,7 @@ class _Branches:
                 names[place] = ""
                 examples.setdefault(tree, []).append(place)
         for tree, wanted in examples.items():
-            names |= _described(self._trees[tree : tree + 1], self._anchors, self._keys, wanted)
+            names.update(_described(self._trees[tree : tree + 1], self._anchors, self._keys, wanted).items())
         return {fossil: (names[self._modes[fossil][0]], self.share(fossil)) for fossil in fossils}
 
     def _hash(self, taxa: Sequence[int]) -> int | None:

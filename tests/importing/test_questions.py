@@ -220,3 +220,17 @@ def test_an_option_says_that_a_lone_taxon_at_age_0_is_alive(start):
     path.unlink()
     with pytest.raises(InputError, match="T0 alone is at age 0"):
         start(table, ALL | {"--alive": "none"})
+
+
+@pytest.mark.parametrize("ending", ["|cytb", " 6 bp"])
+def test_titles_neither_hide_the_tree_nor_count_as_more_species(start, ending):
+    files = BACKBONE | {"dna.fasta": re.sub(r">\w+", lambda title: title[0] + ending, DNA)}
+    path, _ = start(files, {"--living-species": "5", "--root-age": "50-90"})
+    analysis = load_analysis(path)
+    assert [taxon.name for taxon in analysis.taxa] == LIVING
+    assert {clade.name for clade in analysis.clades} == {"AB", "ABC", "ABCD"}
+
+
+def test_a_tree_whose_tips_need_renaming_is_not_left_out(start):
+    with pytest.raises(InputError, match="rename: {Ape_cytb: Ape, Bat_cytb: Bat"):
+        start(BACKBONE | {"dna.fasta": re.sub(r">\w+", r"\g<0>_cytb", DNA)}, ALL)

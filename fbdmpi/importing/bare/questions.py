@@ -126,7 +126,7 @@ def alive(in_doubt: Sequence[str], likely: list[str]) -> Question:
     return Question(
         f"The table leaves open whether these are alive or fossils: {some(in_doubt, MOST_NAMED)}. Which are alive? "
         f"Likely are [{', '.join(likely)}].",
-        f"Write which of {some(in_doubt, 3)} are alive, as in [A, B], or [] for none.",
+        f"Write those that are alive as [A, B], or [] for none. In doubt: {some(in_doubt, 3)}.",
         likely,
         read,
         ALIVE,

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from fbdmpi.analysis.names import Spellings, held_within, name_key
 from fbdmpi.errors import InputError
 from fbdmpi.files.data import read_matrix
 from fbdmpi.files.matrix import Matrix
@@ -27,7 +28,8 @@ def start_analysis(files: Files, draft: Draft) -> None:
     if "table" in files.single:
         census = put_table(files.single["table"], matrices, tips, draft)
     else:
-        everyone = list(dict.fromkeys((*taxa, *tips)))
+        first = Spellings([*(matrix.taxa for matrix in matrices), tips], ()).first
+        everyone = list(dict.fromkeys(map(first, (*taxa, *tips))))
         census = put_ages_in_names(everyone, draft) or Census(len(everyone), [])
     scale = put_tree_prior(census, calibrations, draft)
     if matrices:
@@ -68,7 +70,7 @@ def _put_tree(path: Path, taxa: list[str], draft: Draft) -> tuple[list[str], dic
         calibrated = read_calibrated_tree(text, str(path), taxa)
     tree = calibrated.tree if calibrated else read_tree(path)
     tips = [tree.label[tip] for tip in tree.tips()]
-    if taxa and len(set(tips) & set(taxa)) < min(len(tips), len(taxa)) / 2:
+    if taxa and len(_in_matrices(tips, taxa)) < min(len(tips), len(taxa)) / 2:
         problem = f"{path}: most of its tips ({some(tips, 3)}) are in no matrix"
         if calibrated:
             raise InputError(f"{problem}. Spell the names alike.")
@@ -79,3 +81,9 @@ def _put_tree(path: Path, taxa: list[str], draft: Draft) -> tuple[list[str], dic
         return tips, calibrated.densities
     draft.put(("tree", "topology"), draft.relative(path), str(path), "fixed; with `start:` it is only the first tree")
     return tips, {}
+
+
+def _in_matrices(tips: list[str], taxa: list[str]) -> set[str]:
+    """Also under a longer title, such as `Aus_bus|cytb`: the analysis joins those, or asks for a `rename`."""
+    keys = {name_key(name).lower() for name in taxa}
+    return {tip for tip in tips if name_key(tip).lower() in keys} | {tip for _, tip in held_within(taxa, tips)}
