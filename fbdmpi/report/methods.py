@@ -94,7 +94,7 @@ def sampling(summary: Summary) -> Iterator[str]:
     )
     if settings.samples:
         yield f"The length of a run was set beforehand, at {settings.samples:,} samples."
-    yield rule_in_words(settings)
+    yield rule_in_words(settings, summary.diagnosis)
     if summary.converged:
         yield findings(diagnosis)
     else:

@@ -81,9 +81,10 @@ def _checks(analysis: Analysis, chain: Chain) -> float:
     settings, nodes, clocks = analysis.settings, 2 * len(analysis.taxa) - 1, len(analysis.clocks)
     samples = settings.runs * (settings.samples or math.inf)
     all_nodes, node_bytes = samples * nodes, 12 + 8 * clocks  # a parent, an age, and a rate for each clock
-    traces = 8 * min(samples, settings.runs * capacity(settings)) * (len(chain.columns) + len(character_taxa(analysis)))
+    judged = min(samples, settings.runs * capacity(settings))
+    traces = 8 * judged * (len(chain.columns) + len(character_taxa(analysis)))
     most_nodes = max(MOST_NODES, 2 * TREES_PER_ESS * settings.until_ess * nodes)  # thinning keeps up to twice the least
-    trees = 12 * min(all_nodes, most_nodes) + 8 * clocks * min(all_nodes, MOST_CURVE_NODES)
+    trees = 12 * min(judged * nodes, most_nodes) + 8 * clocks * min(judged * nodes, MOST_CURVE_NODES)
     unpacked = node_bytes * min(all_nodes, max(BLOCK_NODES, settings.runs * nodes))
     unsaved = min(
         node_bytes * all_nodes, SEGMENT_BYTES + ROUNDS_AHEAD * max(ROUND_BYTES, settings.runs * nodes * node_bytes)

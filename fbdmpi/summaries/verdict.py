@@ -41,15 +41,15 @@ def _line(summary: Summary) -> str:
     return f"Converged: {', '.join(found)}."
 
 
-def rule_in_words(settings: Settings) -> str:
+def rule_in_words(settings: Settings, diagnosis: Diagnosis) -> str:
     """For a methods paragraph."""
     splits = f", and an average standard deviation of split frequencies of at most {settings.until_asdsf:g}"
+    loci = " The own parameters of each of the many partitions or clocks were judged by such an R-hat alone."
     return (
         f"Convergence required an effective sample size of {settings.until_ess:g}, for the bulk and both tails, and a "
         f"rank-normalised split R-hat under {RHAT_LIMIT} (Vehtari et al. 2021), for the parameters, the topology, and "
         f"the age of every fossil and every node of the consensus{splits * (settings.runs > 1)}. The limit on R-hat "
-        "was corrected for the number of ages. Among more than ten partitions or clocks, one's own parameters were "
-        "judged by such an R-hat alone."
+        f"was corrected for the number of ages.{loci * any(not each.needs_ess for each in diagnosis.quantities)}"
     )
 
 

@@ -40,7 +40,7 @@ def cycle(analysis: Analysis, model: Model) -> Sequence:
             *root_jumps(analysis, model),
             *whole_tree,
             *(build(state) for build in model.parameters.own_moves),
-            *(step for group in model.groups for step in substitution_moves(model, group)),
+            *(step for group in model.groups for step in substitution_moves(analysis, model, group)),
             *between,
         ],
     )
