@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fbdmpi.analysis.plain import Analysis, TimeTree
 from fbdmpi.engine.likelihood import kernels
 from fbdmpi.engine.moves.block import Block
+from fbdmpi.engine.moves.branches import BranchStep
 from fbdmpi.engine.moves.move import Move
 from fbdmpi.engine.moves.schedule import Sequence
 from fbdmpi.engine.state import FAULTS
@@ -77,9 +78,14 @@ class Chain:
         """Not heated; 0 without data or with `prior_only`."""
         return float(self._state.log_likelihood)
 
-    @property
-    def heated_log_posterior(self) -> float:
-        return self.heat * self.log_likelihood + float(self._state.log_prior)
+    def log_prior_mass(self) -> float:
+        """Roughly: the density times the room of each split and branch. Density alone favours young, strict trees."""
+        parent, age, tips = np.asarray(self._state.tree.parent), np.asarray(self._state.tree.age), self._state.tree.tips
+        floor = age[self._state.tree.children()].reshape(-1, 2).max(axis=1)
+        room = np.where(parent < 0, age, age[parent])[tips:] - floor
+        clocks = [group.clock for group in self.model.groups if group.clock.is_relaxed]
+        of_branches = sum(BranchStep("", self._state, clock).log_volume() for clock in clocks)
+        return float(self._state.log_prior + np.log(room[age[tips:] > floor]).sum() + of_branches)
 
     @property
     def proposals(self) -> int:

@@ -48,6 +48,7 @@ class Leader:
             time_labels=(analysis.time_unit, analysis.time_offset),
             diagnosis=saved.valid_diagnosis if same_rule else None,
             stopped_by="",
+            jumps_from=self.traces.jumps_from,
         )
         self.finished = self._is_finished()
         self.is_done = False  # until the last checkpoint of this launch is written

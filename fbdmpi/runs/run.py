@@ -135,7 +135,8 @@ def _layout(chain: Chain) -> tuple[tuple[str, ...], tuple[str, ...], int, int]:
 def _begin(header: Header, out: Path, stack: ExitStack) -> Leader:
     settings = header.analysis.settings
     stack.enter_context(locked(out))
-    create(out, header, State(settings, first_ladder(settings.runs, settings.chains), (), vector_path(), versions()))
+    ladder = first_ladder(settings.runs, settings.chains)
+    create(out, header, State(settings, ladder, (), vector_path(), versions(), jumps_from=0))
     return Leader(Writer(out), header.analysis)
 
 

@@ -1,7 +1,7 @@
 """Short tries from very different starts, which fill the first part of a chain's warm-up.
 
 Two runs from like starts can agree on a wrong mode. So each chain tries several roots, time scales and looseness of
-its clocks, and drops the scouts whose posterior density stays far below the best one's. Of the others, the two runs of
+its clocks, and drops the scouts whose posterior mass seems far below the best one's. Of the others, the two runs of
 a pair go on from opposite ends. If those lie on plateaus that no move connects, the stopping rule sees it.
 """
 
@@ -22,11 +22,11 @@ from fbdmpi.store.records import Snapshot
 
 WARMUP_SHARE = 0.4
 LEAST_CYCLES, MOST_SCOUTS = 25, 8
-MARGIN = 6.0  # in log density, on top of its standard deviation: a scout further below the best is dropped
+MARGIN = 6.0  # in log mass, on top of its standard deviation: a scout further below the best is dropped
 VARIANCE_RANGE = 30.0  # a clock starts with up to so many times its usual variance, or as much less
 AGE_TAIL = 0.03  # the share of each tail of the root's prior in which no scout starts
 PAIRS = 64  # of taxa, whose common ancestors' ages tell the scouts' trees apart
-VISITS, SCORE, SQUARED_SCORE, TRAIT = range(4)  # what a scout sums over its second half
+VISITS, LIKELIHOOD, PRIOR, SCORE, SQUARED_SCORE, TRAIT = range(6)  # what a scout sums over its second half
 KEYS = SUMS, ENDS = "scout_sums", "scout_ends"  # in a snapshot
 
 
@@ -53,9 +53,7 @@ class Scouts:
             return
         scout, step = divmod(advances - 1, self._length)
         if 2 * step >= self._length:
-            score, tree = self._chain.heated_log_posterior, self._chain.sample().tree
-            ages = pair_ages(tree.parent[None].data, tree.age[None].data, self._pairs.data)[:, 0]
-            self._sums[scout] += 1, score, score**2, self._weights @ ages
+            self._sums[scout] += self._observation()
         if step + 1 < self._length:
             return
         self._ends = np.vstack([self._ends, self._chain.position()])
@@ -74,6 +72,12 @@ class Scouts:
         if not self.is_done:
             self._sums, self._ends = np.array(snapshot[SUMS], float), np.array(snapshot[ENDS], float)
 
+    def _observation(self) -> tuple[float, ...]:
+        tree, likelihood, prior = self._chain.sample().tree, self._chain.log_likelihood, self._chain.log_prior_mass()
+        ages = pair_ages(tree.parent[None].data, tree.age[None].data, self._pairs.data)[:, 0]
+        score = self._chain.heat * likelihood + prior
+        return 1, likelihood, prior, score, score**2, self._weights @ ages
+
     def _fresh_chain(self, scout: int) -> Chain:
         """The scouts of a chain divide the range of the root, the age and the looseness among them."""
         plan = np.random.default_rng(self._stream(0))
@@ -87,14 +91,15 @@ class Scouts:
             )
             for group in self._chain.model.groups
         }
-        start = starting_tree(self._analysis, rng, outset)
+        start = starting_tree(replace(self._analysis, start=None), rng, outset)  # a given tree would fix the root
         without_data = replace(self._analysis, settings=replace(self._analysis.settings, prior_only=True))
         return Chain(without_data, start, self._stream(scout).spawn(1)[0], guesses=guesses)
 
     def _chosen(self) -> int:
-        _, score, squared, trait = (self._sums / self._sums[:, [VISITS]]).T
-        best = int(score.argmax())
+        _, likelihood, prior, then, squared, trait = (self._sums / self._sums[:, [VISITS]]).T
+        score = self._chain.heat * likelihood + prior  # a heated chain's heat has changed since
         if self._analysis.settings.runs == 1:
-            return best
-        is_plausible = score >= score[best] - MARGIN - math.sqrt(max(squared[best] - score[best] ** 2, 0))
+            return int(score.argmax())
+        spread = math.sqrt(max(np.median(squared - then**2), 0))
+        is_plausible = score >= score.max() - MARGIN - spread
         return int(np.where(is_plausible, trait if self._run % 2 else -trait, -np.inf).argmax())

@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -101,7 +102,7 @@ def _claim(folder: Path, has_flock: bool) -> Path:
 
 def _died_here(claim: Path, has_flock: bool) -> bool:
     host, _, process = claim.name.removeprefix(CLAIM).rpartition(".")
-    if host != socket.gethostname() or not process.isdecimal():
+    if host != _host() or not process.isdecimal():
         return False
     try:
         os.kill(int(process), 0)  # sends nothing
@@ -147,8 +148,14 @@ def _kept_fresh(claim: Path) -> Iterator[None]:
             claim.unlink()
 
 
+@cache
+def _host() -> str:
+    """As it was at first: a laptop's name can change with its network."""
+    return socket.gethostname()
+
+
 def _own_claim(folder: Path) -> Path:
-    return folder / f"{CLAIM}{socket.gethostname()}.{os.getpid()}"
+    return folder / f"{CLAIM}{_host()}.{os.getpid()}"
 
 
 def _claims(folder: Path) -> list[Path]:

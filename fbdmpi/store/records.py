@@ -107,6 +107,7 @@ class State:
     sample_seconds: float | None = None  # the mean time from one sample to the next, in the latest launch
     saved_at: float | None = None  # seconds since 1970
     stopped_by: str = ""  # if the launch ended here, before the run had finished
+    jumps_from: int | None = None  # the first sample of chains whose root can jump; None before version 3
 
     @property
     def proposals(self) -> int:

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fbdmpi.analysis.plain import RHAT_LIMIT, SPLIT_DEVIATION_FACTOR
+from fbdmpi.analysis.plain import RHAT_LIMIT, SPLIT_DEVIATION_FACTOR, Analysis
+from fbdmpi.analysis.plain.partitions import scored_taxa
 from fbdmpi.store.records import RULE, Diagnosis, Mixing
 from fbdmpi.summaries.clades import asdsf, clade_presence, largest_deviation
 from fbdmpi.summaries.mixing import FEWEST_SAMPLES, ROUNDING, age_mixing, rhat_limit, topology_mixing
@@ -152,6 +153,17 @@ def _length_faults(traces: Traces) -> Iterator[str]:
         yield f"the burn-in must cover the warm-up of {warmup:,} samples"
     if traces.samples - traces.burn_in < FEWEST_SAMPLES:
         yield "there are too few samples to judge"
+    if traces.samples < 2 * traces.jumps_from and _root_needs_jumps(traces.header.analysis):
+        yield (
+            f"an earlier fbdmpi, which could stay on a wrong root under this clock, made the first "
+            f"{traces.jumps_from:,} samples, and as many again must confirm them"
+        )
+
+
+def _root_needs_jumps(analysis: Analysis) -> bool:
+    is_free = len(analysis.constraints) < len(scored_taxa(analysis.partitions)) - 2
+    is_rigid = any(clock.model in ("strict", "autocorrelated", "dirichlet_process") for clock in analysis.clocks)
+    return is_free and is_rigid and not analysis.settings.prior_only
 
 
 def _plateau_faults(traces: Traces) -> Iterator[str]:

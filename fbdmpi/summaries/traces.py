@@ -31,6 +31,8 @@ class Traces:
         self.chosen_burn_in = burn_in
         self.header, self.settings = store.header, settings
         self.samples = store.checkpoint.samples
+        jumps_from = store.checkpoint.state.jumps_from
+        self.jumps_from = self.samples if jumps_from is None else jumps_from
         self._capacity = capacity(settings)
         self._keys = random_keys(len(store.packer.taxa))
         self._store, self._unsaved = store, list[Packed]()

@@ -169,6 +169,7 @@ MOVES = {
     "relaxed root jump": (on_state(RelaxedRootJump, True), None),
     "root slide and jump": (slide_and_jump, None),
     "strict root jump": (on_state(StrictRootJump, True), None),
+    "strict root jump, two clocks": (on_state(StrictRootJump, True), None),
     "strict root jump, rate held": (on_state(StrictRootJump, False), None),
     "near regraft": (on_time_tree(NearRegraft, 0.0), "topology"),
     "near regraft, redrawn": (on_time_tree(NearRegraft, 1.0), "topology"),
@@ -209,7 +210,8 @@ TIMES = {
     "level regraft": 8,
     "exchange past fossils": 32,
 }
-TIMES |= {"relaxed root jump": 8, "strict root jump": 10, "strict root jump, rate held": 10}
+TIMES |= {"relaxed root jump": 8, "strict root jump": 10, "strict root jump, rate held": 16}
+TIMES |= {"strict root jump, two clocks": 32}
 TIMES |= {"huddle": 20, "nudge": 20, "loose exchange": 16, "huddle past side trees": 40}
 TIMES |= {name: 0.5 for name in MOVES if name.startswith(("summed", "attachments", "rehang", "side tree"))}
 ALL_TOPOLOGIES_WITHOUT_ANCESTORS = ("exchange", "level regraft")  # these need no help where there are none

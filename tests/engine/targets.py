@@ -26,6 +26,10 @@ CALIBRATED = {
     "CF1": {"taxa": ["C", "F1"], "monophyly": "none", "age": "uniform(8, 28)"},
     "OfB": {"taxa": ["B"], "stem_age": "normal(mean=9, sd=5)"},
 }
+UNCONSTRAINED_AGES = {
+    "AB": {"taxa": ["A", "B"], "monophyly": "none", "age": "gamma(shape=3, rate=0.25)"},
+    "OfC": {"taxa": ["C"], "stem_age": "normal(mean=12, sd=10)"},
+}
 EIGHT_TAXA = {name: {"age": 0} for name in "ABCD"} | {
     "F1": {"min_age": 2, "max_age": 12},
     "F2": {"min_age": 10, "max_age": 20},
@@ -63,6 +67,9 @@ SIMULATED = {
     "ancestor": lambda: changed_tiny("constant", YOUNG_ROOT | RICH_RECORD, taxa=ABOVE_AN_ANCESTOR, clades=AF),
     "four living": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=EIGHT_TAXA),
     "five living": lambda: changed_tiny("constant", YOUNG_ROOT, taxa=dict.fromkeys("ABCDE", 0)),
+    "five calibrated": lambda: changed_tiny(
+        "constant", YOUNG_ROOT, taxa=dict.fromkeys("ABCDE", 0), clades=UNCONSTRAINED_AGES
+    ),
     "never": lambda: changed_tiny("constant", YOUNG_ROOT, clades=NEVER),
     "listed": lambda: listed_under("strict"),
     "listed, extant": lambda: listed_under("extant"),

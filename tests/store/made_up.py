@@ -33,7 +33,7 @@ def analysis_of(names="ABCDE", clocks=("",), **settings):
 
 
 def state_of(settings):
-    return State(settings, first_ladder(settings.runs, settings.chains), (), "portable", {"fbdmpi": "0"})
+    return State(settings, first_ladder(settings.runs, settings.chains), (), "portable", {"fbdmpi": "0"}, jumps_from=0)
 
 
 def new_store(folder, analysis=None, columns=("root_age", "turnover"), may_be_constant=(), warmup=10):

@@ -71,7 +71,7 @@ def test_the_claim_of_a_job_killed_on_another_host_lapses(tmp_path, any_file_sys
 def test_of_jobs_that_start_together_one_runs(tmp_path, monkeypatch):
     monkeypatch.setattr(locking, "TOUCH_EVERY", 0.02)
     monkeypatch.setattr(locking, "_try_flock", lambda *_: False)
-    monkeypatch.setattr(locking.socket, "gethostname", lambda: threading.current_thread().name)
+    monkeypatch.setattr(locking, "_host", lambda: threading.current_thread().name)
     ready, decided, outcomes = threading.Barrier(4), threading.Barrier(4), []
 
     def launch():
@@ -132,3 +132,9 @@ def test_a_folder_that_cannot_be_synced_takes_a_run(tmp_path, monkeypatch, numbe
     monkeypatch.setattr(os, "fsync", fsync)
     save(new_store(tmp_path), BLOCK)
     assert Store(tmp_path).values().shape[1] == 30
+
+
+def test_a_job_keeps_its_folder_when_the_host_changes_its_name(tmp_path, monkeypatch):
+    with locked(tmp_path):
+        monkeypatch.setattr(locking.socket, "gethostname", lambda: "on.another.network")
+        assert not locking.is_taken_over(tmp_path)

@@ -1,6 +1,6 @@
 """Moves of a relaxed clock's variables."""
 
-from libc.math cimport exp, log, sqrt
+from libc.math cimport M_PI, exp, log, sqrt
 
 from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE, Clock
 from fbdmpi.engine.clocks.independent cimport Independent
@@ -34,6 +34,15 @@ cdef class BranchMove(Selective):
 
 cdef class BranchStep(BranchMove):
     """A normal step whose size follows what the data and the clock know of the branch."""
+
+    def log_volume(self):
+        """Of the region in which the clock's variables vary. Added to their log density, it gives about their mass."""
+        cdef double total = 0
+        cdef int node
+        for node in range(self.tree.size):
+            if self.clock.expected[node] > 0:
+                total += (log(2 * M_PI / self.precision(node, self.clock.variable[node])) + 1) / 2
+        return total
 
     cdef double precision(self, int node, double variable) noexcept nogil:
         cdef double length = exp(variable) if self.clock.is_independent else self.clock.expected[node]

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, log, sqrt
 
 from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH
-from fbdmpi.engine.moves.root_jump cimport FITTED, RootJump
+from fbdmpi.engine.moves.root_jump cimport FITTED, PINNED, RootJump
 from fbdmpi.engine.parameters cimport Scalar
 from fbdmpi.engine.state cimport State
 
@@ -14,14 +14,15 @@ cdef double ENOUGH = 0.0005  # so seldom accepted, a jump is still worth every t
 
 
 cdef class RelaxedRootJump(RootJump):
-    """A node's residual is its rate times its age above its oldest fossil, over the mean length from it to its tips.
+    """A node's residual is its rate times its height above the pinned nodes, over the mean length down to its tips.
 
     That does not change when a whole subtree is made older and slower, which is what a new root asks of the subtrees
     beside its path. The likelihood hardly changes, so the priors judge the jump first, and a try costs little.
     """
 
     cdef double[::1] depth  # the mean length from a node down to the largest partition's taxa
-    cdef double[::1] oldest_tip, rate
+    cdef double[::1] lowest  # the age of the oldest pinned node at or below each one
+    cdef double[::1] rate
     cdef int[::1] above  # the parent in the character tree
     cdef double old_depth
     cdef bint passes_nodes
@@ -30,7 +31,7 @@ cdef class RelaxedRootJump(RootJump):
         """Without `passes_nodes`, the root slides along its own branch."""
         super().__init__(name, state)
         self.passes_nodes, self.enough = passes_nodes, ENOUGH
-        self.depth, self.oldest_tip, self.rate = np.zeros((3, self.tree.size))
+        self.depth, self.lowest, self.rate = np.zeros((3, self.tree.size))
         self.above = np.zeros(self.tree.size, np.intc)
 
     cdef void run(self, int node) noexcept nogil:
@@ -65,16 +66,18 @@ cdef class RelaxedRootJump(RootJump):
         for i in range(self.count - 1, -1, -1):
             node = self.order[i]
             if node < self.tree.tips:
-                self.oldest_tip[node], self.depth[node] = self.tree.age[node], 0
+                self.lowest[node], self.depth[node] = self.tree.age[node], 0
                 continue
-            total = self.oldest_tip[node] = sides = 0
+            total = self.lowest[node] = sides = 0
             for side in range(2):
                 child = self.tree.child[2 * node + side]
-                self.oldest_tip[node] = max(self.oldest_tip[node], self.oldest_tip[child])
+                self.lowest[node] = max(self.lowest[node], self.lowest[child])
                 if self.is_rich(child):
                     total += self.depth[child] + (self.clock.length[child] if self.is_fitted(child) else 0)
                     sides += 1
             self.depth[node] = total / sides if sides else 1
+            if self.role[node] == PINNED:
+                self.lowest[node] = self.tree.age[node]
 
     cdef double descend(self, bint sets_ages) noexcept nogil:
         """Works out the rates from the top down. Returns the log Jacobian from ages to residuals, or infinity."""
@@ -89,11 +92,11 @@ cdef class RelaxedRootJump(RootJump):
                 continue
             # The rate at the branch's younger end is change / duration - carried.
             change, carried = self.clock.length[node] / (1 - share), self.rate[parent] * share / (1 - share)
-            room = self.tree.age[parent] - self.oldest_tip[node]
+            room = self.tree.age[parent] - self.lowest[node]
             if sets_ages and self.role[node] == FITTED:
                 height = solve_height(self.residual[node] * self.depth[node], change, carried, room)
-                self.tree.set_age(node, self.oldest_tip[node] + height)
-            height = self.tree.age[node] - self.oldest_tip[node]
+                self.tree.set_age(node, self.lowest[node] + height)
+            height = self.tree.age[node] - self.lowest[node]
             duration = room - height
             if not (duration > 0 and change > carried * duration):
                 return INFINITY

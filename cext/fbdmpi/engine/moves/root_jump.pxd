@@ -7,7 +7,7 @@ cdef enum:
 
 cdef enum Role:
     ANCESTOR  # a sampled ancestor, which has its parent's age
-    PINNED  # any other tip, a sampled ancestor's parent, or the top
+    PINNED  # any other tip, a sampled ancestor's parent, the top, or a calibrated node that is held
     FITTED  # a split whose age the clock's subclass sets
     HANGING  # any other split: it keeps its relative place between the nodes below it and its parent
 
@@ -25,6 +25,8 @@ cdef class RootJump(TopologyMove):
     cdef int[::1] order  # the `count` nodes of the time tree under `top`, parents first
     cdef unsigned char[::1] role
     cdef double[::1] residual, floor
+    cdef int[::1] held  # the nodes of all `held_count` calibrations, in the half of the tries that hold them
+    cdef int held_count
 
     # Whether a split is one that the subclass fits.
     cdef bint is_fitted(self, int node) noexcept nogil
@@ -41,4 +43,5 @@ cdef class RootJump(TopologyMove):
     cdef double rewire(self) noexcept nogil
 
     cdef double shift_lengths(self, Clock clock, double step) noexcept nogil
+    cdef int calibrated_node(self, int calibration) noexcept nogil
     cdef void find_floors(self) noexcept nogil

@@ -4,6 +4,7 @@ from libc.math cimport INFINITY, exp, log
 
 from fbdmpi.engine.likelihood.partition cimport Partition
 from fbdmpi.engine.parameters cimport softplus
+from fbdmpi.engine.priors.calibrations cimport Calibration
 from fbdmpi.engine.random cimport below
 from fbdmpi.engine.state cimport State
 from fbdmpi.engine.tree cimport is_ancestor, is_split, sum_along
@@ -21,6 +22,7 @@ cdef class RootJump(TopologyMove):
         self.role = np.zeros(self.tree.size, np.uint8)
         self.residual = np.zeros(self.tree.size)
         self.floor = np.zeros(self.tree.size)
+        self.held = np.zeros(state.calibrations.calibrations.count, np.intc)
 
     cdef bint is_fitted(self, int node) noexcept nogil:
         return False
@@ -58,6 +60,12 @@ cdef class RootJump(TopologyMove):
                 self.role[node] = ANCESTOR if is_ancestor(self.tree, node) else PINNED
             else:
                 self.role[node] = FITTED if self.is_fitted(node) else HANGING
+        # A narrow calibration allows no refit. A strict clock holds a fitted node by the time scale instead.
+        self.held_count = self.held.shape[0] * below(self.random, 2)
+        for i in range(self.held_count):
+            node = self.held[i] = self.calibrated_node(i)
+            if self.role[node] == HANGING or self.role[node] == FITTED and self.clock.is_relaxed:
+                self.role[node] = PINNED
         self.find_floors()
         for i in range(self.count):
             node = self.order[i]
@@ -117,7 +125,15 @@ cdef class RootJump(TopologyMove):
                 self.tree.set_age(node, self.floor[node] + room * self.residual[node])
             if self.tree.age[node] >= self.tree.age[parent] and self.role[node] != ANCESTOR:
                 return -INFINITY
-        return log_jacobian if self.state.follow_topology(self.tree.root) else -INFINITY
+        if not self.state.follow_topology(self.tree.root):
+            return -INFINITY
+        for i in range(self.held_count):
+            if self.calibrated_node(i) != self.held[i]:  # the way back would hold another node
+                return -INFINITY
+        return log_jacobian
+
+    cdef int calibrated_node(self, int calibration) noexcept nogil:
+        return (<Calibration>self.state.calibrations.calibrations.items[calibration]).node(self.tree)
 
     cdef void find_floors(self) noexcept nogil:
         """The oldest node at or below each one that does not hang."""

@@ -1,13 +1,13 @@
 """The jump of the root under a clock whose ages fix its lengths."""
 
-from libc.math cimport INFINITY, copysign, fabs, isfinite, log, log1p
+from libc.math cimport INFINITY, copysign, fabs, isfinite, log, log1p, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH
 from fbdmpi.engine.moves.root_jump cimport RootJump
 from fbdmpi.engine.parameters cimport Scalar
-from fbdmpi.engine.random cimport uniform
+from fbdmpi.engine.random cimport below, uniform
 from fbdmpi.engine.state cimport State
 from fbdmpi.engine.tree cimport duration, is_split, sum_along
 
@@ -42,7 +42,7 @@ cdef struct Fit:
     int parent
     int64_t key
     double changes, sites, speed  # of the branch above it; `speed` is its rate relative to the clock's
-    double depth, step
+    double depth, step, actual  # the likeliest depth, Newton's step towards it, and the depth in the state
     double gradient, curvature, pull  # given the parent's depth, which the node follows by the share `pull`
 
 
@@ -64,14 +64,14 @@ cdef class StrictRootJump(RootJump):
     cdef double pace, peak  # substitutions a site a unit of time; the approximate log likelihood at the best depths
 
     def __init__(self, str name, State state, bint scales_rate):
-        """The root's depth changes by the clock's rate if `scales_rate`, and otherwise by its age."""
+        """With `scales_rate`, the root or a calibrated node keeps its age, and the clock's rate changes instead."""
         self.slots = 4 * np.count_nonzero(np.asarray(state.largest.top)[:state.tree.tips] >= 0)
         super().__init__(name, state, np.zeros(SURVEYS * (sizeof(Survey) + self.slots * sizeof(Split)) // 8))
         self.scales_rate = scales_rate
         self.surveys = <Survey *>&self.tuning[0]
         self.splits = <Split *>(self.surveys + SURVEYS)
         self.nodes = np.zeros(self.tree.size, np.intc)
-        numbers = [(name, float) for name in "changes sites speed depth step gradient curvature pull".split()]
+        numbers = [(name, float) for name in "changes sites speed depth step actual gradient curvature pull".split()]
         fit = np.zeros(self.tree.size, np.dtype([("parent", np.intc), ("key", np.int64), *numbers], align=True))
         fit["key"] = np.random.default_rng(0).integers(1, 2**52, self.tree.size)
         self.fit = fit
@@ -107,43 +107,51 @@ cdef class StrictRootJump(RootJump):
         return self.state.largest.top[node] == node
 
     cdef double to_residuals(self) noexcept nogil:
-        cdef double log_jacobian = 0, centre
         cdef int i, node
         self.approximate()
         for i in range(self.size):
             node = self.nodes[i]
-            if node >= self.tree.tips:
-                centre = self.centre(node)
-                self.residual[node] = (self.pace * self.tree.age[node] - centre) * self.fit[node].curvature**0.5
-                log_jacobian += log(self.pace) + log(self.fit[node].curvature) / 2
-        return log_jacobian
+            self.fit[node].actual = self.pace * self.tree.age[node]
+            self.residual[node] = (self.fit[node].actual - self.centre(node)) * sqrt(self.fit[node].curvature)
+        return self.log_jacobian()
 
     cdef double from_residuals(self) noexcept nogil:
-        cdef double gain = 0, depth
-        cdef int i, node
+        cdef double gain = 0
+        cdef int anchor = self.held[below(self.random, self.held_count)] if self.held_count else self.top, i, node
+        if anchor < self.tree.tips or not self.is_fitted(anchor):
+            anchor = self.top
         self.approximate()
         for i in range(self.size):
             node = self.nodes[i]
-            if node < self.tree.tips:
-                continue
-            depth = self.centre(node) + self.residual[node] / self.fit[node].curvature**0.5
-            if not depth > 0:
-                return -INFINITY
-            if node == self.top and self.scales_rate:
-                gain = (<Scalar>self.clock.rate).scale(depth / self.tree.age[node] / self.pace)
-                self.pace = depth / self.tree.age[node]
-            else:
-                self.tree.set_age(node, depth / self.pace)
-            gain -= log(self.pace) + log(self.fit[node].curvature) / 2
+            self.fit[node].actual = self.centre(node) + self.residual[node] / sqrt(self.fit[node].curvature)
+        if not self.fit[anchor].actual > 0:
+            return -INFINITY
+        if self.scales_rate:
+            gain = (<Scalar>self.clock.rate).scale(self.fit[anchor].actual / self.tree.age[anchor] / self.pace)
+            self.pace = self.fit[anchor].actual / self.tree.age[anchor]
+        for i in range(self.size):
+            node = self.nodes[i]
+            if node >= self.tree.tips and not (self.scales_rate and node == anchor):
+                self.tree.set_age(node, self.fit[node].actual / self.pace)
         node = self.tree.parent[self.top]
-        return gain if node < 0 or self.tree.age[self.top] < self.tree.age[node] else -INFINITY
+        if node >= 0 and self.tree.age[self.top] >= self.tree.age[node]:
+            return -INFINITY
+        return gain - self.log_jacobian()
+
+    cdef double log_jacobian(self) noexcept nogil:
+        cdef double total = 0
+        cdef int i
+        for i in range(self.size):
+            if self.nodes[i] >= self.tree.tips:
+                total += log(self.pace * sqrt(self.fit[self.nodes[i]].curvature))
+        return total
 
     cdef double centre(self, int node) noexcept nogil:
         """The expected depth, given the parent's."""
         cdef int parent = self.fit[node].parent
         if parent < 0:
             return self.fit[node].depth
-        return self.fit[node].depth + self.fit[node].pull * (self.pace * self.tree.age[parent] - self.fit[parent].depth)
+        return self.fit[node].depth + self.fit[node].pull * (self.fit[parent].actual - self.fit[parent].depth)
 
     cdef void list_nodes(self) noexcept nogil:
         """From the time tree, since the reductions have not followed it yet. A clade's key is that of its taxa."""
