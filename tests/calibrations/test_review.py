@@ -80,7 +80,7 @@ def test_the_short_chains_agree_with_a_full_run_without_the_calibration(wrong, t
         (normals({"ab": 12, "def": 95}, 0.04), {}, [("ab", True), ("def", False)]),
         ({"de": "uniform(20, 23)"}, {}, [("de", True)]),
         ({"de": 23}, {}, [("de", True)]),
-        ({"de": {"stem_age": "normal(mean=45, sd=2)"}}, {}, [("stem of de", True)]),
+        ({"de": {"stem_age": "normal(mean=54, sd=2)"}}, {}, [("stem of de", True)]),
         (normals({"ab": 11}), {"clock": RELAXED}, [("ab", True)]),
         (normals({"ab": 11}), BIRTH_DEATH | {"calibrations": "conditional"}, [("ab", True)]),
         ({"root": "uniform(0, 50000)", "ab": "soft_minimum(min=15)"}, BIRTH_DEATH, []),

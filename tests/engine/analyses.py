@@ -23,6 +23,7 @@ CLOCKS = ("strict", *VARIANCES)
 FREE_RATES = {"diversification": "exponential(rate=10)", "turnover": "beta(2, 2)", "fossil_proportion": "beta(2, 2)"}
 DIRECT_RATES = dict.fromkeys(["speciation", "extinction", "fossil_rate"], "exponential(rate=10)")
 FBD = {"prior": "fbd", "root_age": "uniform(45, 90)", "extant_fraction": 0.4}
+DIVERSIFIED = {"sampling": "diversified", "drop_fossils_under": 0}
 # As the `tree` section, for `some_taxa`.
 TREE_PRIORS = {
     "constant": FBD | FREE_RATES,
@@ -30,7 +31,7 @@ TREE_PRIORS = {
     "shifts by rate": FBD | FREE_RATES | {"shifts": {"turnover": [33, 9], "fossil_proportion": [21]}},
     "horizons": FBD | FREE_RATES | {"shifts": [21], "horizons": {13: 0.3, 21: 0.1, 28: 0.2}},
     "origin": {"prior": "fbd", "origin_age": "uniform(40, 90)", "extant_fraction": 1, "shifts": [42]} | FREE_RATES,
-    "diversified": FBD | FREE_RATES | {"sampling": "diversified", "extant_fraction": 0.01},
+    "diversified": FBD | FREE_RATES | DIVERSIFIED | {"extant_fraction": 0.01},
     "diversified skyline": FBD | FREE_RATES | {"sampling": "diversified", "shifts": [25, 3], "horizons": {13: 0.3}},
     "fixed cutoff": FBD | FREE_RATES | {"sampling": "diversified", "cutoff": 4, "shifts": [25]},
     "no ancestors": FBD | FREE_RATES | {"sampled_ancestors": False, "shifts": [25], "horizons": {13: 0.3}},

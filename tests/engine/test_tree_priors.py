@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from engine.analyses import DIRECT_RATES, FBD, FREE_RATES, TREE_PRIORS, load, samples, some_taxa, start_chain
+from engine.analyses import (
+    DIRECT_RATES,
+    DIVERSIFIED,
+    FBD,
+    FREE_RATES,
+    TREE_PRIORS,
+    load,
+    samples,
+    some_taxa,
+    start_chain,
+)
 from reference import fbd, trees, uniform
 
 from fbdmpi.engine.likelihood import kernels
@@ -28,7 +38,7 @@ WITH_EXTANT_TAXA = {name: tree for name, tree in TREE_PRIORS.items() if name != 
     "extreme turnover": FBD | EXTREME,
     "extreme turnover, complete sampling": FBD | EXTREME | {"extant_fraction": 1},
     "extreme turnover, few sampled": FBD | EXTREME | {"extant_fraction": 1e-7, "shifts": [20]},
-    "extreme turnover, diversified": FBD | EXTREME | {"sampling": "diversified", "extant_fraction": 5e-5},
+    "extreme turnover, diversified": FBD | EXTREME | DIVERSIFIED | {"extant_fraction": 5e-5},
     "extreme turnover, no ancestors": FBD | EXTREME | {"sampled_ancestors": False},
     "rapid diversification": FBD | FIXED | {"diversification": 20},
 }

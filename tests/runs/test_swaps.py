@@ -1,6 +1,7 @@
 """Swaps and the ladder, on a target whose every heated form is known exactly."""
 
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -53,12 +54,17 @@ class Walk:
         return {}
 
 
+def use(patch, chain):
+    patch.setattr(slots, "Chain", chain)
+    patch.setattr(slots, "starting_tree", lambda analysis, rng: TREE)
+    patch.setattr(slots, "Scouts", lambda *_: SimpleNamespace(prepare=lambda _: None, snapshot=dict))
+
+
 @pytest.fixture(scope="module")
 def sampled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("walk")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(slots, "Chain", Walk)
-        patch.setattr(slots, "starting_tree", lambda analysis, rng: TREE)
+        use(patch, Walk)
         outcome = run(analysis_of(chains=5, samples=12000), folder, console=Console(file=io.StringIO()))
     return Store(folder), outcome.summary
 
@@ -97,8 +103,7 @@ def test_tuning_ends_with_the_warm_up(sampled):
 @pytest.mark.parametrize("chains", [2, 3, 6])
 def test_round_trips_when_every_swap_is_accepted(tmp_path, monkeypatch, chains):
     """Even and odd pairs in turn then carry each state straight up and down, and one comes home every other sample."""
-    monkeypatch.setattr(slots, "Chain", type("Flat", (Walk,), {"log_likelihood": 0.0, "warmup_samples": 0}))
-    monkeypatch.setattr(slots, "starting_tree", lambda analysis, rng: TREE)
+    use(monkeypatch, type("Flat", (Walk,), {"log_likelihood": 0.0, "warmup_samples": 0}))
     text = io.StringIO()
     run(analysis_of(chains=chains, samples=101), tmp_path, console=Console(file=text))
     assert text.getvalue().count(f"100%; round trips {51 - chains}.") == 2

@@ -72,7 +72,9 @@ class SampledTree:
         return TRUTH | by_interval | {"root_age": float(self.tree.age.max()), ANCESTORS: ancestors}
 
     def prior(self):
-        return {"prior": "fbd", "extant_fraction": 0.5} | PRIORS | STRATEGIES[self.strategy]
+        strategy = STRATEGIES[self.strategy]
+        kept = {"drop_fossils_under": 0} if "sampling" in strategy else {}  # all lie before the true cutoff
+        return {"prior": "fbd", "extant_fraction": 0.5} | PRIORS | strategy | kept
 
     def outcome(self, traces, converged):
         held = {name: hpd_holds(traces[name], truth) for name, truth in self.truth.items() if name in traces}
