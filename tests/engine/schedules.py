@@ -11,7 +11,7 @@ from fbdmpi.engine.moves.detached import Detached
 from fbdmpi.engine.moves.exchange import Exchange, ExchangeAtPriors, Reroot
 from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
 from fbdmpi.engine.moves.rehang import Rehang
-from fbdmpi.engine.moves.relaxed_root_jump import RelaxedRootJump
+from fbdmpi.engine.moves.relaxed_root_jump import RelaxedRootJump, ResidualStep
 from fbdmpi.engine.moves.scale import ScaleCore
 from fbdmpi.engine.moves.schedule import Any, AnyHeld, AtTheRoot, Each, EachHanging, EachHeld, Sequence, Tour
 from fbdmpi.engine.moves.short_branches import Huddle, Nudge
@@ -165,6 +165,7 @@ MOVES = {
     "exchange past fossils": (exchange_past_fossils, None),
     "at the root": (at_the_root, None),
     "reroot": (on_state(Reroot), None),
+    "residual step": (on_state(ResidualStep), None),
     "root slide": (on_state(RelaxedRootJump, False), None),
     "relaxed root jump": (on_state(RelaxedRootJump, True), None),
     "root slide and jump": (slide_and_jump, None),

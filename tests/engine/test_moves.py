@@ -62,6 +62,12 @@ TABLE = {
         "four living + gamma flat sparse",
         "origin + lognormal flat rich everywhere",
     ],
+    "residual step": [
+        "autocorrelated",
+        "origin + autocorrelated flat rich",
+        "five calibrated + autocorrelated flat rich",
+        "four living + autocorrelated & gamma flat sparse",
+    ],
     "root slide": ["calibrated + lognormal flat rich", "five living + autocorrelated flat rich", "autocorrelated"],
     "relaxed root jump": [
         *(f"origin + {model} flat rich" for model in INDEPENDENT),

@@ -5,8 +5,8 @@ from fbdmpi.engine.clocks.clock import Hold
 from fbdmpi.engine.moves.ages import Age
 from fbdmpi.engine.moves.branches import ShareLength
 from fbdmpi.engine.moves.exchange import Reroot
-from fbdmpi.engine.moves.relaxed_root_jump import RelaxedRootJump
-from fbdmpi.engine.moves.schedule import AtTheRoot, Sequence
+from fbdmpi.engine.moves.relaxed_root_jump import RelaxedRootJump, ResidualStep
+from fbdmpi.engine.moves.schedule import AnyHeld, AtTheRoot, Sequence
 from fbdmpi.engine.moves.strict_root_jump import StrictRootJump
 from fbdmpi.model.model import Model
 from fbdmpi.model.schedule.blocks import Steps, core_size, node_cost
@@ -14,6 +14,7 @@ from fbdmpi.model.schedule.blocks import Steps, core_size, node_cost
 ROOT_ROUNDS_PER_NODE, MOST_ROOT_ROUNDS = 0.12, 12
 JUMPS_PER_COST, LEAST_JUMPS, MOST_JUMPS = 0.05, 2, 300  # a try needs the priors of the whole tree, and seldom more
 ROUNDS = 2
+AUTOCORRELATED_ROUNDS, AUTOCORRELATED_EFFORT = 8, 2
 STRICT_JUMPS = 8
 SURVEYED_JUMP = "root jump, surveyed"
 
@@ -42,9 +43,14 @@ def root_jumps(analysis: Analysis, model: Model) -> Steps:
     )
     thrift = core_size(model) / state.tree.size  # a jump moves the taxa without characters too
     if clock.is_relaxed:
-        tries = min(max(JUMPS_PER_COST * node_cost(model), LEAST_JUMPS), MOST_JUMPS)
+        rounds, effort = (ROUNDS, 1) if clock.is_independent else (AUTOCORRELATED_ROUNDS, AUTOCORRELATED_EFFORT)
+        tries = min(max(effort * JUMPS_PER_COST * node_cost(model), LEAST_JUMPS), MOST_JUMPS)
         slide, jump = RelaxedRootJump("root slide", state, False), RelaxedRootJump("root jump", state, True)
-        return [(Sequence(state, [(slide, 1), (jump, tries / ROUNDS)]), thrift * ROUNDS)]
+        steps: Steps = [(slide, 1), (jump, tries / rounds)]
+        if not clock.is_independent:  # a jump succeeds from few sets of ages, so those must change between the tries
+            at_any_node = AnyHeld(state, state.characters, [(ResidualStep("residual step", state), 1)])
+            steps.append((at_any_node, min(2 * tries, MOST_JUMPS) / rounds))  # half the nodes are tips
+        return [(Sequence(state, steps), thrift * rounds)]
     if plan.per_root_age and plan.rate.is_fixed:  # the root's depth is fixed, so there is nothing to refit
         return []
     return [(StrictRootJump(SURVEYED_JUMP, state, not plan.rate.is_fixed), thrift * STRICT_JUMPS)]

@@ -1,6 +1,6 @@
 """The jump of the root under a clock whose branches can keep their lengths."""
 
-from libc.math cimport INFINITY, log, sqrt
+from libc.math cimport INFINITY, exp, log, sqrt
 
 from fbdmpi.engine.clocks.clock cimport HOLD_LENGTH
 from fbdmpi.engine.moves.root_jump cimport FITTED, PINNED, RootJump
@@ -27,9 +27,9 @@ cdef class RelaxedRootJump(RootJump):
     cdef double old_depth
     cdef bint passes_nodes
 
-    def __init__(self, str name, State state, bint passes_nodes):
+    def __init__(self, str name, State state, bint passes_nodes, tuning=()):
         """Without `passes_nodes`, the root slides along its own branch."""
-        super().__init__(name, state)
+        super().__init__(name, state, tuning)
         self.passes_nodes, self.enough = passes_nodes, ENOUGH
         self.depth, self.lowest, self.rate = np.zeros((3, self.tree.size))
         self.above = np.zeros(self.tree.size, np.intc)
@@ -105,6 +105,32 @@ cdef class RelaxedRootJump(RootJump):
                 self.residual[node] = self.rate[node] * height / self.depth[node]
                 log_jacobian += log((change * height / duration**2 + self.rate[node]) / self.depth[node])
         return log_jacobian
+
+
+cdef class ResidualStep(RelaxedRootJump):
+    """Scales one node's residual, or at the root the clock's rate, and refits the ages below with the lengths held.
+
+    Under autocorrelation, a move of one age sends its error down the tree with alternating signs, and so is small.
+    This one makes whole subtrees older and slower, which keeps their rates as smooth as they were.
+    """
+
+    def __init__(self, str name, State state):
+        super().__init__(name, state, False, [0.2, 0, 0.2, 0])
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef bint is_root = node == self.state.characters.root
+        if node < self.tree.tips or not self.is_fitted(node):
+            return
+        cdef double log_hastings = self.leave(self.state.characters.root)
+        cdef double step = self.tuning[2 * is_root] * self.random.bactrian()
+        if is_root:
+            self.old_depth *= exp(step)
+        elif self.role[node] == FITTED:
+            self.residual[node] *= exp(step)
+            log_hastings += step
+        else:
+            return
+        self.tune(2 * is_root, self.decide(log_hastings + self.arrive(), HOLD_LENGTH), 0.35)
 
 
 cdef inline double solve_height(double product, double change, double carried, double room) noexcept nogil:
