@@ -4,6 +4,7 @@ import numpy as np
 from fbdmpi.engine.clocks.clock import Hold
 from fbdmpi.engine.likelihood.parsimony import Parsimony
 from fbdmpi.engine.moves.ages import Age, AgePastSideTrees, JointAgeSlide, LogitAge
+from fbdmpi.engine.moves.ages_and_rates import AgesAndRates
 from fbdmpi.engine.moves.axes import ClockShare, Coordinate, PartitionLength, Power, Proportion, RelativeRate, Together
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
 from fbdmpi.engine.moves.clade_table import CladeTable
@@ -101,6 +102,16 @@ def given_histories(*inner):
         return [GivenHistories(name, state, model.histories, steps, Schedule(state, []))]
 
     return build
+
+
+def ages_and_rates(model, name):
+    laws = [each.model.increments(each.clock) for each in model.groups if each.model.increments]
+    return [AgesAndRates(name, model.state, laws)]
+
+
+def ages_and_rates_given_histories(model, name):
+    steps = [(move, 1) for move in ages_and_rates(model, name)]
+    return [GivenHistories(name, model.state, model.histories, steps, Schedule(model.state, []))]
 
 
 def on_relaxed_clocks(kind):
@@ -343,6 +354,9 @@ MOVES = {
     "joint age slide, quantile held": (on_state(JointAgeSlide, None, QUANTILE), None),
     "ages given histories": (given_histories("age, quantile held", "joint age slide, quantile held"), None),
     "parameters given histories": (given_histories("depth, quantile held"), "parameters"),
+    "ages and rates": (ages_and_rates, None),
+    "ages and rates given histories": (ages_and_rates_given_histories, None),
+    "summed ages and rates": (summed_out("ages and rates"), None),
     "time scale given histories": (given_histories("time scale"), None),
     "logit age": (on_state(LogitAge), None),
     "summed joint age slide": (summed_out("joint age slide"), None),
@@ -384,6 +398,7 @@ TIMES |= {"joint age slide": 20, "logit age": 20, "unscored exchange": 16, "join
 TIMES |= {name: 0.5 for name in MOVES if name.startswith(("summed", "attachments", "reattach", "side tree"))}
 TIMES |= {name: 0.25 for name in MOVES if name.endswith("given histories")}
 TIMES |= {name: 0.05 for name in MOVES if name.startswith(("recalled", "focus"))} | {"regraft of some clades": 2}
+TIMES |= {name: 0.1 for name in MOVES if "ages and rates" in name}
 TIMES |= {"all ages": 0.1, "redate": 8, "skyline rates": 0.2, "summed skyline rates": 0.05}
 ALL_TOPOLOGIES_WITHOUT_ANCESTORS = ("exchange", "level regraft")  # these need no help where there are none
 

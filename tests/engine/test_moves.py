@@ -148,6 +148,18 @@ TABLE = {
     "joint age slide, quantile held": ["origin + lognormal"],
     "ages given histories": [*CLOCKS[:3], "autocorrelated", "origin + geometric_brownian flat"],
     "parameters given histories": ["lognormal", "white_noise", "origin + gamma & geometric_brownian flat"],
+    "ages and rates": [
+        "origin + autocorrelated & geometric_brownian flat rich",
+        "calibrated + autocorrelated & autocorrelated & geometric_brownian linked",
+        "multiplicative, fixed root + geometric_brownian & gamma rich",
+        "uniform + autocorrelated flat sparse",
+    ],
+    "ages and rates given histories": [
+        "autocorrelated",
+        "origin + geometric_brownian flat rich",
+        "five calibrated + autocorrelated & geometric_brownian flat rich",
+    ],
+    "summed ages and rates": ["four living + autocorrelated sparse", "nested + geometric_brownian sparse"],
     "time scale given histories": ["origin + strict flat GTR"],
     "logit age": ["origin + white_noise", "calibrated"],
     "joint age slide": ["origin + lognormal", "origin + autocorrelated", "uniform", "calibrated", "no ancestors"],

@@ -5,6 +5,7 @@ import numpy as np
 from fbdmpi.engine.clocks.clock import Hold
 from fbdmpi.engine.clocks.independent import Independent
 from fbdmpi.engine.moves.ages import Age, JointAgeSlide, LogitAge
+from fbdmpi.engine.moves.ages_and_rates import AgesAndRates
 from fbdmpi.engine.moves.given_histories import BranchGivenHistories, GivenHistories
 from fbdmpi.engine.moves.schedule import EulerTour, Schedule
 from fbdmpi.engine.moves.stretch import Stretch
@@ -21,7 +22,9 @@ CLOCK_COST, UNMAPPED_COST = 450, 3
 LEAST_SWEEPS, MOST_SWEEPS = 1, 20
 JOINT_SLIDES, LOGIT_AGES, STRETCHES = 0.5, 0.5, 0.2  # at each node, beside one slide of its age
 TIME_SCALE, DEPTH, CLOCK = 0.3, 0.1, 0.2  # the weights of the blocks in a sweep
-TIED_TIME_SCALE = 3
+TIED_TIME_SCALE = 3  # where fossils tie it to rates that other branches or clocks share
+JOINT_RUNS, MOST_JOINT_RUNS = 3, 20  # of all ages and autocorrelated rates: for each sweep, and in all
+MOST_JOINT_CLOCKS = 20  # more pin the ages so well that those moves gain nothing
 OVERRELAXATION = -0.5  # the correlation of a length with its next value
 OTHER_BRANCH_MOVES = 0.1  # they reach the tails, which the overrelaxed step fits badly
 
@@ -53,7 +56,15 @@ def ages_given_histories(analysis: Analysis, model: Model, thrift: float = 1) ->
         sweep += model.block("clock, histories", axes, hold, CLOCK)
         if group.clock.is_relaxed:
             sweep += model.block("clock, lengths held", axes, Hold.HOLD_LENGTH, CLOCK)
-    return [(Schedule(state, sweep), _sweeps(model))]
+    return [(Schedule(state, sweep), _sweeps(model)), *_ages_and_rates(model, thrift)]
+
+
+def _ages_and_rates(model: Model, thrift: float) -> Steps:
+    laws = [group.model.increments(group.clock) for group in model.groups if group.model.increments]
+    if not 0 < len(laws) <= MOST_JOINT_CLOCKS or model.ties:
+        return []
+    times = min(JOINT_RUNS * _sweeps(model), MOST_JOINT_RUNS) * thrift**0.5
+    return [(AgesAndRates("ages and rates, histories", model.state, laws), times)]
 
 
 def _time_scale_weight(model: Model) -> float:

@@ -4,6 +4,7 @@ import numpy as np
 
 from fbdmpi.engine.clocks import autocorrelated
 from fbdmpi.engine.clocks.clock import Clock, Hold
+from fbdmpi.engine.moves.increments import NodeIncrements
 from fbdmpi.engine.moves.relaxed_root_jump import ResidualStep
 from fbdmpi.engine.moves.root_age import OutgroupPace, RootRidge, RootWithChild
 from fbdmpi.engine.moves.schedule import AtRandom, Schedule
@@ -26,6 +27,7 @@ WITH_CHILD, PACE = 0.3, 0.5  # beside each of those
 class Autocorrelated(Relaxed):
     name, title = "autocorrelated", "an autocorrelated lognormal relaxed clock (Thorne and Kishino 2002)"
     engine_class, typical_variance = autocorrelated.Autocorrelated, 1.0
+    increments = NodeIncrements
 
     def whole_tree_moves(self, state: State, clock: Clock, parameters: Parameters) -> Steps:
         axes = parameters.axes(clock.parameters)
@@ -41,7 +43,7 @@ class Autocorrelated(Relaxed):
     def root_jumps(self, state: State, node_cost: float) -> Steps:
         tries = jump_tries(JUMP_EFFORT * node_cost)
         at_any_node = AtRandom(state, state.characters, [(ResidualStep("residual step", state), 1)])
-        between = at_any_node, RESIDUAL_STEPS * tries / JUMP_ROUNDS
+        between = at_any_node, RESIDUAL_STEPS * tries / JUMP_ROUNDS / len(state.clocks.members) ** 2  # others pin it
         return [(Schedule(state, [*slide_and_jumps(state, tries / JUMP_ROUNDS), between]), JUMP_ROUNDS)]
 
     def lengths(self, tree: TimeTree, values: dict[str, float], rng: np.random.Generator) -> Lengths:

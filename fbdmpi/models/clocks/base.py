@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fbdmpi import spec
 from fbdmpi.engine.clocks.clock import Clock
+from fbdmpi.engine.moves.increments import Increments
 from fbdmpi.engine.parameters import Parameter
 from fbdmpi.engine.random import Random
 from fbdmpi.engine.reduction import Reduction
@@ -61,6 +62,7 @@ class ClockModel(Model, ABC):
     rates_vary: ClassVar[bool] = True  # among the branches
     has_paced_clades: ClassVar[bool] = False  # whether a whole clade is easily made older and slower, lengths held
     normal_log_rates: ClassVar[Literal["independent", "inherited"] | None] = None  # if `Residuals` has their law
+    increments: ClassVar[type[Increments] | None] = None  # where rates are inherited: their law, for `AgesAndRates`
     choice: ClassVar[Choice | None] = None  # of the laws that it averages over: a parameter that the model must move
     bytes_per_taxon: ClassVar[int] = 400  # in one chain, with its moves
 

@@ -5,6 +5,7 @@ import numpy as np
 from fbdmpi.engine.clocks import brownian
 from fbdmpi.engine.clocks.clock import Clock
 from fbdmpi.engine.parameters import Parameter
+from fbdmpi.engine.moves.increments import MidpointIncrements
 from fbdmpi.models.clocks.base import Guess, Lengths
 from fbdmpi.models.clocks.relaxed import ByLength
 from fbdmpi.spec import TimeTree
@@ -14,6 +15,7 @@ from fbdmpi.spec.forest import durations, from_the_root
 class GeometricBrownian(ByLength):
     name, title = "geometric_brownian", "an autocorrelated geometric Brownian clock (Rannala and Yang 2007)"
     engine_class, typical_variance = brownian.GeometricBrownian, 0.3  # from the root to the present
+    increments = MidpointIncrements
     has_paced_clades, normal_log_rates = True, "inherited"
 
     def typical(self, guess: Guess, root_age: float) -> dict[str, float]:

@@ -23,7 +23,7 @@ cdef class Histories(Likelihood):
     def __init__(self, prunings, taxa, Workspace work, bint is_main):
         shares = [(<Pruning>each).share for each in prunings]
         super().__init__(prunings[0].clock, taxa, 0, *shares, ranks=max([each.ranks for each in prunings], key=size_of))
-        self.is_dormant, self.is_main = True, is_main
+        self.is_dormant, self.has_slope, self.is_main = True, True, is_main
         self.prunings, self.mappings = Objects(prunings), Objects([Mapping(each, work) for each in prunings])
         self.count = 2 * len(taxa) - 1
         self.place_of, self.parts = np.zeros((2, self.tree.size), np.intc)
@@ -175,6 +175,9 @@ cdef class Histories(Likelihood):
     cdef double information(self, int node, double length) noexcept nogil:
         cdef int top = self.tree.top[node]
         return self.exposure[self.place_of[top]] * length if top >= 0 else 0
+
+    cdef double slope(self, int node, double length) noexcept nogil:
+        return self.changes[self.place_of[node]] / length - self.exposure[self.place_of[node]]
 
 
 def size_of(ranks):

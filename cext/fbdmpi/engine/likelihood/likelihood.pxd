@@ -14,6 +14,7 @@ cdef class Likelihood(Part):
     cdef readonly double cost  # of one node, in vector multiplications; the schedule weighs its moves by that
     cdef readonly ChainRanks ranks  # those that share its sites. `cost` and `information` are those of all the sites.
     cdef readonly bint is_dormant  # the posterior does not update it, since another stands in for it
+    cdef bint has_slope
     cdef double before  # `log_density` before the open proposal
 
     # Sets `log_density` to `rest` plus the sum of `own` over the ranks. It holds after `ranks.settle`, which the
@@ -25,3 +26,5 @@ cdef class Likelihood(Part):
     cdef void close(self) noexcept nogil
     # About the precision of a clock branch's log length that it would give, were that `length`. It sizes steps only.
     cdef double information(self, int node, double length) noexcept nogil
+    # If it `has_slope`: its derivative by the length of the branch above a node of `tree`, were that `length`.
+    cdef double slope(self, int node, double length) noexcept nogil

@@ -35,3 +35,6 @@ cdef class Likelihood(Part):
 
     cdef double information(self, int node, double length) noexcept nogil:
         return 0
+
+    cdef double slope(self, int node, double length) noexcept nogil:
+        return 0

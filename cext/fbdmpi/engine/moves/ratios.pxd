@@ -14,7 +14,7 @@ cdef struct Place:
 
 @cython.final
 cdef class AgeRatios:
-    # The ages of a fixed tree as unbounded coordinates: the logarithm of the root's age above its floor, and the logit
+    # The ages of the time tree as unbounded coordinates: the logarithm of the root's age above its floor, and the logit
     # of each other split's age between its floor and its parent.
     #
     # Chains number the splits of one topology differently. So what is learnt goes by places, which are a preorder that

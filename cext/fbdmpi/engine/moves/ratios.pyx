@@ -23,17 +23,18 @@ cdef class AgeRatios:
 
     cdef void read(self) noexcept nogil:
         cdef int i, node, parent
-        for node in range(self.size):
+        for node in range(self.state.tree.size):
             self.lowest[node] = node
             self.floors[node] = self.state.tree.age[node] if node < self.state.tree.tips else 0
         self.state.calibrations.raise_floors(&self.floors[0])
+        self.state.tree_prior.raise_floors(&self.floors[0])
         for i in range(self.state.tree.descend(self.state.tree.root, &self.order[0]) - 1, 0, -1):
             node = self.order[i]
             parent = self.state.tree.parent[node]
             self.lowest[parent] = min(self.lowest[parent], self.lowest[node])
             self.floors[parent] = max(self.floors[parent], self.floors[node])
         self.coordinates = 0
-        self.add_places(self.state.tree.root, -1, 0)
+        self.size = self.add_places(self.state.tree.root, -1, 0)
         self.measure()
 
     cdef int add_places(self, int node, int parent, int place) noexcept nogil:
@@ -80,7 +81,7 @@ cdef class AgeRatios:
         for place in range(1, self.size):
             own = self.places + place
             own.duration = self.places[own.parent].age - own.age
-            if not own.duration > 0:
+            if not own.duration > 0 and max(own.coordinate, self.places[own.parent].coordinate) >= 0:
                 return False
             own.log_duration, own.by_age, own.by_log_duration = log(own.duration), 0, 0
         return True
