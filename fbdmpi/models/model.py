@@ -126,9 +126,15 @@ class Model:
 
     def own_moves(self) -> Steps:
         """Those that its parts ask for, once a cycle."""
+        return self.clock_moves() + self.other_moves()
+
+    def clock_moves(self) -> Steps:
+        """They leave the topology and the substitution models alone."""
+        state, parameters = self.state, self.parameters
+        return [step for each in self.groups for step in each.model.whole_tree_moves(state, each.clock, parameters)]
+
+    def other_moves(self) -> Steps:
         steps = self.tree_model.moves(self.state) + [build(self.state) for build in self.parameters.own_moves]
-        for group in self.groups:
-            steps += group.model.whole_tree_moves(self.state, group.clock, self.parameters)
         for members in (members for members in self.parameters.pools.values() if len(members) > 1):
             steps += self.block("all loci", [Together(self.axes(members))], Hold.HOLD_QUANTILE, POOL_WEIGHT)
         return steps

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from engine import schedules, targets, traces
 from engine.analyses import dna, gamma_prior, samples, start_chain, total_evidence, with_data
+from fbdmpi.engine.clocks.dirichlet import AgeWithCategories, Reseat
+from fbdmpi.engine.moves.given_histories import GivenHistories
 from fbdmpi.engine.moves.schedule import Schedule
 from node_dating.chains import BIRTH_DEATH, NINE, analysis, logged, misfits, mostly, simulated
 from reference import likelihood, trees
@@ -97,6 +99,35 @@ def test_the_clock_against_its_reference(name):
             assert values["clock_categories"] == len(set(variables[branches]))
 
 
+def assert_like_weighted_draws(cycle, rate, concentration, ages):
+    """Three taxa, whose sequences want a long branch to `a`. The age of `ab` is uniform between `ages`."""
+    rng, draws = np.random.default_rng(1), 200_000
+    patterns = {(0, 0, 0): 14, (1, 0, 0): 9, (0, 0, 1): 2}
+    cells = (1 << np.repeat(list(patterns), list(patterns.values()), axis=0).T).astype(np.uint32)
+    clades = {"ab": {"age": ages[0] if ages[0] == ages[1] else f"uniform{ages}"}}
+    model = analysis({"prior": "flat", "topology": "((a,b)ab,c);", "root_age": 1}, "abc", clades=clades)
+    model = with_data(model, [dna("gene", cells)], [process(rate, fixed(0.7), concentration)], relative_rates=False)
+    rates, concentrations = (
+        np.full(draws, prior.arguments[0]) if prior.is_fixed else rng.gamma(4, 1 / prior.arguments[1], draws)
+        for prior in (rate, concentration)
+    )
+    tables = reference.restaurant(rng, concentrations, 4)
+    drawn = rates[:, None] * np.take_along_axis(rng.gamma(1 / 0.7, 0.7, (draws, 4)), tables, axis=1)
+    age = rng.uniform(*ages, draws)
+    kept = np.exp(-4 / 3 * np.array([age * drawn[:, 0], age * drawn[:, 1], drawn[:, 2] + (1 - age) * drawn[:, 3]]))
+    weights = np.ones(draws)
+    for pattern, count in patterns.items():
+        is_same = np.equal.outer(np.arange(4), pattern)[..., None]
+        weights *= ((1 - kept) / 4 + is_same * kept).prod(axis=1).sum(axis=0) ** count
+    quantities = {"clock_categories": (tables == np.arange(4)).sum(axis=1), "clock_rate": rates}
+    quantities |= {"clock_concentration": concentrations, **dict(zip("abc", drawn.T, strict=False))}
+    quantities |= {"age(ab)": age} if np.ptp(age) else {}
+    of_tip = {name: lambda chain, tip=tip: chain.model.groups[0].clock.rates()[tip] for tip, name in enumerate("abc")}
+    columns = logged(model, 3000, cycle, **of_tip)
+    expected = {name: simulated(values, weights) for name, values in quantities.items() if name in columns}
+    assert misfits(columns, expected) == []
+
+
 @pytest.mark.parametrize(
     "moves",
     [
@@ -108,31 +139,18 @@ def test_the_clock_against_its_reference(name):
     ids=lambda moves: moves[0],
 )
 def test_each_move_of_the_clock_against_weighted_draws(moves):
-    """Three taxa of fixed ages, whose sequences want a long branch to `a`."""
-    rng, draws = np.random.default_rng(1), 200_000
     rate = gamma_prior(0.2) if "categories against clock" in moves else fixed(0.2)
     concentration = gamma_prior(1.5) if "concentration" in moves else fixed(1.5)
-    patterns = {(0, 0, 0): 14, (1, 0, 0): 9, (0, 0, 1): 2}
-    cells = (1 << np.repeat(list(patterns), list(patterns.values()), axis=0).T).astype(np.uint32)
-    model = analysis(BIRTH_DEATH | {"topology": "((a,b)ab,c);", "root_age": 1}, "abc", clades={"ab": {"age": 0.6}})
-    model = with_data(model, [dna("gene", cells)], [process(rate, fixed(0.7), concentration)], relative_rates=False)
-    rates, concentrations = (
-        np.full(draws, prior.arguments[0]) if prior.is_fixed else rng.gamma(4, 1 / prior.arguments[1], draws)
-        for prior in (rate, concentration)
-    )
-    tables = reference.restaurant(rng, concentrations, 4)
-    drawn = rates[:, None] * np.take_along_axis(rng.gamma(1 / 0.7, 0.7, (draws, 4)), tables, axis=1)
-    kept = np.exp(-4 / 3 * np.array([0.6 * drawn[:, 0], 0.6 * drawn[:, 1], drawn[:, 2] + 0.4 * drawn[:, 3]]))
-    weights = np.ones(draws)
-    for pattern, count in patterns.items():
-        is_same = np.equal.outer(np.arange(4), pattern)[..., None]
-        weights *= ((1 - kept) / 4 + is_same * kept).prod(axis=1).sum(axis=0) ** count
-    quantities = {"clock_categories": (tables == np.arange(4)).sum(axis=1), "a": drawn[:, 0], "b": drawn[:, 1]}
-    quantities |= {"clock_rate": rates, "clock_concentration": concentrations}
-    of_tip = {name: lambda chain, tip=tip: chain.model.groups[0].clock.rates()[tip] for tip, name in enumerate("ab")}
-    columns = logged(model, 3000, mostly(*moves), **of_tip)
-    expected = {name: simulated(values, weights) for name, values in quantities.items() if name in columns}
-    assert misfits(columns, expected) == []
+    assert_like_weighted_draws(mostly(*moves), rate, concentration, (0.6, 0.6))
+
+
+def test_an_age_with_its_branches_categories_against_weighted_draws():
+    def cycle(_, model):
+        state, clock = model.state, model.groups[0].clock
+        steps = [(Reseat("for the root and c", state, clock), 1), (AgeWithCategories("tested", state, clock), 20)]
+        return Schedule(state, [(GivenHistories("histories", state, model.histories, steps, Schedule(state, [])), 3)])
+
+    assert_like_weighted_draws(cycle, fixed(0.2), fixed(1.5), (0.05, 0.95))
 
 
 def test_silent_characters_leave_a_tree_with_fossils_and_its_rates_at_their_prior():

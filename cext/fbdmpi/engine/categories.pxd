@@ -18,3 +18,6 @@ cdef class Categories:
     cdef double log_probability(self, double concentration) noexcept nogil
     # Draws an index in proportion to the exponentials of the first so many weights, which it overwrites.
     cdef int choose(self, Random random, int options) noexcept nogil
+    # Its two halves. The first returns the log of the sum.
+    cdef double accumulate(self, int options) noexcept nogil
+    cdef int pick(self, Random random, int options) noexcept nogil

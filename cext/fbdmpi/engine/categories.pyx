@@ -48,6 +48,10 @@ cdef class Categories:
         return total + lgamma(concentration) - lgamma(concentration + items)
 
     cdef int choose(self, Random random, int options) noexcept nogil:
+        self.accumulate(options)
+        return self.pick(random, options)
+
+    cdef double accumulate(self, int options) noexcept nogil:
         cdef double largest = -INFINITY, total = 0
         cdef int option
         for option in range(options):
@@ -55,4 +59,7 @@ cdef class Categories:
         for option in range(options):
             total += exp(self.weight[option] - largest)
             self.weight[option] = total
-        return count_below(&self.weight[0], options - 1, 1, total * uniform(random), True)
+        return largest + log(total)
+
+    cdef int pick(self, Random random, int options) noexcept nogil:
+        return count_below(&self.weight[0], options - 1, 1, self.weight[options - 1] * uniform(random), True)

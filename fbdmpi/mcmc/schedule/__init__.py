@@ -64,7 +64,7 @@ def cycle(analysis: Analysis, model: Model) -> Schedule:
             *attached(analysis, model),
             *calibrated_ages(model),
             *([] if model.surrogates else all_ages(model)),
-            *model.own_moves(),
+            *model.other_moves(),
             *substitution_moves(model),
             *between,
         ],
@@ -78,7 +78,7 @@ def _with_rates(analysis: Analysis, model: Model, tour: Steps, rates: Steps, age
         whole_tree = summed(summed_ages_with_rates(analysis, model))
     else:
         whole_tree = ages_with_rates(analysis, model, 1)
-    plain = [*tour, *clock_by_clock(model), *whole_tree, *clock_deviations(analysis, model)]
+    plain = [*tour, *clock_by_clock(model), *whole_tree, *clock_deviations(analysis, model), *model.clock_moves()]
     if not model.histories:
         return plain
     if model.sums_attachments:

@@ -10,7 +10,7 @@ from fbdmpi.mcmc.schedule.ranges import fossils_of_species
 from fbdmpi.models.model import Model
 from fbdmpi.spec import Analysis
 
-ROUNDS_PER_SWEEP = 1.5  # of the usual cycle, which then costs about twice as much as this one
+ROUNDS_PER_SWEEP = 8  # of the usual cycle, which then costs a little less than this one
 SWEEPS, TIME_SCALE_WEIGHT, FOSSIL_REGRAFTS = 3, 0.25, 0.1  # in a round
 
 

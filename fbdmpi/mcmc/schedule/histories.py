@@ -33,7 +33,7 @@ def given_histories(model: Model, ages: Steps, plain: Steps) -> Steps:
     """The lengths move, and then the `ages`. `plain` does the same without histories."""
     steps = [(EulerTour(model.state, model.state.scaffold, _of_branches(model, each)), 1) for each in model.groups]
     otherwise = Schedule(model.state, plain)
-    return [(GivenHistories("histories", model.state, model.histories, [*steps, *ages], otherwise), 1)]
+    return [(GivenHistories("histories", model.state, model.histories, [*steps, *ages, *model.clock_moves()], otherwise), 1)]
 
 
 def ages_given_histories(analysis: Analysis, model: Model, thrift: float = 1) -> Steps:
@@ -52,6 +52,7 @@ def ages_given_histories(analysis: Analysis, model: Model, thrift: float = 1) ->
         *tied_ages("tied ages, histories", model, hold),
     ]
     for group in model.groups:
+        sweep += group.model.moves_given_histories(state, group.clock)
         axes = model.axes(group.parameters)
         sweep += model.block("clock, histories", axes, hold, CLOCK)
         if group.clock.is_relaxed:

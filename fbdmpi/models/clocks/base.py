@@ -121,7 +121,11 @@ class ClockModel(Model, ABC):
         return []
 
     def whole_tree_moves(self, state: State, clock: Clock, parameters: Parameters) -> Steps:
-        """Beyond those of its parameters, which every clock gets."""
+        """Beyond those of its parameters, which every clock gets. They must leave the topology alone."""
+        return []
+
+    def moves_given_histories(self, state: State, clock: Clock) -> Steps:
+        """In each sweep of the ages, while the clock knows its branches' changes."""
         return []
 
     @abstractmethod

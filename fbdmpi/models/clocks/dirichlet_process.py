@@ -8,7 +8,7 @@ import numpy as np
 
 from fbdmpi import spec
 from fbdmpi.engine.clocks.clock import Clock, Hold
-from fbdmpi.engine.clocks.dirichlet import CategoryRate, DirichletClock, Rebalance, Reseat
+from fbdmpi.engine.clocks.dirichlet import AgeWithCategories, CategoryRate, DirichletClock, Rebalance, Reseat
 from fbdmpi.engine.parameters import Parameter
 from fbdmpi.engine.random import Random
 from fbdmpi.engine.reduction import Reduction
@@ -27,6 +27,7 @@ from fbdmpi.spec.refusal import Refusal
 HALF = Prior("fixed", (0.5,), lower=0.0)  # as mean and relative variance, Heath's gamma of shape 2 and rate 4
 CONCENTRATION_SHAPE = 2.0  # of its gamma prior, as in that paper
 TYPICAL_VARIANCE = 0.3
+SLIDES, CATEGORY_RATES = 2, 4  # in a sweep
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +77,13 @@ class DirichletProcess(Strict):
             (Rebalance("categories against clock", state, clock), 2 if clock.rate.is_free else 0),
             *block("concentration", state, parameters.axes([clock.concentration]), Hold.HOLD_VARIABLE, 1),
             *super().whole_tree_moves(state, clock, parameters),
+        ]
+
+    def moves_given_histories(self, state: State, clock: Clock) -> Steps:
+        assert isinstance(clock, DirichletClock)
+        return [
+            (AgeWithCategories("age with categories", state, clock), SLIDES),
+            (CategoryRate("category rate, histories", state, clock), CATEGORY_RATES),
         ]
 
     def lengths(self, tree: TimeTree, values: dict[str, float], rng: np.random.Generator) -> Lengths:

@@ -7,13 +7,21 @@ from fbdmpi.engine.clocks.clock cimport HOLD_VARIABLE, Hold
 from fbdmpi.engine.clocks.paced cimport Paced
 from fbdmpi.engine.journal cimport put, put_term
 from fbdmpi.engine.moves.move cimport SCALAR_TARGET, Move, StepSize
+from fbdmpi.engine.moves.past_side_trees cimport parent_age
+from fbdmpi.engine.moves.springs cimport has_fixed_age
 from fbdmpi.engine.parameters cimport Parameter, Real, changed
 from fbdmpi.engine.random cimport below
 from fbdmpi.engine.state cimport State
+from fbdmpi.engine.tree cimport is_split, oldest_child
 
 import numpy as np
 
 cdef int CANDIDATES = 5  # new categories that a branch is offered
+cdef double SLIDE_SPREAD = 1, SLIDE_TARGET = 0.3  # of a step's logarithm, since nodes differ; and its acceptance
+
+
+cdef struct Guide:
+    double changes, exposure  # which give a relative rate r the likelihood r^changes exp(-r exposure)
 
 
 cdef class DirichletClock(Paced):
@@ -188,3 +196,93 @@ cdef class Rebalance(CategoryMove):
             self.clock.set_variable(self.nodes[i], self.clock.variable[self.nodes[i]] + step)
         put(self.clock.journal, &self.clock.rates_moved, 1)
         self.tune(self.step, self.decide(gain, HOLD_VARIABLE), SCALAR_TARGET)
+
+
+cdef class AgeWithCategories(CategoryMove):
+    """Given histories, slides each split in turn and seats its three branches afresh.
+
+    Long sequences pin a length, so a branch can change its rate only if its duration changes too. The histories give a
+    rate a likelihood of the gamma form, with which a new category's rate is drawn.
+    """
+
+    cdef int branches[3]
+    cdef double old[3]
+    cdef double new[3]
+
+    cdef void run(self, int node) noexcept nogil:
+        cdef int i
+        self.list_nodes()
+        for i in range(self.count):
+            if is_split(self.tree, self.nodes[i]) and not has_fixed_age(self, self.nodes[i]):
+                self.slide(self.nodes[i])
+        self.clock.update_process()
+        self.state.close(True)
+
+    cdef void slide(self, int node) noexcept nogil:
+        cdef double before = self.tree.age[node], low = oldest_child(self.tree, node), high = parent_age(self.tree, node)
+        cdef double step = self.step.size * exp(SLIDE_SPREAD * self.random.normal()) * self.random.bactrian()
+        cdef double after = low + 1 / (1 / (high - low) + (1 / (before - low) - 1 / (high - low)) * exp(-step))
+        if not low < after < high:
+            return
+        cdef int i
+        self.branches[0], self.branches[1] = node, self.clock.tree.child[2 * node]
+        self.branches[2] = self.clock.tree.child[2 * node + 1]
+        for i in range(3):
+            self.old[i] = self.clock.variable[self.branches[i]]
+        cdef double log_hastings = self.seat(node, after, self.new, True) - self.seat(node, before, self.old, False)
+        log_hastings += 2 * log((after - low) / (before - low)) - step  # the Jacobian of the log odds
+        self.tree.set_age(node, after)
+        for i in range(3):
+            self.clock.set_variable(self.branches[i], self.new[i])
+        cdef bint accepted = self.decide(log_hastings, HOLD_VARIABLE)
+        self.tune(self.step, accepted, SLIDE_TARGET)
+        if accepted:
+            for i in range(3):
+                self.categories.remove(self.old[i])
+                self.categories.add(self.new[i])
+
+    cdef double seat(self, int node, double age, double *variables, bint draws) noexcept nogil:
+        """One branch after another, at that age. Returns the log of their prior over the density of that proposal."""
+        cdef double total = 0
+        cdef int i
+        self.tree.set_age(node, age)
+        for i in range(3):
+            self.categories.remove(self.clock.variable[self.branches[i]])
+        for i in range(3):
+            total += self.seat_branch(self.branches[i], variables + i, draws)
+            self.clock.set_variable(self.branches[i], variables[i])
+            self.categories.add(variables[i])
+        return total
+
+    cdef double seat_branch(self, int branch, double *variable, bint draws) noexcept nogil:
+        cdef Guide guide = self.guide(branch)
+        cdef double shape = 1 / self.clock.variance.value[0], total = 0
+        cdef int count = self.categories.count, option
+        cdef double *weight = &self.categories.weight[0]
+        for option in range(count):
+            weight[option] = log(self.categories.size[option]) + log_guide(guide, self.categories.value[option])
+        weight[count] = log(self.clock.concentration.value[0]) + shape * log(shape) - lgamma(shape)
+        weight[count] += lgamma(shape + guide.changes) - (shape + guide.changes) * log(shape + guide.exposure)
+        total = self.categories.accumulate(count + 1)
+        if draws:
+            option = self.categories.pick(self.random, count + 1)
+            variable[0] = self.categories.value[option]
+            if option == count:
+                variable[0] = self.random.log_gamma(shape + guide.changes) - log(shape + guide.exposure)
+        return total - log_guide(guide, variable[0])
+
+    cdef Guide guide(self, int branch) noexcept nogil:
+        """The sequences may see the branch as part of a longer one, whose other parts then take up some changes."""
+        cdef double expected = self.clock.expected_now(branch), changes = self.clock.changes[branch], left = changes
+        cdef int part = self.clock.next_part[branch]
+        if expected == 0:
+            return Guide(0, 0)
+        while part != branch:
+            left -= self.clock.exposure[branch] * self.clock.expected_now(part) * self.clock.relative_rate(part)
+            part = self.clock.next_part[part]
+        cdef double share = min(max(left, sqrt(changes)) / changes, 1) if changes else 1
+        return Guide(share * max(left, 0), share * self.clock.exposure[branch] * expected)
+
+
+cdef inline double log_guide(Guide guide, double variable) noexcept nogil:
+    return guide.changes * variable - guide.exposure * exp(variable)
