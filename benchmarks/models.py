@@ -14,6 +14,7 @@ from benchmarks.ages import Estimate, estimate
 from benchmarks.efficiency import Trace
 from benchmarks.imported_likelihood import compare
 from benchmarks.jobs import Job
+from benchmarks.mrbayes import RUNS, read_logs
 from benchmarks.race import Fbdmpi
 from benchmarks.scratch import new_folder
 from benchmarks.tables import Row, rounded
@@ -21,7 +22,7 @@ from fbdmpi.simulation.simulate import simulate
 from fbdmpi.store.reader import Store
 from fbdmpi.summaries.traces import BURN_IN_PARTS, default_burn_in
 
-TAXA, RUNS, SAMPLE_EVERY, COMPARED_GENERATIONS = 16, 2, 100, 2000
+TAXA, SAMPLE_EVERY, COMPARED_GENERATIONS = 16, 100, 2000
 ERRORS, TOLERANCE = 4, 0.001  # within which two means agree, and two log likelihoods
 BIASED = "Splitmerge2(Revmat)"  # without data, it does not give the groupings their prior
 COMMON = 0.02  # a model with this probability under either program is compared
@@ -116,10 +117,7 @@ def theirs(block: str, folder: Path, seconds: int, seed: int) -> Run:
     moves = f"propset {BIASED}$prob=0;" if "nst=mixed" in block else ""
     (folder / "mb.nex").write_text(block.replace(" mcmc;", f" {settings} mcmcp {options} checkpoint=no; {moves} mcmc;"))
     used = Job(["mb", "mb.nex"], folder, [0], seconds).wait().seconds
-    logs = [(folder / f"mb.nex.run{run + 1}.p").read_text().split("\n")[1:-1] for run in range(RUNS)]
-    count = min(map(len, logs))
-    table = np.array([np.loadtxt(log[1 + count // BURN_IN_PARTS : count]) for log in logs]).transpose(2, 0, 1)
-    traces = dict(zip(logs[0][0].split(), table, strict=True))
+    traces = {name: each[:, each.shape[1] // BURN_IN_PARTS :] for name, each in read_logs(folder / "mb.nex").items()}
     if "gtrsubmodel" in traces:
         traces["grouping"] = np.apply_along_axis(
             _grouping, 0, [traces[name] for name in traces if name.startswith("r(")]

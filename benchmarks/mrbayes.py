@@ -1,12 +1,13 @@
 """Running MrBayes in its most favourable setting, and reading its samples."""
 
 import re
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.efficiency import Samples
+from benchmarks.efficiency import Samples, Trace
 from benchmarks.jobs import Failure, Job
 from benchmarks.mrbayes_input import nexus
 from fbdmpi.models.priors import support
@@ -39,14 +40,11 @@ class MrBayes:
         return self._job(self._analysis, self._folder, self._back_end, 2 * 10**9, self._interval, self._seconds)
 
     def samples(self) -> Samples:
-        logs, trees = ([_lines(self._folder / f"run.run{run + 1}.{kind}") for run in range(RUNS)] for kind in "pt")
+        trees = [_lines(self._folder / f"run.run{run + 1}.t") for run in range(RUNS)]
         newicks = [[line for line in lines if line.lstrip().startswith("tree ")] for lines in trees]
-        count = min(*(len(log) - 2 for log in logs), *map(len, newicks))
-        if count < 1:
-            raise Failure(f"MrBayes had not begun to sample after {self._seconds} s. Give more --seconds.")
-        table = np.array([np.loadtxt(log[2 : 2 + count], ndmin=2) for log in logs]).transpose(2, 0, 1)
-        columns = {name.removesuffix("{all}"): rows for name, rows in zip(logs[0][1].split(), table, strict=True)}
+        columns = read_logs(self._folder / "run", min(map(len, newicks)))
         heights = columns["TH"]
+        count = heights.shape[1]
         rates = columns.get(
             "clockrate", np.full_like(heights, support(self._analysis.clocks[0].model.options["rate"])[0])
         )  # or fixed
@@ -103,6 +101,15 @@ def _shortened(partition: Partition) -> Partition:
 
 def _cells(analysis: Analysis) -> int:
     return sum(partition.cells.size for partition in analysis.partitions)
+
+
+def read_logs(stem: Path, most: int = sys.maxsize) -> dict[str, Trace]:
+    """Each column as [run, sample], as far as all the runs have got."""
+    logs = [_lines(Path(f"{stem}.run{run + 1}.p")) for run in range(RUNS)]
+    if (count := min(most, *(len(log) - 2 for log in logs))) < 1:
+        raise Failure("MrBayes had not begun to sample. Give more --seconds.")
+    table = np.array([np.loadtxt(log[2 : 2 + count], ndmin=2) for log in logs]).transpose(2, 0, 1)
+    return {name.removesuffix("{all}"): rows for name, rows in zip(logs[0][1].split(), table, strict=True)}
 
 
 def _lines(path: Path) -> list[str]:

@@ -46,8 +46,7 @@ def fit(move: AdaptiveMultivariate, heed: Callable[[], None] = lambda: None) -> 
 def _scan(move: AdaptiveMultivariate) -> None:
     """Jumps to the best point of a coarse grid on the first two axes, which are usually the length and the shape.
 
-    Newton's method would not leave the false mode that a coding makes at a tiny shape, where one rate category has
-    all the variable characters.
+    A start can be off by more than the few short steps of Newton's method would make up.
     """
     grid = product(*SCANNED_STEPS[: move.size], *[[0.0]] * (move.size - len(SCANNED_STEPS)))
     steps = [np.array(step) for step in grid]

@@ -40,7 +40,8 @@ def _of_family(model: Model, groups: list[ClockGroup]) -> Steps:
     effort = 1 if model.constraints.fixes_scaffold else BESIDE_TOPOLOGY
     for each in partitions:
         seen = each.likelihood.tree if each.likelihood else None
-        length = PartitionLength(clocks[each.clock], shares, each.place, family, seen) if can_scale else None
+        needs_length = each.place in scaled or (can_scale and each.model.scores_fossils)  # a coding's jump takes it
+        length = PartitionLength(clocks[each.clock], shares, each.place, family, seen) if needs_length else None
         is_pivotal = each.model.scores_fossils or any(users[parameter] > FEW for parameter in each.moved)
         weight = WEIGHT * (effort if is_pivotal else 1) if each.likelihood else PRIOR_ONLY_WEIGHT
         steps += _of_partition(model, each, length, each.place in scaled, weight)

@@ -22,18 +22,13 @@ cdef class Exchange(TopologyMove):
     such data do not stand in the way: each goes with the branch that it is on.
     """
 
-    cdef double going_on, plenty
+    cdef double going_on
     cdef int steps
 
     def __init__(self, str name, State state, BinaryTree among=None, double going_on=0.6, double plenty=1):
         """A kind that is accepted more often than `plenty` is skipped too: its subtrees would only go to and fro."""
         super().__init__(name, state, among, 1 + DATA_KINDS * MOST_STEPS * LENGTH_OCTAVES)
         self.going_on, self.plenty = going_on, plenty
-
-    cdef void learn(self, int kind, bint accepted) noexcept nogil:
-        TopologyMove.learn(self, kind, accepted)
-        if self.is_tuning and self.records[kind].effort * self.records[kind].acceptance > self.plenty:
-            self.records[kind].effort = self.plenty / self.records[kind].acceptance
 
     cdef void run(self, int node) noexcept nogil:
         if self.among.parent[node] < 0:

@@ -17,6 +17,7 @@ import numpy as np
 cdef enum:
     ROOT_AGE, ROOT_RATE, CHILD_AGE, KINDS
 
+cdef int DEPTHS = 3  # at which the clade that stays may begin
 # Of the logarithm of the root's height. It is not tuned, since it must reach past a shift of the tree's rates.
 cdef double WIDE_STEP = 1.5
 
@@ -63,9 +64,9 @@ cdef class RootRidge(Move):
     cdef Clock clock
     cdef StepSize *steps  # by kind
 
-    def __init__(self, str name, State state, Clock clock):
+    def __init__(self, str name, State state, Clock clock, int kinds=KINDS):
         super().__init__(name, state)
-        self.clock, self.steps = clock, self.learns_step("step", size=0.3, count=KINDS)
+        self.clock, self.steps = clock, self.learns_step("step", size=0.3, count=kinds)
 
     cdef void run(self, int node) noexcept nogil:
         cdef int root = self.clock.tree.root, kind = below(self.random, KINDS)
@@ -147,11 +148,11 @@ cdef class OutgroupPace(RootRidge):
     cdef int[::1] outside
 
     def __init__(self, str name, State state, Clock clock):
-        super().__init__(name, state, clock)
+        super().__init__(name, state, clock, DEPTHS)
         self.outside = np.zeros(self.tree.size, np.intc)
 
     cdef void run(self, int node) noexcept nogil:
-        cdef int depth = below(self.random, KINDS), clade = self.clock.tree.root, count, i
+        cdef int depth = below(self.random, DEPTHS), clade = self.clock.tree.root, count, i
         for _ in range(depth + 1):
             if clade < self.tree.tips:
                 return

@@ -13,6 +13,7 @@ cdef class SkippingMove(Move):
     # That is exact if a proposal and its reverse are of one kind, or if their efforts enter the Hastings ratio.
     cdef Record *records  # by kind
     cdef double enough  # the acceptance rate above which nothing is skipped
+    cdef double plenty  # the share of all turns that may end in an acceptance
 
     cdef bint attempts(self, int kind) noexcept nogil
     cdef void learn(self, int kind, bint accepted) noexcept nogil

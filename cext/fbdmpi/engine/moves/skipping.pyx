@@ -19,7 +19,7 @@ cdef class SkippingMove(Move):
     def __init__(self, str name, State state, int kinds, double enough):
         super().__init__(name, state)
         self.records = <Record *>self.learns("kinds", Record(proposals=0, acceptance=0, effort=1, evidence=0), kinds)
-        self.enough = enough
+        self.enough, self.plenty = enough, 1
 
     cdef bint attempts(self, int kind) noexcept nogil:
         return uniform(self.random) < self.records[kind].effort
@@ -33,3 +33,5 @@ cdef class SkippingMove(Move):
         record.acceptance += (accepted - record.acceptance) * RECENCY / (record.proposals + RECENCY - 1)
         cdef double rate = record.acceptance + 1 / record.evidence
         record.effort = min(max(sqrt(rate / self.enough), LEAST_EFFORT), 1)
+        if record.effort * record.acceptance > self.plenty:
+            record.effort = self.plenty / record.acceptance
