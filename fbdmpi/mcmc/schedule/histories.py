@@ -32,8 +32,8 @@ OTHER_BRANCH_MOVES = 0.1  # they reach the tails, which the overrelaxed step fit
 def given_histories(model: Model, ages: Steps, plain: Steps) -> Steps:
     """The lengths move, and then the `ages`. `plain` does the same without histories."""
     steps = [(EulerTour(model.state, model.state.scaffold, _of_branches(model, each)), 1) for each in model.groups]
-    otherwise = Schedule(model.state, plain)
-    return [(GivenHistories("histories", model.state, model.histories, [*steps, *ages, *model.clock_moves()], otherwise), 1)]
+    given, otherwise = [*steps, *ages, *model.clock_moves()], Schedule(model.state, plain)
+    return [(GivenHistories("histories", model.state, model.histories, given, otherwise), 1)]
 
 
 def ages_given_histories(analysis: Analysis, model: Model, thrift: float = 1) -> Steps:

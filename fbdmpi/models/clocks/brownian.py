@@ -4,8 +4,8 @@ import numpy as np
 
 from fbdmpi.engine.clocks import brownian
 from fbdmpi.engine.clocks.clock import Clock
-from fbdmpi.engine.parameters import Parameter
 from fbdmpi.engine.moves.increments import MidpointIncrements
+from fbdmpi.engine.parameters import Parameter
 from fbdmpi.models.clocks.base import Guess, Lengths
 from fbdmpi.models.clocks.relaxed import ByLength
 from fbdmpi.spec import TimeTree

@@ -219,7 +219,8 @@ cdef class AgeWithCategories(CategoryMove):
         self.state.close(True)
 
     cdef void slide(self, int node) noexcept nogil:
-        cdef double before = self.tree.age[node], low = oldest_child(self.tree, node), high = parent_age(self.tree, node)
+        cdef double low = oldest_child(self.tree, node), high = parent_age(self.tree, node)
+        cdef double before = self.tree.age[node]
         cdef double step = self.step.size * exp(SLIDE_SPREAD * self.random.normal()) * self.random.bactrian()
         cdef double after = low + 1 / (1 / (high - low) + (1 / (before - low) - 1 / (high - low)) * exp(-step))
         if not low < after < high:
@@ -256,7 +257,7 @@ cdef class AgeWithCategories(CategoryMove):
 
     cdef double seat_branch(self, int branch, double *variable, bint draws) noexcept nogil:
         cdef Guide guide = self.guide(branch)
-        cdef double shape = 1 / self.clock.variance.value[0], total = 0
+        cdef double shape = 1 / self.clock.variance.value[0], total
         cdef int count = self.categories.count, option
         cdef double *weight = &self.categories.weight[0]
         for option in range(count):
