@@ -124,16 +124,13 @@ class Model:
     def block(self, name: str, axes: list[Axis], hold: Hold, weight: float) -> Steps:
         return block(name, self.state, axes, hold, weight)
 
-    def own_moves(self) -> Steps:
-        """Those that its parts ask for, once a cycle."""
-        return self.clock_moves() + self.other_moves()
-
     def clock_moves(self) -> Steps:
-        """They leave the topology and the substitution models alone."""
+        """Those that the clocks ask for, once a cycle. They leave the topology and the substitution models alone."""
         state, parameters = self.state, self.parameters
         return [step for each in self.groups for step in each.model.whole_tree_moves(state, each.clock, parameters)]
 
-    def other_moves(self) -> Steps:
+    def own_moves(self) -> Steps:
+        """Those that the tree's prior and the other parameters ask for."""
         steps = self.tree_model.moves(self.state) + [build(self.state) for build in self.parameters.own_moves]
         for members in (members for members in self.parameters.pools.values() if len(members) > 1):
             steps += self.block("all loci", [Together(self.axes(members))], Hold.HOLD_QUANTILE, POOL_WEIGHT)

@@ -61,7 +61,7 @@ def analysis(monkeypatch):
 
 def of_the_clock(analysis, model):
     steps = model.block("all", model.axes(model.groups[0].parameters), Hold.HOLD_VARIABLE, 1)
-    return Schedule(model.state, steps + model.own_moves())
+    return Schedule(model.state, steps + model.own_moves() + model.clock_moves())
 
 
 def test_a_relaxed_clock_needs_its_variance_whatever_other_priors_it_has():

@@ -25,7 +25,7 @@ def mostly(*names):
     def cycle(analysis, model):
         state = model.state
         named = {move.name: EulerTour(state, state.tree, [(move, 1)]) for move, _ in at_each_node(model)}
-        for move, _ in model.own_moves():
+        for move, _ in model.own_moves() + model.clock_moves():
             named |= {part.name: EulerTour(state, state.tree, [(part, 1)]) for part in move.parts()} or {
                 move.name: move
             }

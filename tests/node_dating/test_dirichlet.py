@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from engine import schedules, targets, traces
 from engine.analyses import dna, gamma_prior, samples, start_chain, total_evidence, with_data
-from fbdmpi.engine.clocks.dirichlet import AgeWithCategories, Reseat
 from fbdmpi.engine.moves.given_histories import GivenHistories
+from fbdmpi.engine.moves.rate_categories import AgeWithCategories, Reseat
 from fbdmpi.engine.moves.schedule import Schedule
 from node_dating.chains import BIRTH_DEATH, NINE, analysis, logged, misfits, mostly, simulated
 from reference import likelihood, trees
@@ -179,7 +179,7 @@ def test_the_jump_of_the_root_with_rates_that_stay_with_their_nodes():
     jumps = schedules.DominatedBy("strict root jump")
 
     def cycle(analysis, built):
-        own = built.own_moves()
+        own = built.clock_moves()
         return Schedule(built.state, [(jumps(analysis, built), 4), *own])
 
     chain = start_chain(model, cycle=cycle)

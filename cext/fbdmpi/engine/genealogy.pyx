@@ -79,10 +79,12 @@ cdef class Genealogy:
     cdef int sample_at(self, int node) noexcept:
         """The tip that is this node or its sampled ancestor; -1 at a split."""
         cdef int side
-        for side in range(2 if node >= self.tree.tips else 0):
+        if node < self.tree.tips:
+            return node
+        for side in range(2):
             if is_sampled_ancestor(self.tree, self.tree.child[2 * node + side]):
                 return self.tree.child[2 * node + side]
-        return node if node < self.tree.tips else -1
+        return -1
 
     cdef void set_g(self, int node) noexcept:
         """G is e^H at a sample, and the mean of the children's at a split."""

@@ -64,7 +64,7 @@ def cycle(analysis: Analysis, model: Model) -> Schedule:
             *attached(analysis, model),
             *calibrated_ages(model),
             *([] if model.surrogates else all_ages(model)),
-            *model.other_moves(),
+            *model.own_moves(),
             *substitution_moves(model),
             *between,
         ],

@@ -10,7 +10,7 @@ from fbdmpi.engine.moves.given_histories import BranchGivenHistories, GivenHisto
 from fbdmpi.engine.moves.schedule import EulerTour, Schedule
 from fbdmpi.engine.moves.stretch import Stretch
 from fbdmpi.mcmc.schedule.ages import time_scale, whole_tree_axes
-from fbdmpi.mcmc.schedule.blocks import has_paced_clades, lengths_are_free, node_cost
+from fbdmpi.mcmc.schedule.blocks import has_paced_clades, lengths_are_free, node_cost, scaffold_size
 from fbdmpi.mcmc.schedule.ties import tied_ages
 from fbdmpi.models.model import ClockGroup, Model
 from fbdmpi.models.steps import Steps
@@ -24,7 +24,8 @@ JOINT_SLIDES, LOGIT_AGES, STRETCHES = 0.5, 0.5, 0.2  # at each node, beside one 
 TIME_SCALE, DEPTH, CLOCK = 0.3, 0.1, 0.2  # the weights of the blocks in a sweep
 TIED_TIME_SCALE = 3  # where fossils tie it to rates that other branches or clocks share
 JOINT_RUNS, MOST_JOINT_RUNS = 3, 20  # of all ages and autocorrelated rates: for each sweep, and in all
-MOST_JOINT_CLOCKS = 20  # more pin the ages so well that those moves gain nothing
+MOST_JOINT_CLOCKS, MOST_JOINT_NODES = 20, 1000  # with more, their steps are too short to pay
+JOINT_RATES = 40_000  # in all those runs, which then take half a second, and cannot hold up a request to stop
 OVERRELAXATION = -0.5  # the correlation of a length with its next value
 OTHER_BRANCH_MOVES = 0.1  # they reach the tails, which the overrelaxed step fits badly
 
@@ -62,9 +63,10 @@ def ages_given_histories(analysis: Analysis, model: Model, thrift: float = 1) ->
 
 def _ages_and_rates(model: Model, thrift: float) -> Steps:
     laws = [group.model.increments(group.clock) for group in model.groups if group.model.increments]
-    if not 0 < len(laws) <= MOST_JOINT_CLOCKS or model.ties:
+    nodes = scaffold_size(model) if model.sums_attachments else model.state.tree.size
+    if not 0 < len(laws) <= MOST_JOINT_CLOCKS or nodes > MOST_JOINT_NODES or model.ties:
         return []
-    times = min(JOINT_RUNS * _sweeps(model), MOST_JOINT_RUNS) * thrift**0.5
+    times = min(JOINT_RUNS * _sweeps(model), MOST_JOINT_RUNS, JOINT_RATES / (nodes * len(laws))) * thrift**0.5
     return [(AgesAndRates("ages and rates, histories", model.state, laws), times)]
 
 

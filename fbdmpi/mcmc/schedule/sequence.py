@@ -6,7 +6,6 @@ can run backwards. Whatever else the usual steps bring is left to the usual cycl
 
 from fbdmpi.engine.averaging import DrawGrouping, ScaleGroup
 from fbdmpi.engine.clocks.averaged import OtherLaw
-from fbdmpi.engine.clocks.dirichlet import CategoryRate, Reseat
 from fbdmpi.engine.clocks.paced import ScaleAges
 from fbdmpi.engine.moves.ages import Age, JointAgeSlide, LogitAge
 from fbdmpi.engine.moves.branches import BranchRedraw, BranchStep, ShareLength
@@ -14,6 +13,7 @@ from fbdmpi.engine.moves.exchange import Exchange
 from fbdmpi.engine.moves.hamiltonian_ages import HamiltonianAges
 from fbdmpi.engine.moves.move import Move
 from fbdmpi.engine.moves.multivariate import AdaptiveMultivariate
+from fbdmpi.engine.moves.rate_categories import CategoryRate, Reseat
 from fbdmpi.engine.moves.regraft import GuidedRegraft, LevelRegraft, NearRegraft
 from fbdmpi.engine.moves.schedule import AtEach, AtRandom, EulerTour, Schedule
 from fbdmpi.engine.moves.stretch import Stretch
@@ -54,6 +54,7 @@ def sequence(analysis: Analysis, model: Model) -> Schedule:
             *ages_with_rates(analysis, model, 1),
             *clock_deviations(analysis, model),
             *all_ages(model),
+            *model.clock_moves(),
             *model.own_moves(),
             (Schedule(state, substitution_moves(model)), 1 if other_partitions(analysis) else SUBSTITUTION_ROUNDS),
         ],

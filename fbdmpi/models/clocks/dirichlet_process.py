@@ -8,7 +8,8 @@ import numpy as np
 
 from fbdmpi import spec
 from fbdmpi.engine.clocks.clock import Clock, Hold
-from fbdmpi.engine.clocks.dirichlet import AgeWithCategories, CategoryRate, DirichletClock, Rebalance, Reseat
+from fbdmpi.engine.clocks.dirichlet import DirichletClock
+from fbdmpi.engine.moves.rate_categories import AgeWithCategories, CategoryRate, Rebalance, Reseat
 from fbdmpi.engine.parameters import Parameter
 from fbdmpi.engine.random import Random
 from fbdmpi.engine.reduction import Reduction

@@ -4,14 +4,11 @@ from libc.math cimport INFINITY, exp, log, sqrt
 
 from fbdmpi.engine.clocks.clock cimport Clock, log_normal
 from fbdmpi.engine.containers cimport add
+from fbdmpi.engine.moves.normals cimport Normal, younger
 from fbdmpi.engine.part cimport touch
 from fbdmpi.engine.tree cimport duration
 
 import numpy as np
-
-
-cdef struct Normal:
-    double mean, variance
 
 
 cdef class Autocorrelated(Clock):
@@ -84,8 +81,7 @@ cdef class Autocorrelated(Clock):
         return top
 
     cdef Normal given_parent(self, int node) noexcept nogil:
-        cdef double variance = self.dispersion * self.expected_now(node)
-        return Normal(self.parent_variable(node) - variance / 2, variance)
+        return younger(Normal(self.parent_variable(node), 0), self.dispersion * self.expected_now(node))
 
     cdef Normal given_both_ends(self, int lower, int upper) noexcept nogil:
         """A Brownian bridge, for the rate at the node between two branches."""

@@ -68,7 +68,8 @@ cdef class AgesAndRates(Move):
         pattern = Pattern(most)
         self.here, self.there = LocalNormal(pattern, most), LocalNormal(pattern, most)
         self.step = self.learns_step("step", size=0.2)
-        self.spreads = <Spread *>self.learns("spread", Spread(mean=0, variance=FIRST_VARIANCE, count=0), spreads + 1)
+        start = Spread(mean=0, variance=FIRST_VARIANCE, count=0)
+        self.spreads = <Spread *>self.learns("spread", start, max(spreads, 1))
         self.entries = <Entry *>PyMem_Calloc(most, sizeof(Entry))
         if self.entries == NULL:
             raise MemoryError
@@ -104,16 +105,17 @@ cdef class AgesAndRates(Move):
         """Children first, which keeps the matrix's factor sparse. Among many clocks, so does taking each in turn."""
         cdef int clocks = self.laws.count, column = 0, i, side, node
         self.ratios.read()
-        cdef double ages = self.ratios.coordinates
-        cdef bint by_clock = ages * (ages / 6 + 3 * clocks) < 12 * clocks ** 3  # about the work for each age
         self.count = 0
         for i in range(self.branches.list_all()):
             for side in range(2):
                 node = self.order[self.count] = self.branches.child[2 * self.branches.listed[i] + side]
                 self.count += node >= 0 and duration(self.branches, node) > 0
-        for i in range(clocks if by_clock else 0):
-            column = self.number_nodes(i, i + 1, False, column)
-        self.first_parameter = self.number_nodes(clocks if by_clock else 0, clocks, True, column)
+        if work_by_clock(self.ratios.coordinates, clocks) < work_by_node(self.ratios.coordinates, clocks):
+            for i in range(clocks):
+                column = self.number_nodes(i, i + 1, False, column)
+            self.first_parameter = self.number_nodes(0, 0, True, column)
+        else:
+            self.first_parameter = self.number_nodes(0, clocks, True, 0)
         for i in range(clocks):
             self.number_parameters(<Increments>self.laws.items[i])
 
@@ -209,17 +211,19 @@ cdef class AgesAndRates(Move):
     cdef void add_likelihoods(self, LocalNormal normal, Increments law) noexcept nogil:
         cdef Quantity *own
         cdef double length, curvature
+        cdef bint is_seen
         cdef int i, j, node
         for j in range(law.clock.likelihoods.count):
             if (<Likelihood>law.clock.likelihoods.items[j]).has_slope:
                 self.add_sums(normal, law, <Likelihood>law.clock.likelihoods.items[j])
         for i in range(self.count):
-            node, curvature = self.order[i], 0
+            node, curvature, is_seen = self.order[i], 0, False
             length = law.clock.length[node]
             for j in range(law.clock.likelihoods.count):
                 if not (<Likelihood>law.clock.likelihoods.items[j]).has_slope:
                     curvature += (<Likelihood>law.clock.likelihoods.items[j]).information(node, length)
-            if curvature:
+                    is_seen |= sees(<Likelihood>law.clock.likelihoods.items[j], node)
+            if is_seen:
                 own = next_quantity(normal, length, -1, 0)
                 own.count = law.with_length(own.entries, 0, node)
                 normal.add_quantity(0, curvature / (length * length))
@@ -268,6 +272,21 @@ cdef class AgesAndRates(Move):
         for i in range(self.count):
             given, increment = law.law(self.order[i]), start.quantities[listed + i].value + self.steps[listed + i]
             law.clock.set_variable(self.order[i], given.mean + sqrt(given.variance) * increment)
+
+
+cdef inline double work_by_clock(double ages, double clocks) noexcept nogil:
+    """Multiplications in a factorisation. The ages come last, and have a dense matrix."""
+    return ages**3 / 6 + 3 * clocks * ages**2
+
+
+cdef inline double work_by_node(double ages, double clocks) noexcept nogil:
+    """A column then has a few entries for each clock."""
+    return 12 * ages * clocks**3
+
+
+cdef inline bint sees(Likelihood likelihood, int node) noexcept nogil:
+    """Whatever the branch's length, since the matrix's pattern must not depend on that."""
+    return likelihood.information(node, 1) > 0
 
 
 cdef inline void observe(Spread *spread, double value) noexcept nogil:

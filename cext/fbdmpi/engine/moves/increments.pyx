@@ -3,6 +3,7 @@
 from libc.math cimport exp, log
 
 from fbdmpi.engine.moves.local_normal cimport with_entry
+from fbdmpi.engine.moves.normals cimport younger
 from fbdmpi.engine.tree cimport duration
 
 import numpy as np
@@ -39,7 +40,7 @@ cdef class NodeIncrements(Increments):
         cdef double variance = self.clock.variance.value[0] * self.clock.expected_now(node)
         cdef int parent = self.tree.parent[node]
         cdef double above = log(self.clock.rate.value[0]) if parent == self.tree.root else self.clock.variable[parent]
-        return Normal(above - variance / 2, variance)
+        return younger(Normal(above, 0), variance)
 
     cdef int with_law(self, Entry *entries, int count, int node, double by_mean, double by_variance) noexcept nogil:
         by_variance -= by_mean * self.clock.dispersion * self.clock.expected[node] / 2

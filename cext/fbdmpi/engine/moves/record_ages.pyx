@@ -238,15 +238,16 @@ cdef class RecordAges:
         for i in range(self.change_count):
             gain += self.gain_of(self.changes[i])
         cdef bint accepted = gain >= 0 or -gain < self.random.exponential()
-        for i in range(self.change_count if accepted else 0):
-            change = self.changes[i]
-            first_moved = change.first != self.fossils.first[change.species]
-            last_moved = change.last != self.fossils.last[change.species]
-            self.fossils.first[change.species], self.fossils.last[change.species] = change.first, change.last
-            if first_moved and self.sums_bud(change.species):
-                self.budding.draw_bud(change.species, self.budding.room(change.species))
-            if last_moved:
-                self.budding.draw_end(change.species, self.budding.room(change.species))
+        if accepted:
+            for i in range(self.change_count):
+                change = self.changes[i]
+                first_moved = change.first != self.fossils.first[change.species]
+                last_moved = change.last != self.fossils.last[change.species]
+                self.fossils.first[change.species], self.fossils.last[change.species] = change.first, change.last
+                if first_moved and self.sums_bud(change.species):
+                    self.budding.draw_bud(change.species, self.budding.room(change.species))
+                if last_moved:
+                    self.budding.draw_end(change.species, self.budding.room(change.species))
         for i in range(self.change_count):
             self.is_changed[self.changes[i].species] = False
         self.change_count = 0
