@@ -76,7 +76,9 @@ def key_rows(section: type[Section]) -> list[list[str]]:
         for key in (key for key in variant.model_fields if key not in section.model_fields):
             owners.setdefault(tuple(key_row(variant, key)), []).append(name)
     for (*cells, meaning), names in owners.items():
-        rows.append([*cells, meaning if len(names) == len(section.registry) else f"{meaning} For {', '.join(names)}."])
+        others = [name for name in section.variants() if name not in names]
+        whose = f"all but {', '.join(others)}" if 2 * len(others) < len(names) else ", ".join(names)
+        rows.append([*cells, f"{meaning} For {whose}." if others else meaning])
     return rows
 
 

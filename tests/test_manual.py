@@ -50,6 +50,14 @@ def test_every_link_leads_somewhere():
     assert [each for each in targets if not each[1].exists() or each[2] and each[2] not in anchors(each[1])] == []
 
 
+def test_the_examples_import_what_exists():
+    blocks = [block for page in PAGES for block in re.findall(r"(?s)```python\n(.*?)```", page.read_text())]
+    imports = {line for block in blocks for line in re.findall(r"(?m)^from fbdmpi.* import [\w, ]+$", block)}
+    assert len(imports) > 3
+    for line in imports:
+        exec(line, {})
+
+
 def test_the_citation_is_of_this_version():
     version = tomllib.loads((TOP / "pyproject.toml").read_text())["project"]["version"]
     assert yaml.safe_load((TOP / "CITATION.cff").read_text())["version"] == version

@@ -60,6 +60,7 @@ def command(
     from fbdmpi.cluster import slurm
     from fbdmpi.cluster.script import batch_script, log_name, save, sbatch_options
     from fbdmpi.importers.load import load_analysis
+    from fbdmpi.models.trees import treeless
     from fbdmpi.runs.check import first_chain
     from fbdmpi.runs.memory import memory_need
     from fbdmpi.runs.ranks import advice_on_ranks, worthwhile_width
@@ -94,7 +95,7 @@ def command(
     kind = [*["--evidence"] * for_evidence, *["--sweep"] * as_sweep]
     script = batch_script(options, setup or [], [*launch, *kind, "--", *arguments])
     advice = f"Ranks: the ladders may have about {need.chains:,} chains, and up to one rank for each saves time."
-    advice = advice if for_evidence else advice_on_ranks(loaded.settings, need.work, granted)
+    advice = advice if for_evidence else advice_on_ranks(loaded.settings, need.work, granted, treeless.applies(loaded))
     print(advice, file=sys.stderr)  # the output may be kept as the script
     if dry_run:
         print(script, end="")

@@ -9,6 +9,7 @@ from fbdmpi.importers.load import load_analysis
 from fbdmpi.io.text import counted
 from fbdmpi.mcmc.chain import Chain, vector_path
 from fbdmpi.mcmc.sample import Samples
+from fbdmpi.models.trees import treeless
 from fbdmpi.models.workload import workload
 from fbdmpi.parallel.local_chains import new_chain
 from fbdmpi.parallel.packing import Packer
@@ -27,7 +28,7 @@ def check(source: Path | Analysis) -> str:
             describe(analysis).rstrip(),
             "",
             *(f"Note: {note}" for note in analysis.notes),
-            advice_on_ranks(analysis.settings, workload(analysis)),
+            advice_on_ranks(analysis.settings, workload(analysis), is_treeless=treeless.applies(analysis)),
             _memory(memory_need(analysis, chain)),
             f"Sampling: {counted(chain.cycles_per_sample, 'cycle')} of moves a sample, the first "
             f"{chain.warmup_samples:,} samples or more in warm-up, on {vector_path()} kernels.",

@@ -37,7 +37,7 @@ def worthwhile_width(work: Workload) -> int:
     return deal(1, [None] * most, work).width
 
 
-def advice_on_ranks(settings: Settings, work: Workload, ranks: int = 0) -> str:
+def advice_on_ranks(settings: Settings, work: Workload, ranks: int = 0, is_treeless: bool = False) -> str:
     """With the options that would fill `ranks` if they are too many, or else twice as many as are worth it."""
     width, widest, count = worthwhile_width(work), deal(1, [None] * WIDEST, work).width, settings.runs * settings.chains
     useful = count * width
@@ -45,14 +45,15 @@ def advice_on_ranks(settings: Settings, work: Workload, ranks: int = 0) -> str:
     each = "one for each chain" if width == 1 else f"{width} to share the sites of each chain"
     more = f" Up to {count * widest:,} still shorten the wait, by less and less." if widest > width else ""
     runs, chains = max(wanted // settings.chains, settings.runs + 1), max(wanted // settings.runs, settings.chains + 1)
-    heated = f"`--chains {chains}` would use {chains * settings.runs * width:,}"
+    heated = f" `--chains {chains}` would use {chains * settings.runs * width:,}"
     if "chains" in settings.unstated:
         heated += ", but if the runs disagree they add heated chains by themselves, on any spare ranks."
     else:
         heated += ", which helps if the runs disagree."
     return (
         f"Ranks: {useful:,} {'is' if useful == 1 else 'are'} worth asking for, {each}.{more} "
-        f"`--runs {runs}` would use {runs * settings.chains * width:,}, to reach the ESS sooner. {heated}"
+        f"`--runs {runs}` would use {runs * settings.chains * width:,}, to reach the ESS sooner."
+        f"{'' if is_treeless else heated}"
     )
 
 

@@ -46,7 +46,7 @@ def starting_ladder(header: Header) -> Ladder:
 
 def most_chains(analysis: Analysis) -> int:
     """That a run may come to have. It does not depend on the machine's memory, since a seed must fix the samples."""
-    if "chains" not in analysis.settings.unstated:
+    if "chains" not in analysis.settings.unstated or treeless.applies(analysis):
         return analysis.settings.chains
     has_likelihood = analysis.partitions and not analysis.settings.prior_only
     counts = (1, UMBRELLA_CHAINS, *(LIKELIHOOD_CHAINS if has_likelihood else ()))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from fbdmpi.models.trees import treeless
 from fbdmpi.spec import RHAT_LIMIT, Settings
 from fbdmpi.spec.evidence import PathSettings
 from fbdmpi.summaries.convergence import Diagnosis, is_warm
@@ -101,6 +102,8 @@ def _cures(summary: Summary) -> Iterator[str]:
 def _cures_by_heat(summary: Summary) -> Iterator[str]:
     """More chains help only on the path of the likelihood. Under an umbrella one is enough."""
     state, again = summary.state, "start again in another folder"
+    if treeless.applies(summary.header.analysis):  # it has no likelihood to heat, and takes no umbrella
+        return
     if state.ladder.chains == 1 and state.chooses_chains:
         yield "and lie in separate modes, the command adds heated chains by itself."
     elif state.ladder.chains == 1:

@@ -10,11 +10,15 @@ from fbdmpi.errors import InputError
 from fbdmpi.io.document import Document, parse_document
 from fbdmpi.io.text import suggestion
 from fbdmpi.models.clocks import CLOCKS
+from fbdmpi.models.clocks.lognormal import SCALES
 from fbdmpi.models.registry import Registry
 from fbdmpi.models.trees import TREE_PRIORS
 
 Change = dict[str, Any]  # keys of the analysis file, with text for their values, as a `Document` has them
 EXAMPLE = "`strict: {clock: {model: strict}}`"
+# Keys that say one thing in different ways, so that a section takes only one of them.
+TREE_RIVALS = ({"root_age", "origin_age"}, {"extant_fraction", "living_species"})
+CLOCK_RIVALS = ({"rate", "rate_per_root_age"}, set(SCALES), {"categories", "concentration"})
 
 
 def named_changes(document: Document) -> Iterator[tuple[str, Change]]:
@@ -57,10 +61,9 @@ def _merged(old: Mapping[str, Any], change: Change, keys: tuple[str, ...]) -> di
     merged = dict(old)
     if keys == ("tree",):
         merged = _for_model(merged, TREE_PRIORS, change.get("prior"))
-        if change.get("root_age") or change.get("origin_age"):  # the process starts at one of them
-            merged = {key: value for key, value in merged.items() if key not in ("root_age", "origin_age")}
+        merged = _without_rivals(merged, change, TREE_RIVALS)
     elif keys == ("clock",) or (len(keys) == 2 and keys[0] == "clocks"):
-        merged = _for_model(merged, CLOCKS, change.get("model"))
+        merged = _without_rivals(_for_model(merged, CLOCKS, change.get("model")), change, CLOCK_RIVALS)
     for key, value in change.items():
         if value is None and key not in old:
             known = suggestion(key, old) or " Leave this out."
@@ -72,6 +75,11 @@ def _merged(old: Mapping[str, Any], change: Change, keys: tuple[str, ...]) -> di
         else:
             merged[key] = value
     return merged
+
+
+def _without_rivals(section: dict[str, Any], change: Change, rivals: tuple[set[str], ...]) -> dict[str, Any]:
+    replaced = {rival for keys in rivals for key in keys if change.get(key) for rival in keys - {key}}
+    return {key: value for key, value in section.items() if key not in replaced}
 
 
 def _for_model(section: dict[str, Any], registry: Registry[Any], chosen: object) -> dict[str, Any]:

@@ -153,3 +153,10 @@ def test_an_array_two_ranks_and_one_process_give_the_same_dates(tmp_path, monkey
     ranks = 2 if shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec") else 1
     found = fbdmpi.sweep("constant.yaml", "ranks", without="F1", seed=1, samples=60, ranks=ranks, quiet=True)
     assert found.table().tsv() == Path("constant.sweep/dates.tsv").read_text()
+
+
+def test_a_key_takes_the_place_of_its_rival():
+    settings = ["tree.living_species=30", "clock.log_sd=0.4"]
+    found = analyses(settings=settings)
+    assert found[settings[0]].tree_prior.options["extant_fraction"] == pytest.approx(0.1)
+    assert set(found[settings[1]].clocks[0].model.options) == {"rate", "log_sd"}

@@ -13,6 +13,7 @@ from ranges import records
 from reference import ranges, treeless
 
 from fbdmpi.errors import InputError
+from fbdmpi.runs.check import check
 from fbdmpi.spec.record import SampledTree
 
 TABLES = pytest.mark.parametrize("table", [records.RANGES, records.OCCURRENCES], ids=["ranges", "occurrences"])
@@ -138,3 +139,9 @@ def test_it_is_the_default_unless_something_needs_a_tree(clade, obstacle):
     if obstacle:
         with pytest.raises(InputError, match=f"treeless: the {obstacle}"):
             load(True)
+
+
+@pytest.mark.parametrize("is_treeless", [True, False])
+def test_heated_chains_are_promised_only_with_a_tree(is_treeless):
+    analysis = records.load(records.RANGES, next(iter(records.TREES.values())) | {"treeless": is_treeless})
+    assert ("heated" in check(analysis)) != is_treeless
