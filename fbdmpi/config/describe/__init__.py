@@ -6,7 +6,7 @@ from fbdmpi.io.durations import format_duration
 from fbdmpi.io.text import some
 from fbdmpi.models.clocks import CLOCKS
 from fbdmpi.models.clocks.base import pooled
-from fbdmpi.models.trees import TREE_PRIORS, hierarchical
+from fbdmpi.models.trees import TREE_PRIORS, hierarchical, treeless
 from fbdmpi.spec import RHAT_LIMIT, Analysis, Clade, Clock, Prior, Settings
 from fbdmpi.spec.priors.dirichlet import expected_categories
 from fbdmpi.spec.priors.text import format_prior
@@ -20,7 +20,7 @@ def describe(analysis: Analysis) -> str:
         "Clocks": [*map(_clock, analysis.clocks), *_pools(analysis)],
         "Tree": _tree(analysis),
         "Clades": _clades(analysis),
-        "Sampling": _settings(analysis.settings),
+        "Sampling": _settings(analysis.settings, treeless.applies(analysis)),
     }
     blocks = ["\n  ".join([title, *lines]) for title, lines in sections.items() if lines]
     return "\n\n".join([f"Analysis {analysis.source}", *blocks])
@@ -82,9 +82,9 @@ def _clades(analysis: Analysis) -> list[str]:
     return [line(clade) for clade in analysis.clades if is_dated(clade)] + first_lines(others, "clades")
 
 
-def _settings(settings: Settings) -> list[str]:
+def _settings(settings: Settings, is_treeless: bool) -> list[str]:
     rule = f"ESS {settings.until_ess:g}, ASDSF {settings.until_asdsf:g} and R-hat under {RHAT_LIMIT}"
-    more = ", and heated ones if it needs them" if "chains" in settings.unstated else ""
+    more = ", and heated ones if it needs them" if "chains" in settings.unstated and not is_treeless else ""
     return [
         f"runs: {settings.runs}; chains a run: {settings.chains}{more}",
         f"until: {settings.samples} samples a run" if settings.samples else f"until: {rule}",
