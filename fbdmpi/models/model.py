@@ -170,7 +170,8 @@ def build_model(
     clocks, likelihoods = [group.clock for group in groups], [each for group in groups for each in group.likelihoods]
     parts = (each for group in groups for each in group.partitions)
     sequences = (each.likelihood for each in parts if not (each.model.scores_fossils or each.model.has_hidden_states))
-    histories = build_histories(each for each in sequences if isinstance(each, Pruning))
+    needy = {group.clock for group in groups if group.model.increments}
+    histories = build_histories((each for each in sequences if isinstance(each, Pruning)), needy)
     likelihoods += histories
     fence = Fence(tree)
     of_tree = [age_priors, tree_prior, *([] if constraints.fixes_scaffold else [fence])]

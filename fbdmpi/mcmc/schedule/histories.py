@@ -12,6 +12,7 @@ from fbdmpi.engine.moves.stretch import Stretch
 from fbdmpi.mcmc.schedule.ages import time_scale, whole_tree_axes
 from fbdmpi.mcmc.schedule.blocks import has_paced_clades, lengths_are_free, node_cost, scaffold_size
 from fbdmpi.mcmc.schedule.ties import tied_ages
+from fbdmpi.models.likelihoods.histories import repeats
 from fbdmpi.models.model import ClockGroup, Model
 from fbdmpi.models.steps import Steps
 from fbdmpi.spec import Analysis
@@ -19,6 +20,7 @@ from fbdmpi.spec import Analysis
 # What a sweep pays at a node for each clock, and for each unit of a likelihood that has no histories, as a share of
 # what the rest of the cycle pays for a unit of one that has.
 CLOCK_COST, UNMAPPED_COST = 450, 3
+AFFORDED_REPEATS = 20  # sites a pattern, up to which every cycle draws histories
 LEAST_SWEEPS, MOST_SWEEPS = 1, 20
 JOINT_SLIDES, LOGIT_AGES, STRETCHES = 0.5, 0.5, 0.2  # at each node, beside one slide of its age
 TIME_SCALE, DEPTH, CLOCK = 0.3, 0.1, 0.2  # the weights of the blocks in a sweep
@@ -34,7 +36,11 @@ def given_histories(model: Model, ages: Steps, plain: Steps) -> Steps:
     """The lengths move, and then the `ages`. `plain` does the same without histories."""
     steps = [(EulerTour(model.state, model.state.scaffold, _of_branches(model, each)), 1) for each in model.groups]
     given, otherwise = [*steps, *ages, *model.clock_moves()], Schedule(model.state, plain)
-    return [(GivenHistories("histories", model.state, model.histories, given, otherwise), 1)]
+    share = min(AFFORDED_REPEATS / repeats(each for own in model.histories for each in own.prunings.members), 1)
+    return [
+        (GivenHistories("histories", model.state, model.histories, given, otherwise), share),
+        (otherwise, 1 - share),
+    ]
 
 
 def ages_given_histories(analysis: Analysis, model: Model, thrift: float = 1) -> Steps:
