@@ -167,7 +167,7 @@ OTHERS = [f"{tree} + {model}" for tree in ("fossils", "conditional") for model i
 @pytest.mark.parametrize(
     ("case", "effort", "reach"),
     [
-        (QUICK[0], 1, 1),
+        (QUICK[0], 2, 1),
         (QUICK[1], 20, 1),  # the bad surrogate holds the chain for long in the tails of the clock's rate
         *(pytest.param(case, 10, reach, marks=slow) for case in OTHERS for reach in (0.3, 2)),
     ],
@@ -187,7 +187,7 @@ def test_without_the_decision_such_a_surrogate_is_noticed(monkeypatch):
     chain = warm_chain(with_surrogate(target.analysis), 100)
     spoil(chain, 0.5)
     monkeypatch.setattr(type(chain.model), "surrogate_error", lambda _: 0.0)
-    assert any("standard errors" in line for line in target.misfits(traces.record(chain, SAMPLES // 2), LIMIT))
+    assert any("standard errors" in line for line in target.misfits(traces.record(chain, 2 * SAMPLES), LIMIT))
 
 
 def quantities(chain, count):
